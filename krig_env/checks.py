@@ -1,0 +1,58 @@
+"""Checks of plain arguments. Each error names the argument and says what is allowed."""
+
+import importlib.util
+import reprlib
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+MAX_SEED = 2**64 - 1
+
+
+def brief(value: Any) -> str:
+    """A value as an error message shows it: on one line, and cut if long."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a far larger number"
+    return " ".join(reprlib.repr(value).split())
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as a Python int, if it is a whole number from `low` to `high`."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if is_whole and low <= int(value) <= high:
+        return int(value)
+    error = ValueError if is_whole else TypeError
+    raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
+
+
+def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
+    """Return `value`, if it is one of the allowed words."""
+    if isinstance(value, str) and value in allowed:
+        return str(value)
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}")
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
+
+
+def seed_or_random(seed: Any) -> int:
+    """Return a checked seed, or a fresh one for None. Fresh seeds are exact in any JSON reader."""
+    return secrets.randbits(53) if seed is None else whole("seed", seed, 0, MAX_SEED)
+
+
+def require(module: str, extra: str) -> None:
+    """Say what to install if an optional dependency is missing."""
+    if importlib.util.find_spec(module) is None:
+        raise ModuleNotFoundError(
+            f"this needs {module}, which comes with the extra krig-env[{extra}]: "
+            f'run pip install ".[{extra}]" in a clone of krig-env',
+            name=module,
+        )

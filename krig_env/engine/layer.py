@@ -1,0 +1,214 @@
+"""The rules of the game: one layer, from laying the cards to readying the next.
+
+A layer is `lay`, `judge`, `settle` and `shuffle_loose`. Only the last uses chance, so the solver
+can put every order of the loose cards in its place.
+"""
+
+from krig_env.engine.chance import shuffle_held
+from krig_env.engine.jit import inline
+from krig_env.engine.state import (
+    BY_SEAT,
+    CAP,
+    CHOOSE,
+    DRAW,
+    HIGH_FIRST,
+    LOSER_FIRST,
+    NEWEST_FIRST,
+    NOBODY,
+    REFILL_EACH,
+    SHORT_DRAWS,
+    SHORT_LAST_CARD,
+    SHUFFLED,
+    SIDE_PILE,
+    WAR_TIED,
+    WON,
+    Game,
+    Setup,
+    alone,
+    card_at,
+    entry,
+    first,
+    has,
+    players,
+    put,
+    unpack,
+    wrap,
+)
+
+
+@inline
+def lay(game: Game, rules: Setup) -> None:
+    """Every laying seat puts the card of its chosen slot on the table."""
+    game.rounds += game.layer == 0
+    game.layers += 1
+    for seat in range(players(game, rules)):
+        card = 0
+        if has(game.laying, seat):
+            card = take(game, rules, seat)
+            game.table[wrap(game, game.table_size)] = entry(game.layer, seat, card)
+            game.table_size += 1
+        if game.downs == 0:
+            game.up[seat] = card
+    game.layer += 1
+
+
+@inline
+def chosen(game: Game, seat: int) -> int:
+    """A slot with no card in it means slot 0."""
+    return game.slot[seat] * (game.slot[seat] < game.hand[seat])
+
+
+@inline
+def take(game: Game, rules: Setup, seat: int) -> int:
+    """Remove a seat's chosen card; the others close up."""
+    card = card_at(game, seat, 0)
+    if rules.variant == CHOOSE:
+        slot = chosen(game, seat)
+        card = card_at(game, seat, slot)
+        for place in range(rules.hand - 1, 0, -1):  # the whole hand: no branch on the slot
+            put(game, seat, place, card_at(game, seat, place - (place <= slot)))
+        game.hand[seat] -= 1
+    game.top[seat] = wrap(game, game.top[seat] + 1)
+    game.count[seat] -= 1
+    return card
+
+
+@inline
+def judge(game: Game, rules: Setup) -> int:
+    """Return the seat that takes the table, or NOBODY if there is a war or a draw."""
+    if game.downs > 0:
+        game.downs -= 1
+        return run_out(game, rules)
+    highest, tied = game.up[0], 0
+    for seat in range(players(game, rules)):
+        highest = max(highest, game.up[seat])
+    for seat in range(players(game, rules)):
+        tied |= (game.up[seat] == highest) << seat
+    if alone(tied):
+        return first(tied)
+    game.wars += 1
+    game.depth += 1
+    game.downs = rules.face_down
+    if rules.war == WAR_TIED:
+        game.fight = tied
+        game.alive = tied | holding(game, rules)
+    return run_out(game, rules)
+
+
+@inline
+def run_out(game: Game, rules: Setup) -> int:
+    """Before a layer of a war, deal with seats that have no card. Returns as `judge` does."""
+    with_cards = holding(game, rules)
+    if game.fight & ~with_cards == 0:
+        return NOBODY
+    game.ran_out = game.layers
+    if rules.short == SHORT_DRAWS or with_cards == 0:
+        game.end = DRAW
+        return NOBODY
+    game.alive = with_cards
+    game.fight = game.fight & with_cards or with_cards
+    return first(game.fight) if alone(game.fight) else NOBODY
+
+
+@inline
+def holding(game: Game, rules: Setup) -> int:
+    """The seats that hold a card."""
+    seats = 0
+    for seat in range(players(game, rules)):
+        seats |= (game.count[seat] > 0) << seat
+    return seats
+
+
+@inline
+def settle(game: Game, rules: Setup, taker: int) -> None:
+    """Act on the judgement: end the round if the table is taken, and ready the next layer."""
+    if taker != NOBODY:
+        collect(game, rules, taker)
+        end_round(game, rules)
+    if game.end in (WON, DRAW):
+        game.laying = 0
+    else:
+        ready(game, rules)
+
+
+@inline
+def collect(game: Game, rules: Setup, taker: int) -> None:
+    """The table goes under the taker's cards."""
+    size, bottom = game.table_size, 0
+    for seat in range(players(game, rules)):  # faster than waiting to know which seat to touch
+        bottom += (game.top[seat] + game.count[seat]) * (seat == taker)
+        game.count[seat] += size * (seat == taker)
+    for i in range(size):
+        place = bottom + pickup_place(game, rules, taker, i)
+        game.cards[taker, wrap(game, place)] = unpack(game.table[i])[2]
+    if rules.pickup == SHUFFLED:
+        loosen(game, taker, size)
+    elif rules.pickup == SIDE_PILE:
+        game.side[taker] += size
+    game.taker, game.taken, game.table_size = taker, size, 0
+
+
+@inline
+def pickup_place(game: Game, rules: Setup, taker: int, i: int) -> int:
+    """Where table card `i` comes among the cards that are picked up, before any shuffle."""
+    if rules.pickup in (SHUFFLED, SIDE_PILE):
+        return i
+    own, place = pickup_order(rules, taker, game.table[i]), 0
+    for j in range(game.table_size):
+        place += pickup_order(rules, taker, game.table[j]) < own + (j < i)
+    return place
+
+
+@inline
+def pickup_order(rules: Setup, taker: int, laid: int) -> int:
+    """A sort key for the table: the lowest comes up first, and equals stay in the order laid."""
+    layer, seat, card = unpack(laid)
+    if rules.pickup == BY_SEAT:
+        return seat
+    if rules.pickup == HIGH_FIRST:
+        return -card
+    leader = taker + 1 if rules.pickup == LOSER_FIRST else taker
+    age = -layer if rules.pickup == NEWEST_FIRST else layer
+    return 8 * age + (seat - leader) % 8
+
+
+@inline
+def end_round(game: Game, rules: Setup) -> None:
+    game.alive = game.fight = holding(game, rules)
+    game.layer = game.downs = game.depth = 0
+    if alone(game.alive):
+        game.end = WON
+    elif game.rounds == rules.max_rounds:
+        game.end = CAP
+
+
+@inline
+def ready(game: Game, rules: Setup) -> None:
+    """Find who lays next. They turn over their side pile and draw a hand, if they need to."""
+    game.laying = game.fight
+    for seat in range(players(game, rules)):
+        if rules.short == SHORT_LAST_CARD and game.downs > 0 and game.count[seat] == 1:
+            game.laying &= ~(1 << seat)
+        if not has(game.laying, seat):
+            continue
+        if rules.pickup == SIDE_PILE and game.side[seat] == game.count[seat]:
+            loosen(game, seat, game.side[seat])
+            game.side[seat] = 0
+        if rules.variant == CHOOSE:
+            full = min(rules.hand, game.count[seat] - game.side[seat])
+            draws = (game.hand[seat] == 0) | (rules.refill == REFILL_EACH)
+            game.hand[seat] += draws * (full - game.hand[seat])
+
+
+@inline
+def loosen(game: Game, seat: int, size: int) -> None:
+    game.loose[seat] = size
+    game.shuffling |= 1 << seat
+
+
+@inline
+def shuffle_loose(game: Game) -> None:
+    while game.shuffling:
+        seat = first(game.shuffling)
+        game.shuffling &= game.shuffling - 1
+        shuffle_held(game, seat, game.count[seat] - game.loose[seat], game.loose[seat])

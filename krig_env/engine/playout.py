@@ -1,0 +1,121 @@
+"""Whole games between scripted policies, with an exact search for cycles."""
+
+import numpy as np
+
+from krig_env.engine.flow import advance, start
+from krig_env.engine.jit import FIXED, Kernel, compiled, copy_record, inline, row
+from krig_env.engine.state import (
+    CAP,
+    CYCLE,
+    NOBODY,
+    PLAYING,
+    WON,
+    Array,
+    Game,
+    Setup,
+    card_at,
+    first,
+    players,
+)
+
+OUTCOME = np.dtype(
+    [(name, "i8") for name in ("end", "winner", "rounds", "wars", "cycle_length", "ran_out")]
+)
+GAME, MARK, OPENING = range(3)  # the three records that a search for cycles needs
+
+
+@Kernel
+def play_games(games: Array, setup: Array, notes: Array, outcomes: Array, stop: Array) -> int:
+    """Play one game for each outcome, numbered on from `games[GAME].number`.
+
+    Another thread may set `stop[0]`. Returns the number of games that were finished.
+    """
+    rules = setup[0] if FIXED is None else FIXED[0]
+    game, seat_notes = games[GAME], row(notes, GAME)
+    for i in range(len(outcomes)):
+        start(game, rules, seat_notes)
+        if rules.can_cycle:
+            copy_record(games[OPENING], game)
+        span, repeated, cycle_length = 256, False, 0
+        while game.end == PLAYING and not repeated and not stop[0]:  # Brent's method
+            if rules.can_cycle:
+                copy_record(games[MARK], game)
+            repeated = play_rounds(game, rules, seat_notes, span, games[MARK], stop)
+            span *= 2
+        if notes is None and rules.can_cycle and (repeated or game.end == CAP):
+            cycle_length = first_repeat(games, rules, repeated, stop)
+        if stop[0]:
+            return i
+        write_outcome(game, outcomes[i], cycle_length)
+        game.number += np.uint64(1)
+    return len(outcomes)
+
+
+@Kernel
+def report(games: Array, _setup: Array, _notes: Array, outcomes: Array, rows: Array) -> None:
+    """Write how game i stands to `outcomes[rows[i]]`."""
+    for i in range(len(games)):
+        write_outcome(games[i], outcomes[rows[i]], 0)
+
+
+@inline
+def write_outcome(game: Game, outcome: Array, cycle_length: int) -> None:
+    outcome.end, outcome.rounds, outcome.wars = game.end, game.rounds, game.wars
+    outcome.winner = first(game.alive) if game.end == WON else NOBODY
+    outcome.cycle_length, outcome.ran_out = cycle_length, game.ran_out == game.layers
+
+
+@inline
+def play_rounds(game: Game, rules: Setup, notes: Array, most: int, mark: Game, stop: Array) -> bool:
+    """Play up to `most` rounds. If the game can cycle, stop with True at the piles of `mark`."""
+    while most > 0 and game.end == PLAYING and not stop[0]:
+        advance(game, rules, notes)
+        if game.layer == 0:
+            most -= 1
+            if rules.can_cycle and same_piles(game, mark, rules):
+                return True
+    return False
+
+
+@inline
+def same_piles(game: Game, other: Game, rules: Setup) -> bool:
+    for seat in range(players(game, rules)):
+        if game.count[seat] != other.count[seat]:
+            return False
+        for place in range(game.count[seat]):
+            if card_at(game, seat, place) != card_at(other, seat, place):
+                return False
+    return True
+
+
+@compiled
+def reaches(game: Game, rules: Setup, most: int, mark: Game, stop: Array) -> bool:
+    """`play_rounds`, compiled once for all its rarer uses."""
+    return play_rounds(game, rules, None, most, mark, stop)
+
+
+@inline
+def first_repeat(games: Array, rules: Setup, repeated: bool, stop: Array) -> int:
+    """Put a game that came back to its mark, or met the cap, at its first repeat if it has one.
+
+    Returns the cycle's length, or 0 for a game that stays capped.
+    """
+    game, mark, trailer = games[GAME], games[MARK], games[OPENING]
+    if not repeated:
+        # If any piles have repeated by now, these lie on the cycle and will be back as soon.
+        copy_record(mark, game)
+        game.end = PLAYING
+        if not reaches(game, rules, rules.max_rounds, mark, stop):
+            copy_record(game, mark)
+            return 0
+    # Start again with two games, one a cycle ahead. They first meet at the first repeat.
+    length, one = game.rounds - mark.rounds, np.int64(1)
+    copy_record(game, trailer)
+    met = reaches(game, rules, length, trailer, stop)
+    while not met and game.end == PLAYING and not stop[0]:
+        reaches(trailer, rules, one, mark, stop)
+        met = reaches(game, rules, one, trailer, stop)
+    if not met:
+        return 0
+    game.end = CYCLE
+    return length
