@@ -1,0 +1,44 @@
+"""Train PPO against one opponent, and report how well it plays on deals it has never seen."""
+
+import sys
+from pathlib import Path
+
+from training import ENVS, Run, parser_for
+
+import krig_env
+from krig_env.cli.flags import INTERRUPTED, guarded
+from krig_env.engine.policies import POLICIES
+from krig_env.intervals import share_text
+from krig_env.runs import resolve
+
+
+def main() -> int:
+    parser = parser_for(__doc__, steps=1_500_000, out="train")
+    parser.add_argument("--opponent", default="top", help="a policy or a saved run (default: top)")
+    run = Run(parser)
+    name = run.flags.opponent
+    opponent = resolve(name)
+    stored = name if name in POLICIES else str(Path(name).resolve())
+    if stored == str(run.folder.resolve()):
+        raise ValueError(f"{name} is the opponent: choose another --out")
+
+    print("Setting up. The first run compiles the engine, which takes about 20 s.")
+    env = krig_env.sb3_env(ENVS, opponent=opponent, **run.env)
+    model = run.begin(env, layers=[64, 64], learning_rate=0.002, opponent=stored)
+    if not run.learn(model):
+        return INTERRUPTED
+
+    print(f"\nWon against {name}, on {run.flags.eval_games:,} unseen deals (95% interval):")
+    scores = {}
+    for label in ("agent", *POLICIES):
+        policy = krig_env.load_policy(run.folder) if label == "agent" else label
+        scores[label] = score = run.score(policy, opponent)
+        print(f"  {label:8} {share_text(score['wins'], score['games']):>24}", flush=True)
+    run.content["results"] = scores.pop("agent") | {"scripted": scores}
+    run.write()
+    print(f"Saved model.zip, run.json and learning_curve.png in {run.folder}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(guarded("train.py", main))

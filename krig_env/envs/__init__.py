@@ -1,0 +1,1 @@
+"""Adapters from the engine to Gymnasium, Stable-Baselines3 and PettingZoo."""

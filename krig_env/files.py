@@ -1,0 +1,73 @@
+"""Reading and writing the files that users keep."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from krig_env.checks import brief
+
+Where = str | PathLike[str]
+
+
+def read_limited(path: Where, limit: int) -> bytes:
+    """A file's bytes, if they are at most `limit`. It reads no further, even from a pipe."""
+    with Path(path).open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
+    return data
+
+
+def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str, Any]:
+    """A JSON object whose `format_version` this release can read."""
+    data = read_limited(path, limit)
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is no {what}: it is not JSON ({error})") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{path} is damaged, or is no {what}: format_version is {brief(version)}")
+    if version > newest:
+        raise ValueError(
+            f"{path} has format version {version}, which is newer than this krig-env reads "
+            f"(up to {newest}): upgrade krig-env"
+        )
+    return content
+
+
+def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
+    """Refuse a bad output path now, and not after the work is done."""
+    path = Path(path)
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write {path}: it is a folder or a device, not a file")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot write {path}: there is no writable folder {path.parent}")
+    return path
+
+
+@contextmanager
+def replacing(path: Where) -> Iterator[Path]:
+    """Yield a path to write to, which then replaces `path` whole: a kill leaves the old or new."""
+    path = check_writable(path).resolve()
+    draft = path.with_name(f".{path.stem}.draft{path.suffix}")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Where, content: dict[str, Any]) -> None:
+    """Write a JSON object with one line for each key."""
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()]
+    with replacing(path) as draft:
+        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

@@ -1,0 +1,101 @@
+"""Game records: the rules, the seed and every choice, which replay without the players."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from krig_env.checks import MAX_SEED, whole
+from krig_env.engine.games import Games
+from krig_env.engine.state import PLAYING
+from krig_env.files import Where, read_versioned, write_json
+from krig_env.rules import Deal, check_deal, rules_from
+
+FORMAT_VERSION = 1
+MAX_LAYERS = 1_000_000
+MAX_BYTES = 20_000_000
+
+
+class Recorder:
+    """Follows game 0 of `games` from its deal. Call `add_layer` after each step."""
+
+    def __init__(self, games: Games, deal: Deal | None, shuffle: bool = False) -> None:
+        self.games, self.slots = games, bytearray()
+        self.opening = {
+            "format_version": FORMAT_VERSION,
+            "rules": asdict(games.rules),
+            "seed": int(games.state["seed"][0]),
+            "game": int(games.state["number"][0]),
+            "deal": deal,
+            "shuffle": shuffle,
+        }
+
+    def add_layer(self) -> None:
+        self.slots += self.games.state["slot"][0, : self.games.rules.players].tobytes()
+
+    def save(self, path: Where) -> None:
+        rules = self.games.rules
+        layers = len(self.slots) // rules.players
+        check_length(layers)
+        seats = range(rules.players if rules.variant == "choose" else 0)
+        slots = ["".join(map(str, self.slots[seat :: rules.players])) for seat in seats]
+        record = self.opening | {"layers": layers, "slots": slots, "final": _position(self.games)}
+        if not _holds(record):
+            raise ValueError("this game cannot be recorded: resample() has changed its cards")
+        write_json(path, record)
+
+
+def check_length(layers: int) -> None:
+    if layers > MAX_LAYERS:
+        raise ValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
+
+
+def load_record(path: Where) -> dict[str, Any]:
+    """Read a record, and make sure that it replays to the position that it states."""
+    record = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
+    try:
+        if not _holds(record):
+            raise ValueError("its moves do not lead to its final position")
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged, or is no game record: it lacks {error}") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return record
+
+
+def replay(record: dict[str, Any]) -> Iterator[Games]:
+    """Yield the recorded game at its deal and after each layer. It is the same object each time."""
+    if not isinstance(record["rules"], dict) or not isinstance(record["shuffle"], bool):
+        raise TypeError("rules must be an object, and shuffle true or false")
+    rules, layers = rules_from(record["rules"]), whole("layers", record["layers"], 0, MAX_LAYERS)
+    deal = None if record["deal"] is None else check_deal(rules, record["deal"])
+    digits, seats = set(map(str, range(rules.slots))), rules.players * (rules.variant == "choose")
+    slots = record["slots"]
+    if not (
+        isinstance(slots, list)
+        and len(slots) == seats
+        and all(isinstance(one, str) and len(one) == layers and set(one) <= digits for one in slots)
+    ):
+        raise ValueError(f"slots must be {seats} strings of {layers} digits below {rules.slots}")
+    games = Games(rules, deal=deal, shuffle=record["shuffle"])
+    games.seat([None] * rules.players)
+    games.start_one(*(whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game")))
+    yield games
+    for layer in range(layers):
+        if games.state["end"][0] != PLAYING:
+            raise ValueError(f"its game is over after {layer} of its {layers} layers")
+        games.state["slot"][0, :seats] = np.array([int(one[layer]) for one in slots])
+        games.step()
+        yield games
+
+
+def _holds(record: dict[str, Any]) -> bool:
+    for games in replay(record):  # noqa: B007
+        pass
+    return _position(games) == record["final"]
+
+
+def _position(games: Games) -> dict[str, Any]:
+    scene = games.scene()
+    return {"end": scene.end, "rounds": scene.rounds, "wars": scene.wars, "piles": games.piles()}

@@ -1,0 +1,129 @@
+"""Saved training runs: a folder with `run.json` and `model.zip`, and the policy that it plays."""
+
+import io
+import os
+import zipfile
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from krig_env.checks import brief, one_of, require
+from krig_env.engine.observe import OBSERVATIONS, width
+from krig_env.engine.policies import POLICIES
+from krig_env.engine.state import Array
+from krig_env.files import Where, read_versioned
+from krig_env.rules import RULE_NAMES, Rules
+
+FORMAT_VERSION = 1
+MAX_BYTES = 20_000_000
+ALGORITHMS = ("PPO", "MaskablePPO")
+
+
+def read_run(folder: Where) -> dict[str, Any]:
+    """The checked content of a run's `run.json`."""
+    path = Path(folder, "run.json")
+    if not path.is_file():
+        raise FileNotFoundError(f"{folder} is no saved run: it has no run.json")
+    run = read_versioned(path, "training run", FORMAT_VERSION, MAX_BYTES)
+    try:
+        one_of("algorithm", run.get("algorithm"), ALGORITHMS)
+        if not isinstance(run.get("env"), dict):
+            raise TypeError("env must be an object with the environment's keywords")
+        one_of("observation", run["env"].get("observation", "table"), OBSERVATIONS)
+        rules_of(run)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return run
+
+
+def rules_of(run: dict[str, Any]) -> Rules:
+    return Rules(**{name: value for name, value in run["env"].items() if name in RULE_NAMES})
+
+
+def algorithm_class(name: str) -> Any:
+    require("stable_baselines3", "train")
+    if name == "PPO":
+        from stable_baselines3 import PPO
+
+        return PPO
+    require("sb3_contrib", "train")
+    from sb3_contrib import MaskablePPO
+
+    return MaskablePPO
+
+
+def load_model(algorithm: str, archive: bytes, source: Where, **keywords: Any) -> Any:
+    """An SB3 model from the bytes of its zip file. This runs the pickled code in it."""
+    kind = algorithm_class(algorithm)
+    try:
+        if (broken := zipfile.ZipFile(io.BytesIO(archive)).testzip()) is not None:
+            raise ValueError(f"{broken} fails its checksum")
+        # With its stored seed, a model would reseed the global generators of whoever loads it.
+        return kind.load(io.BytesIO(archive), device="cpu", seed=None, **keywords)
+    except Exception as error:  # unpickling can raise anything
+        raise ValueError(f"{source} is damaged, or is no {algorithm} model: {error}") from error
+
+
+@lru_cache(maxsize=32)
+def _network(algorithm: str, archive: bytes, source: str) -> Any:
+    return load_model(algorithm, archive, source).policy
+
+
+@dataclass(frozen=True)
+class SavedPolicy:
+    """A trained model as a function of (observations, masks). It lays its likeliest slot."""
+
+    source: str
+    algorithm: str
+    rules: Rules
+    observation: str  # environments give a policy the kind of observation that it names here
+    archive: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        network = _network(self.algorithm, self.archive, self.source)
+        expected = (width(self.rules, self.observation),), self.rules.slots
+        if (network.observation_space.shape, getattr(network.action_space, "n", 0)) != expected:
+            raise ValueError(f"{self.source} is damaged: it does not fit the env in its run.json")
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        masks = np.asarray(masks, bool)
+        more = {"action_masks": masks} if self.algorithm == "MaskablePPO" else {}
+        network = _network(self.algorithm, self.archive, self.source)
+        slots = network.predict(observations, deterministic=True, **more)[0]
+        return np.where(slots < masks.sum(axis=-1), slots, 0)  # an empty slot means slot 0
+
+    def check_rules(self, rules: Rules) -> None:
+        own, other = asdict(self.rules), asdict(rules)
+        differ = [name for name in own if own[name] != other[name] and name != "max_rounds"]
+        if differ:
+            listed = ", ".join(f"{name}={own[name]} (here {other[name]})" for name in differ)
+            raise ValueError(f"{self.source} was trained on other rules: {listed}")
+
+
+def load_policy(run: Where) -> SavedPolicy:
+    """A saved run as an opponent. Loading runs pickled code: load only runs that you trust."""
+    folder = Path(run)
+    if folder.name in ("model.zip", "run.json") and not folder.is_dir():
+        folder = folder.parent
+    content, model = read_run(folder), folder / "model.zip"
+    if not model.is_file():
+        raise FileNotFoundError(f"{folder} is damaged, or was never trained: it has no model.zip")
+    observation = content["env"].get("observation", "table")
+    rules = rules_of(content)
+    return SavedPolicy(str(model), content["algorithm"], rules, observation, model.read_bytes())
+
+
+def resolve(policy: Any) -> Any:
+    """Load a policy that is given as the path of a saved run; return any other as it is."""
+    if not isinstance(policy, str | PathLike) or policy in POLICIES:
+        return policy
+    if not policy or not os.path.exists(policy):
+        raise ValueError(
+            f"there is no policy {brief(str(policy))}: use one of {', '.join(POLICIES)}, "
+            "or the folder of a saved run"
+        )
+    return load_policy(policy)

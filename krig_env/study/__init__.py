@@ -1,0 +1,1 @@
+"""Questions about whole games: play, simulate, solve, verify and tournaments."""

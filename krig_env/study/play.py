@@ -1,0 +1,63 @@
+"""`play`: one game, to its end."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from krig_env.checks import MAX_SEED, whole
+from krig_env.engine.playout import OUTCOME, report
+from krig_env.engine.state import ENDS, NOBODY, PLAYING
+from krig_env.files import Where, check_writable
+from krig_env.records import Recorder, check_length
+from krig_env.rules import Deal, Rules
+from krig_env.study.job import Job
+
+
+@dataclass(frozen=True)
+class Result:
+    end: str  # "won", "draw", "cycle" or "cap"
+    winner: int | None
+    rounds: int
+    wars: int
+    cycle_length: int | None
+    piles: list[list[int]]  # each seat's hand, pile and side pile, top first
+
+
+def play(
+    rules: Rules,
+    *,
+    deal: Deal | None = None,
+    seed: int | None = None,
+    policies: Any = None,
+    shuffle: bool = False,
+    game: int = 0,
+    record: Where | None = None,
+) -> Result:
+    """Play one game. `policies` has a name or a function of (observations, masks) for each seat.
+
+    `game=i` is game i of `simulate` with the same arguments. `record` is a file to save it in.
+    """
+    job, number = Job(rules, seed, policies, deal, shuffle), whole("game", game, 0, MAX_SEED)
+    if record is not None:
+        check_writable(record)
+    layers = None
+    if not job.calls_python:
+        outcomes, games = job.play_scripted(number, 1, np.zeros(1, bool))
+        layers = int(games.state["layers"][0])  # only this way of playing stops at a cycle
+    if job.calls_python or record is not None:
+        games = job.games(1)
+        games.start_one(job.seed, number)
+        recorder, state = Recorder(games, job.deal, job.shuffle), games.state[0]
+        while state["end"] == PLAYING and state["layers"] != layers:
+            games.step()
+            if record is not None:
+                check_length(layers or state["layers"])
+                recorder.add_layer()
+        if record is not None:
+            recorder.save(record)
+    if job.calls_python:
+        report(*games.arrays, outcomes := np.empty(1, OUTCOME), np.arange(1))
+    end, winner, rounds, wars, cycle_length, _ = outcomes[0].tolist()
+    winner = None if winner == NOBODY else winner
+    return Result(str(ENDS[end]), winner, rounds, wars, cycle_length or None, games.piles())

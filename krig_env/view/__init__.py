@@ -1,0 +1,1 @@
+"""Text, pictures and plots. These modules draw plain values and decide nothing."""

@@ -1,0 +1,118 @@
+"""Every plot, in one style. Each function returns a Matplotlib figure and needs no display."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from krig_env.files import Where, replacing
+from krig_env.intervals import share_interval
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
+GREY = "#666666"
+Curve = Sequence[Sequence[int]]  # points of (steps, wins, games)
+
+
+def _figure(width: float = 7, height: float = 4) -> Figure:
+    return Figure(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def _plain(text: str) -> str:
+    """A user's text, which Matplotlib would take for a formula if it has dollar signs."""
+    return text.replace("$", r"\$")
+
+
+def _style(axes: Any, title: str, x: str, y: str) -> None:
+    axes.set_title(_plain(title), loc="left", fontsize=11, fontweight="bold")
+    axes.set(xlabel=x, ylabel=y, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e6e6e6")
+
+
+def _shares(counts: Sequence[int], totals: Sequence[int]) -> tuple[Any, Any, Any]:
+    """Shares, with the low and high ends of their intervals."""
+    ends = np.array([*map(share_interval, counts, totals)]).reshape(-1, 2)
+    return np.array(counts, float) / np.maximum(np.array(totals, float), 1), ends[:, 0], ends[:, 1]
+
+
+def save(figure: Figure, path: Where) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def learning_curves(
+    panels: Mapping[str, Mapping[str, Sequence[Curve]]], levels: Mapping[str, float] | None = None
+) -> Figure:
+    """One panel for each title, with a colour for each label and a line for each of its curves."""
+    figure = _figure(max(7, 3.8 * len(panels)))
+    for axes, (title, groups) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
+    ):
+        for colour, (label, curves) in zip(COLOURS, groups.items(), strict=False):
+            for i, curve in enumerate(curves):
+                steps, wins, games = np.array(curve, int).reshape(-1, 3).T
+                rate, low, high = _shares(wins.tolist(), games.tolist())
+                axes.plot(steps, rate, ".-", ms=3, color=colour, label=None if i else _plain(label))
+                axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
+        for dashes, (label, level) in zip(("--", ":", "-."), (levels or {}).items(), strict=False):
+            axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2, label=_plain(label))
+        _style(axes, title, "training steps", "games won, with 95% interval")
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.legend(frameon=False, loc="lower right")
+    return figure
+
+
+def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) -> Figure:
+    """The distribution of lengths beside the share of each outcome."""
+    figure = _figure(10.5)
+    figure.suptitle(_plain(title), x=0.01, horizontalalignment="left", color=GREY, wrap=True)
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    _style(left, "Length of games won or drawn", "rounds", "share of games, with 95% interval")
+    if total := sum(lengths):
+        shown = int(np.searchsorted(np.cumsum(lengths), 0.999 * total)) + 1
+        width = 1 if shown <= 60 else 2 * -(-shown // 120)  # even, as odd lengths can be rarer
+        starts = np.arange(0, shown, width)
+        counts = [sum(lengths[start : start + width]) for start in starts]
+        share, low, high = _shares(counts, [total] * len(counts))
+        errors = {"yerr": (share - low, high - share), "ecolor": GREY, "error_kw": {"lw": 0.8}}
+        left.bar(starts + (width - 1) / 2, share, 0.9 * width, color=COLOURS[0], **errors)
+        left.set_xlabel(f"rounds, in bars of {width} (the longest game took {len(lengths) - 1:,})")
+        left.yaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        left.text(0.5, 0.5, "no game was won or drawn", ha="center", color=GREY)
+    share, low, high = _shares([*outcomes.values()], [sum(outcomes.values())] * len(outcomes))
+    right.barh([*outcomes], share, xerr=(share - low, high - share), color=COLOURS[0], ecolor=GREY)
+    for place, (value, end) in enumerate(zip(share, high, strict=True)):
+        right.annotate(f"  {value:.2%}", (end, place), va="center", fontsize=9)
+    _style(right, "Outcomes", "share of games, with 95% interval", "outcome")
+    right.grid(visible=False, axis="y")
+    right.set_xlim(0, 1.25 * high.max())
+    right.invert_yaxis()
+    right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
+    """Win rates of rows against columns, each with its interval."""
+    size, labels = len(names), [_plain(name[-28:]) for name in names]
+    figure = _figure(3.4 + 0.85 * size, 2 + 0.62 * size)
+    axes = figure.subplots()
+    shades = colormaps["RdBu"].with_extremes(bad="#f0f0f0")
+    image = axes.imshow(np.array(rates, float), cmap=shades, vmin=0, vmax=1, aspect="auto")
+    for i, j in np.ndindex(size, size):
+        if (rate := rates[i][j]) is not None:
+            ink = {"color": "white" if abs(rate - 0.5) > 0.3 else "black", "ha": "center"}
+            low, high = intervals[i][j]
+            axes.text(j, i, f"{rate:.1%}", fontsize=10, fontweight="bold", **ink)
+            axes.text(j, i + 0.27, f"{100 * low:.1f}-{100 * high:.1f}", fontsize=7.5, **ink)
+    _style(axes, "Decided games won, with 95% interval", "against", "policy")
+    axes.grid(visible=False)
+    axes.set_xticks(range(size), labels, rotation=30, ha="right")
+    axes.set_yticks(range(size), labels)
+    figure.colorbar(image, format=PercentFormatter(1))
+    return figure

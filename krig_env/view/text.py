@@ -1,0 +1,2 @@
+def describe(s):
+    return str(s)
