@@ -32,9 +32,13 @@ class Recorder:
         }
 
     def add_layer(self) -> None:
-        self.slots += self.games.state["slot"][0, : self.games.rules.players].tobytes()
+        """Note the layer that was just laid, unless it is noted already."""
+        game, seats = self.games.state[0], self.games.rules.players
+        if len(self.slots) < game["layers"] * seats:
+            self.slots += game["slot"][:seats].tobytes()
 
     def save(self, path: Where) -> None:
+        self.add_layer()  # Ctrl-C may have come between a step and its note
         rules = self.games.rules
         layers = len(self.slots) // rules.players
         check_length(layers)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, one_of, require
+from krig_env.checks import brief, is_list, one_of, require
 from krig_env.engine.observe import OBSERVATIONS, width
 from krig_env.engine.policies import POLICIES
 from krig_env.engine.state import Array
@@ -118,7 +118,9 @@ def load_policy(run: Where) -> SavedPolicy:
 
 
 def resolve(policy: Any) -> Any:
-    """Load a policy that is given as the path of a saved run; return any other as it is."""
+    """Load a policy that is given as the path of a saved run, or each such in a list."""
+    if is_list(policy):
+        return [*map(resolve, policy)]
     if not isinstance(policy, str | PathLike) or policy in POLICIES:
         return policy
     if not policy or not os.path.exists(policy):

@@ -1,6 +1,7 @@
 """The parser and the flags that the commands and the experiments share."""
 
 import argparse
+import importlib
 import os
 import re
 import sys
@@ -10,6 +11,9 @@ from dataclasses import asdict, fields
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
+from krig_env.checks import require
+from krig_env.deals import read_deal
+from krig_env.files import check_writable
 from krig_env.rules import RULE_NAMES, Rules
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -76,3 +80,52 @@ def guarded(name: str, main: Callable[[], Any]) -> int:
             message = f"{error.filename}: {error.strerror}"
         print(f"{name}: error: {message}", file=sys.stderr)
         return BAD_INPUT
+
+
+def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> None:
+    text = 'a file with one line for each seat, top card first, or piles like "A K 10 / 2 3 4"'
+    parser.add_argument("--deal", help=text)
+    if shuffle:
+        parser.add_argument("--shuffle", action="store_true", help="shuffle each pile of --deal")
+
+
+def deal_of(flags: argparse.Namespace) -> list[list[int]] | None:
+    if flags.deal is None:
+        return None
+    players = rules_of(flags).players
+    return read_deal(flags.deal, players, lambda text: print(f"note: {text}", file=sys.stderr))
+
+
+def add_batch_flags(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:
+    add = parser.add_argument
+    add("--games", type=number, default=games, metavar="N", help=f"{meaning} (default: {games:,})")
+    add("--seed", type=number, metavar="N", help="(default: a new one, which is printed)")
+    add("--workers", type=number, metavar="N", help="threads (default: all cores)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add("--plot", metavar="FILE", help="draw the result, as .png, .svg or .pdf")
+    add_json_flag(parser)
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+
+def plots_for(flags: argparse.Namespace) -> Any:
+    """The plotting module if --plot is given. Called before the work, it fails before it too."""
+    if flags.plot is None:
+        return None
+    check_writable(flags.plot, (".png", ".svg", ".pdf"))
+    require("matplotlib", "view")
+    return importlib.import_module("krig_env.view.plots")
+
+
+def policies_of(words: list[str] | None) -> Any:
+    """Policies given with spaces or commas between them. A single one is for every seat."""
+    if not words:
+        return None
+    names = [name for word in words for name in _split_names(word) if name]
+    return names[0] if len(names) == 1 else names
+
+
+def _split_names(word: str) -> list[str]:
+    return [word] if os.path.exists(word) else [name.strip() for name in word.split(",")]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from krig_env.engine.counter import counter_slot
 from krig_env.engine.flow import advance, start, start_notes
 from krig_env.engine.jit import FIXED, Kernel, inline, row
 from krig_env.engine.observe import observe, write_mask
-from krig_env.engine.policies import scripted_slot
+from krig_env.engine.policies import COUNTER, choose, counts, scripted_slot
 from krig_env.engine.rewards import ending, potential, reward
 from krig_env.engine.state import CAP, PLAYING, Array, Game, Setup, has, players
 
@@ -43,8 +44,11 @@ def observe_games(
 @Kernel
 def suggest_slots(games: Array, setup: Array, notes: Array, policy: int, slots: Array) -> None:
     for i in range(len(games)):
-        slot = scripted_slot(games[i], setup[0], row(notes, i), AGENT, policy)
-        slots[i] = slot * has(games[i].laying, AGENT)
+        game = games[i]
+        if notes is not None and policy == COUNTER and counts(game, AGENT):
+            slots[i] = counter_slot(game, setup[0], notes[i, AGENT], AGENT)
+        else:
+            slots[i] = scripted_slot(game, setup[0], AGENT, policy) * has(game.laying, AGENT)
 
 
 @Kernel
@@ -57,19 +61,11 @@ def step_seats(games: Array, setup: Array, notes: Array, rewards: Array, ends: A
             continue
         for seat in range(players(game, rules)):
             rewards[i, seat] = potential(game, rules, seat)
+        choose(game, rules, row(notes, i))
         advance(game, rules, row(notes, i))
         for seat in range(players(game, rules)):
             rewards[i, seat] = reward(game, rules, seat, rewards[i, seat])
             ends[i, seat] = ending(game, seat)
-
-
-@inline
-def act(game: Game, rules: Setup, notes: Array, slot: int) -> float:
-    """Lay a layer in which the agent chooses `slot`, and return its reward."""
-    before = potential(game, rules, AGENT)
-    game.slot[AGENT] = slot
-    advance(game, rules, notes)
-    return reward(game, rules, AGENT, before)
 
 
 @Kernel
@@ -78,10 +74,12 @@ def step_one(
 ) -> tuple[float, int, int, int]:
     """Step the agent of game 0. Returns its reward, its ending, the rounds and the wars."""
     game, rules = games[0], setup[0]
-    paid = act(game, rules, row(notes, 0), slot)
+    game.slot[AGENT], before = slot, potential(game, rules, AGENT)
+    choose(game, rules, row(notes, 0))
+    advance(game, rules, row(notes, 0))
     observe(game, rules, row(notes, 0), AGENT, rules.observation, observation)
     write_mask(game, rules, AGENT, mask)
-    return paid, ending(game, AGENT), game.rounds, game.wars
+    return reward(game, rules, AGENT, before), ending(game, AGENT), game.rounds, game.wars
 
 
 @inline
@@ -99,12 +97,12 @@ def step_agents(
     masks: Array,
     rewards: Array,
     flags: Array,
-    counts: Array,
+    totals: Array,
     finished: Array,
 ) -> int:
     """Step the agent of every game; one whose episode was over starts its next game instead.
 
-    `flags` gets terminated and truncated, `counts` the rounds and wars, and `finished` the row and
+    `flags` gets terminated and truncated, `totals` the rounds and wars, and `finished` the row and
     ending of each episode that ended. Returns their number, or -1 and moves nothing if a slot is
     out of range.
     """
@@ -122,10 +120,13 @@ def step_agents(
             start(game, rules, row(notes, i))
             rewards[i] = 0.0
         else:
-            rewards[i] = act(game, rules, row(notes, i), slots[i])
+            game.slot[AGENT], before = slots[i], potential(game, rules, AGENT)
+            choose(game, rules, row(notes, i))
+            advance(game, rules, row(notes, i))
+            rewards[i] = reward(game, rules, AGENT, before)
         observe(game, rules, row(notes, i), AGENT, rules.observation, observations[i])
         write_mask(game, rules, AGENT, masks[i])
-        counts[0, i], counts[1, i] = game.rounds, game.wars
+        totals[0, i], totals[1, i] = game.rounds, game.wars
         end, late = ending(game, AGENT), out_of_time(game, rules)
         flags[0, i] = flags[1, i] = False
         if end != PLAYING or late:

@@ -10,7 +10,7 @@ import numpy as np
 from krig_env.engine.chance import mix
 from krig_env.engine.flow import deal_deck, deal_given
 from krig_env.engine.jit import Kernel, compiled, copy_record, inline, scratch
-from krig_env.engine.layer import judge, lay, settle
+from krig_env.engine.layer import judge, lay, ready, settle
 from krig_env.engine.policies import OUTSIDE, RANDOM, scripted_slot
 from krig_env.engine.state import (
     DRAW,
@@ -246,7 +246,7 @@ def add_layers(game: Game, child: Game, rules: Setup, graph: Array) -> bool:
             choices[seat] = max(1, game.hand[seat] * has(game.laying, seat))
             rolls *= choices[seat] if policy == RANDOM else 1
         else:
-            game.slot[seat] = scripted_slot(game, rules, None, seat, policy)
+            game.slot[seat] = scripted_slot(game, rules, seat, policy)
     for own in range(choices[0] if game.policy[0] == OUTSIDE else 1):
         for roll in range(rolls):
             copy_record(child, game)
@@ -270,5 +270,6 @@ def find_nodes(
     """The node of each game, or 0 if it has none."""
     key = scratch(MOST_KEY_BYTES, np.uint8)[: keys.shape[1]]
     for i in range(len(games)):
+        ready(games[i], setup[0])
         pack(games[i], setup[0], key)
         out[i] = index[find_slot(keys, index, key)]

@@ -1,12 +1,10 @@
-"""A game's course: the deal, and a whole layer with its choices and notes."""
+"""A game's course: the deal, and a whole layer with its notes."""
 
 from krig_env.engine.chance import seed_game, shuffle, shuffle_held
 from krig_env.engine.jit import compiled, inline
 from krig_env.engine.layer import judge, lay, ready, settle, shuffle_loose
 from krig_env.engine.notes import forget, note_hand, note_layer, note_pickup
-from krig_env.engine.policies import OUTSIDE, TOP, scripted_slot
 from krig_env.engine.state import (
-    CHOOSE,
     FROM_DECK,
     NOBODY,
     PLAYING,
@@ -82,7 +80,7 @@ def start_notes(game: Game, rules: Setup, notes: Array) -> None:
 
 @inline
 def advance(game: Game, rules: Setup, notes: Array) -> None:
-    """Play one layer. `notes` holds each seat's, or is None."""
+    """Play one layer with the slots that are chosen. `notes` holds each seat's, or is None."""
     if notes is None and len(game.top) == 2 and game.layer == 0:
         # Most layers open a round of two seats. These stores change nothing, but they tell the
         # compiler so, and it makes a copy of the layer that is free of loops.
@@ -96,12 +94,6 @@ def advance(game: Game, rules: Setup, notes: Array) -> None:
 @inline
 def play_layer(game: Game, rules: Setup, notes: Array) -> None:
     seats = players(game, rules)
-    if rules.variant == CHOOSE:
-        for seat in range(seats):
-            if game.policy[seat] == TOP:
-                game.slot[seat] = 0
-            elif game.policy[seat] > OUTSIDE:
-                game.slot[seat] = scripted_slot(game, rules, notes, seat, game.policy[seat])
     if notes is not None:
         for seat in range(seats):
             note_layer(game, rules, notes[seat], seat)

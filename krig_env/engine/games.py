@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from krig_env.checks import brief, one_of
 from krig_env.engine import batch
 from krig_env.engine.observe import OBSERVATIONS, width
-from krig_env.engine.policies import POLICIES
+from krig_env.engine.policies import OUTSIDE, POLICIES
 from krig_env.engine.setup import Policy, make_setup
 from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array, layout, unpack
 from krig_env.rules import Deal, Rules
@@ -51,7 +52,7 @@ class Games:
         check_memory(f"num_envs={size:,}", size * per_game)
         self.state = np.zeros(size, game_type)
         self.notes: Array = None
-        self.callables: list[Any] = []  # a seat's policy code -1 - i stands for callables[i]
+        self.callables: dict[int, Any] = {}  # by their code in a game's `policy`
         if observation == "memory":
             self.keep_notes()
 
@@ -78,14 +79,16 @@ class Games:
             return
         if any(self._remembers(policy) for policy in policies):
             self.keep_notes()
-        codes, known = self.state["policy"], [*self.callables, *policies]
-        table = codes.astype(int)
+        codes = self.state["policy"]
         for seat, policy in enumerate(policies):
-            place = next(i for i, other in enumerate(known) if other is policy)
-            table[rows, seat] = POLICIES.index(policy) if isinstance(policy, str) else -1 - place
-        used = np.unique(table[table < 0])[::-1]  # drop the callables that no seat has any more
-        self.callables = [known[-1 - code] for code in used]
-        codes[:] = np.where(table < 0, -1 - np.searchsorted(-used, -table), table)
+            if callable(policy):
+                same = (code for code, other in self.callables.items() if other is policy)
+                free = (code for code in count(OUTSIDE - 1, -1) if code not in self.callables)
+                codes[rows, seat] = code = next(chain(same, free))
+                self.callables[code] = policy
+            else:
+                codes[rows, seat] = OUTSIDE if policy is None else POLICIES.index(policy)
+        self.callables = {code: one for code, one in self.callables.items() if code in codes}
 
     def _remembers(self, policy: Policy | None) -> bool:
         return policy == "counter" or getattr(policy, "observation", None) == "memory"
@@ -125,10 +128,8 @@ class Games:
 
     def ask_callables(self) -> None:
         """Have each callable choose for its seats. If one fails, no card has moved."""
-        for i, policy in enumerate(self.callables):
-            if policy is None:
-                continue
-            seated = self.state["policy"] == -1 - i
+        for code, policy in self.callables.items():
+            seated = self.state["policy"] == code
             for seat in np.flatnonzero(seated.any(axis=0)).tolist():
                 rows = np.flatnonzero(seated[:, seat])
                 seen, masks = self.observe(seat, getattr(policy, "observation", ""), rows)
@@ -147,7 +148,7 @@ class Games:
         """Each seat's cards: its hand in slot order, its pile, then its side pile."""
         game = self.state[row]
         rings = zip(game["cards"][: self.rules.players], game["top"], game["count"], strict=False)
-        return [[*ring[top:].tolist(), *ring[:top].tolist()][:count] for ring, top, count in rings]
+        return [[*ring[top:].tolist(), *ring[:top].tolist()][:held] for ring, top, held in rings]
 
     def scene(self, row: int = 0, *, reveal: bool = False) -> Scene:
         """The game as seat 0 may see it, or with every card shown."""

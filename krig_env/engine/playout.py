@@ -4,6 +4,7 @@ import numpy as np
 
 from krig_env.engine.flow import advance, start
 from krig_env.engine.jit import FIXED, Kernel, compiled, copy_record, inline, row
+from krig_env.engine.policies import choose
 from krig_env.engine.state import (
     CAP,
     CYCLE,
@@ -69,6 +70,7 @@ def write_outcome(game: Game, outcome: Array, cycle_length: int) -> None:
 def play_rounds(game: Game, rules: Setup, notes: Array, most: int, mark: Game, stop: Array) -> bool:
     """Play up to `most` rounds. If the game can cycle, stop with True at the piles of `mark`."""
     while most > 0 and game.end == PLAYING and not stop[0]:
+        choose(game, rules, notes)
         advance(game, rules, notes)
         if game.layer == 0:
             most -= 1

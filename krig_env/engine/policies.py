@@ -2,28 +2,40 @@
 
 from krig_env.engine.chance import roll
 from krig_env.engine.counter import counter_slot
-from krig_env.engine.jit import compiled, inline
-from krig_env.engine.state import Array, Game, Setup, card_at
+from krig_env.engine.jit import inline
+from krig_env.engine.state import CHOOSE, Array, Game, Setup, card_at, players
 
 POLICIES = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
 TOP, RANDOM, HIGHEST, LOWEST, STRIKER, SAVER, COUNTER = range(len(POLICIES))
 OUTSIDE = -1  # and below: the slot is set from Python
 
 
-@compiled
-def scripted_slot(game: Game, rules: Setup, notes: Array, seat: int, policy: int) -> int:
-    if policy == TOP or game.hand[seat] < 2:
-        return 0
-    if policy == RANDOM:
-        return roll(game, seat, game.hand[seat])
-    if notes is not None and policy == COUNTER and game.downs == 0:
-        return counter_slot(game, rules, notes[seat], seat)
-    return habit_slot(game, rules, seat, policy)
+@inline
+def choose(game: Game, rules: Setup, notes: Array) -> None:
+    """Set the slot of every seat that has a scripted policy."""
+    if rules.variant != CHOOSE:
+        return
+    for seat in range(players(game, rules)):
+        policy = game.policy[seat]
+        if notes is not None and policy == COUNTER and counts(game, seat):
+            game.slot[seat] = counter_slot(game, rules, notes[seat], seat)
+        elif policy > OUTSIDE:
+            game.slot[seat] = scripted_slot(game, rules, seat, policy)
 
 
 @inline
-def habit_slot(game: Game, rules: Setup, seat: int, policy: int) -> int:
-    """The policies that lay their lowest or their highest card."""
+def counts(game: Game, seat: int) -> bool:
+    """Whether `counter` has an up card to think about. Face down, it lays its lowest."""
+    return game.downs == 0 and game.hand[seat] > 1
+
+
+@inline
+def scripted_slot(game: Game, rules: Setup, seat: int, policy: int) -> int:
+    """The choices that need no memory."""
+    if policy == TOP:
+        return 0
+    if policy == RANDOM:
+        return roll(game, seat, game.hand[seat])
     lowest, highest = extremes(game, rules, seat)
     if policy == HIGHEST:
         return highest

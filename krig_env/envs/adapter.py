@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import brief, is_list, one_of, require, seed_or_random
+from krig_env.checks import brief, one_of, require, seed_or_random
 from krig_env.engine.games import Games
 from krig_env.engine.observe import fields
 from krig_env.engine.setup import Policy, check_policies
@@ -71,8 +71,8 @@ class Adapter:
 
     def _opponents(self, opponent: Any) -> list[Policy | None]:
         """A policy for each seat but the agent's. The path of a saved run stands for that run."""
-        loaded = [*map(resolve, opponent)] if is_list(opponent) else resolve(opponent)
-        return [None, *check_policies(loaded, self.rules.players - 1, self.rules, "opponent")]
+        seats = self.rules.players - 1
+        return [None, *check_policies(resolve(opponent), seats, self.rules, "opponent")]
 
     def _given_deal(self, options: Any, known: Sequence[str] | None = ("deal",)) -> Deal | None:
         """Check reset's options, and return their deal. With `known=None` any option passes."""

@@ -98,12 +98,12 @@ def _infos(masks: Array, rounds: Array, wars: Array, present: Array) -> dict[str
 
 def _endings(step: Step) -> dict[str, Any]:
     """`is_success` and `end`. Like `TimeLimit` over one env, the step limit alone adds neither."""
-    size = len(step.rewards)
-    won, present, words = np.zeros(size, bool), np.zeros(size, bool), np.empty(size, object)
-    for row, end in zip(step.finished.tolist(), step.ends.tolist(), strict=True):
-        won[row], present[row], words[row] = end == WON, end, ENDS[end]
-    if not present[step.finished].any():
+    size, ends = len(step.rewards), step.ends.tolist()
+    if not any(ends):
         return {}
+    won, present, words = np.zeros(size, bool), np.zeros(size, bool), np.empty(size, object)
+    for row, end in zip(step.finished.tolist(), ends, strict=True):
+        won[row], present[row], words[row] = end == WON, end, ENDS[end]
     return {"is_success": won, "_is_success": present, "end": words, "_end": present.copy()}
 
 

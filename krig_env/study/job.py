@@ -12,6 +12,7 @@ from krig_env.engine.playout import OUTCOME, play_games, report
 from krig_env.engine.setup import any_callable, check_policies, is_default
 from krig_env.engine.state import PLAYING, Array
 from krig_env.rules import check_deal, check_rules
+from krig_env.runs import resolve
 from krig_env.study.summary import Tally
 from krig_env.version import __version__
 
@@ -25,7 +26,7 @@ class Job:
 
     def __init__(self, rules: Any, seed: Any, policies: Any, deal: Any, shuffle: Any) -> None:
         self.rules, self.seed = check_rules(rules), seed_or_random(seed)
-        self.policies = check_policies(policies, rules.players, rules)
+        self.policies = check_policies(resolve(policies), rules.players, rules)
         if rules.variant == "classic":
             self.policies = ["top"] * rules.players
         self.calls_python = any_callable(self.policies)

@@ -1,1 +1,54 @@
-Solution = solve = None
+"""`solve`: the exact outcome of a small game."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from krig_env.checks import is_list, one_of
+from krig_env.engine.games import Games
+from krig_env.engine.policies import POLICIES
+from krig_env.rules import Deal, Rules, check_deal, check_rules
+from krig_env.study.best import BestPolicy
+from krig_env.study.graph import build
+
+
+@dataclass(frozen=True)
+class Solution:
+    wins: list[float]  # each seat's probability
+    draws: float
+    endless: float
+    mean_rounds: float | None  # over games that end; None if none does
+    states: int
+    policy: BestPolicy | None = field(compare=False, repr=False)  # seat 0's, if it is "best"
+
+
+def solve(rules: Rules, *, policies: Any = None, deal: Deal | None = None) -> Solution:
+    """The exact outcome over all deals, or from a given one, with no cap on rounds.
+
+    `policies` names one without memory for each seat. Seat 0 may be "best": it sees every card,
+    and makes its chance to win as large as it can be.
+    """
+    seats = check_rules(rules).players
+    names = policies if is_list(policies) else ["top" if policies is None else policies] * seats
+    if len(names) != seats:
+        raise ValueError(f"policies must be one name or a list of {seats}, not of {len(names)}")
+    allowed = [name for name in POLICIES if name != "counter" or rules.variant == "classic"]
+    names = [
+        one_of(f"to be solved, the policy of seat {seat}", name, allowed + ["best"] * (seat == 0))
+        for seat, name in enumerate(names)
+    ]
+    games = Games(rules, 2, deal=None if deal is None else check_deal(rules, deal))
+    games.seat([None if name == "best" else name for name in names])
+    graph = build(games)
+
+    from krig_env.study.chain import best_chain  # SciPy is slow to import
+
+    chain, slots = best_chain(graph)
+    chances, endless, mean_rounds = chain.outcome()
+    return Solution(
+        wins=chances[:-1].tolist(),
+        draws=float(chances[-1]),
+        endless=float(endless),
+        mean_rounds=None if mean_rounds is None else float(mean_rounds),
+        states=len(graph.keys) - graph.endings,
+        policy=BestPolicy(rules, graph, slots) if names[0] == "best" else None,
+    )

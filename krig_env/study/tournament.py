@@ -90,9 +90,8 @@ def _entrants(policies: Any, rules: Rules) -> tuple[list[str], list[Policy]]:
         raise TypeError(f"policies must be a list, or a dict by name, not {brief(policies)}")
     if len(listed) < 2:
         raise ValueError(f"a tournament needs at least two policies, not {len(listed)}")
-    loaded = [*map(resolve, listed)]
     names = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
-    return names, check_policies(loaded, len(loaded), rules)
+    return names, check_policies(resolve(listed), len(listed), rules)
 
 
 def _name(policy: Any) -> str:

@@ -1,0 +1,46 @@
+"""Reaching a Dask cluster, and making sure that it can play our games."""
+
+import importlib.metadata
+import logging
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+from krig_env.checks import require
+from krig_env.version import __version__
+
+PATIENCE = 4  # seconds
+
+
+@contextmanager
+def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, Any]]:
+    """The `workers` and `executor` of `simulate` for a scheduler's address, or for none."""
+    if scheduler is None:
+        yield {"workers": workers}
+        return
+    require("distributed", "dask")
+    from distributed import Client, KilledWorker
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report each fault, in a line
+    try:
+        client: Any = Client(scheduler, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ConnectionError(f"no Dask scheduler answers at {scheduler!r}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise ConnectionError(f"the Dask scheduler at {scheduler} has no workers") from error
+        # A function of the standard library, which runs where this package is missing too.
+        versions = client.run(importlib.metadata.version, "krig-env", on_error="return")
+        for worker, version in versions.items():
+            if version != __version__:
+                has = f"has krig-env {version}" if isinstance(version, str) else "lacks krig-env"
+                raise RuntimeError(f"the worker at {worker} {has}: install {__version__} there")
+        threads = sum(client.nthreads().values())
+        executor = client.get_executor(pure=False)
+        try:
+            yield {"workers": threads if workers is None else workers, "executor": executor}
+        except (CancelledError, KilledWorker) as error:
+            raise RuntimeError(f"the cluster at {scheduler} lost the work: {error}") from error
