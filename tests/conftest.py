@@ -1,0 +1,62 @@
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from krig_env.cli import main
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def published():
+    """The folder of data files that others published. Their licences keep them out of here."""
+    folder = Path(os.environ.get("KRIG_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the published data files are absent; KRIG_DATA names their folder")
+    return folder
+
+
+@pytest.fixture
+def krig(capsys, monkeypatch):
+    """Runs the command in this process, and returns its exit code, output and errors."""
+
+    def run(*words, keys=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(keys))
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as exit:
+            code = exit.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(krig):
+    """Runs a command that must fail with one line, and returns that line."""
+
+    def run(*words):
+        code, out, err = krig(*words)
+        assert (code, out, err.count("\n")) == (2, "", 1), (out, err)
+        return err
+
+    return run
+
+
+def python(*words, check=True, **keywords):
+    """Runs Python in a new process."""
+    command = [sys.executable, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, **keywords)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done

@@ -1,0 +1,39 @@
+"""Generated rules and deals: small decks with many ties, so that wars and shortages are common."""
+
+import itertools
+
+from hypothesis import strategies as st
+
+from krig_env import Rules
+from krig_env.rules import PICKUPS, REFILLS, SHORTS, VARIANTS, WARS
+
+FIXED_PICKUPS = ("winner_first", "loser_first", "newest_first", "seat", "high_first")
+seeds = st.integers(0, 2**64 - 1)
+
+
+@st.composite
+def rules(draw, pickups=PICKUPS, variants=VARIANTS):
+    players, ranks = draw(st.sampled_from([2, 2, 2, 3, 3, 4, 5, 8])), draw(st.integers(1, 6))
+    fewest = -(-players // ranks)
+    return Rules(
+        players=players,
+        ranks=ranks,
+        suits=draw(st.integers(fewest, fewest + 5)),
+        face_down=draw(st.sampled_from([0, 1, 1, 2, 3])),
+        pickup=draw(st.sampled_from(pickups)),
+        short=draw(st.sampled_from(SHORTS)),
+        war=draw(st.sampled_from(WARS)),
+        variant=draw(st.sampled_from(variants)),
+        hand=draw(st.sampled_from([3, 2, 1, 4, 8])),
+        refill=draw(st.sampled_from(REFILLS)),
+        max_rounds=draw(st.sampled_from([60, 60, 25, 7])),
+    )
+
+
+@st.composite
+def games(draw, **limits):
+    """Rules, and a deal of their deck in piles of any sizes."""
+    chosen, dice = draw(rules(**limits)), draw(st.randoms(use_true_random=True))
+    cards = dice.sample(chosen.deck, chosen.deck_size)
+    cuts = [0, *sorted(dice.sample(range(1, len(cards)), chosen.players - 1)), len(cards)]
+    return chosen, [cards[start:end] for start, end in itertools.pairwise(cuts)]

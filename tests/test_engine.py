@@ -1,0 +1,166 @@
+"""The engine against the plain statement of the rules, and against known games."""
+
+import json
+import random
+from dataclasses import replace
+
+import generate
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import Reference, play_classic
+
+from krig_env import Rules, play
+from krig_env.engine.games import Games
+
+HABITS = ("top", "highest", "lowest", "striker", "saver")
+
+
+def follow(rules, deal, seed, policies):
+    """Play both statements of the rules side by side. A None policy lays any slot, empty or not."""
+    games, dice = Games(rules, deal=deal), random.Random(seed)
+    games.seat(policies)
+    games.start_one(seed, 0)
+    cards = sorted(sum(games.piles(), []))
+
+    def engine_order(seat, loose):
+        order = games.piles()[seat][-len(loose) :]
+        assert sorted(order) == sorted(loose)
+        return order
+
+    plain = Reference(rules, games.piles(), engine_order)
+    while plain.end is None:
+        slots = [
+            plain.slot(seat, policy) if policy else dice.randrange(rules.slots)
+            for seat, policy in enumerate(policies)
+        ]
+        games.state["slot"][0, : rules.players] = slots
+        games.step()
+        plain.layer(slots)
+        scene = games.scene(reveal=True)
+        table = [] if scene.taker is not None else [(x.layer, x.seat, x.card) for x in scene.table]
+        assert table == [(i, *laid) for i, layer in enumerate(plain.table) for laid in layer.items()]
+        assert games.piles() == [plain.held(seat) for seat in plain.seats]
+        assert (scene.end, scene.rounds, scene.wars) == (plain.end, plain.rounds, plain.wars)
+        assert {i for i, seat in enumerate(scene.seats) if seat.out} == plain.out
+        assert [list(seat.side) for seat in scene.seats] == plain.sides
+        if rules.variant == "choose":
+            assert [list(seat.hand) for seat in scene.seats] == plain.hands
+        if plain.end is None:
+            assert [seat.lays for seat in scene.seats] == [*map(plain.lays, plain.seats)]
+        assert sorted(sum(games.piles(), [card for *_, card in table])) == cards
+
+
+@settings(max_examples=700)
+@given(generate.games(), generate.seeds, st.data())
+def test_engine_agrees_with_the_plain_rules_and_keeps_every_card(game, seed, data):
+    rules, deal = game
+    policies = [data.draw(st.sampled_from([None, None, None, *HABITS])) for _ in deal]
+    follow(rules, data.draw(st.sampled_from([deal, None])), seed, policies)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(),
+        Rules(ranks=16, variant="choose", hand=8),  # the smallest ring, filled
+        Rules(players=8, suits=32, face_down=16, variant="choose", hand=8, max_rounds=40),
+        Rules(players=3, ranks=64, suits=6, pickup="newest_first", max_rounds=300),
+        Rules(ranks=1, suits=32, face_down=16, short="last_card"),
+    ],
+)
+def test_engine_agrees_at_the_limits(rules):
+    for seed in range(3):
+        follow(rules, None, seed, [None] * rules.players)
+
+
+@settings(max_examples=400)
+@given(generate.games(pickups=generate.FIXED_PICKUPS, variants=["classic"]), st.integers(1, 700))
+def test_cycles_are_found_at_their_first_repeat(game, max_rounds):
+    rules, deal = replace(game[0], max_rounds=max_rounds), game[1]
+    result = play(rules, deal=deal)
+    found = result.end, result.rounds, result.cycle_length, result.piles
+    assert found == play_classic(rules, deal)
+    if result.end == "cycle":
+        assert play(replace(rules, max_rounds=result.rounds), deal=deal) == result
+        if result.rounds > 1:
+            early = replace(rules, max_rounds=result.rounds - 1)
+            capped = play(early, deal=deal)
+            assert (capped.end, capped.rounds, None, capped.piles) == play_classic(early, deal)
+            assert capped.end == "cap"
+
+
+def test_long_cycles_agree_with_remembering_every_round():
+    rules, lengths = Rules(pickup="winner_first", ranks=27, suits=1), []
+    for seed in range(12):
+        cards = random.Random(seed).sample(rules.deck, 27)
+        deal = [cards[:14], cards[14:]]
+        result = play(rules, deal=deal)
+        assert (result.end, result.rounds, result.cycle_length) == play_classic(rules, deal)[:3]
+        lengths.append(result.cycle_length or 0)
+    assert max(lengths) > 256  # longer than the search's first span
+
+
+@given(generate.games(pickups=[one for one in generate.FIXED_PICKUPS if one != "seat"]), st.data())
+def test_rotating_the_seats_rotates_the_result(game, data):
+    rules, deal = game
+    policies, by = [data.draw(st.sampled_from(HABITS)) for _ in deal], data.draw(st.integers(1, 7))
+    by %= rules.players
+    one = play(rules, deal=deal, policies=policies)
+    other = play(rules, deal=deal[by:] + deal[:by], policies=policies[by:] + policies[:by])
+    winner = None if one.winner is None else (one.winner - by) % rules.players
+    assert other == replace(one, winner=winner, piles=one.piles[by:] + one.piles[:by])
+
+
+@pytest.mark.parametrize(
+    ("rules", "deal", "expected"),
+    [
+        ({}, [[9, 2, 14], [9, 3, 5]], {"winner": 0, "rounds": 1, "wars": 1}),
+        ({}, [[9, 14], [9, 3, 5]], {"winner": 1}),
+        ({}, [[9, 14], [9, 3]], {"end": "draw", "winner": None, "piles": [[], []]}),
+        ({"short": "last_card"}, [[9, 14], [9, 3, 5]], {"winner": 0}),
+        ({"short": "draw"}, [[9, 14], [9, 3, 5]], {"end": "draw", "piles": [[], [5]]}),
+        ({"players": 3}, [[9, 2, 3], [9, 2, 4], [5, 2, 14]], {"winner": 2}),
+        ({"players": 3, "war": "tied"}, [[9], [9], [5, 2]], {"winner": 2, "rounds": 1}),
+        (
+            {"pickup": "winner_first", "max_rounds": 9},
+            [[1, 3, 5], [2, 4]],
+            {"end": "cycle", "cycle_length": 6, "rounds": 9},
+        ),
+        ({"pickup": "winner_first", "max_rounds": 8}, [[1, 3, 5], [2, 4]], {"end": "cap"}),
+        ({"pickup": "loser_first"}, [[1, 3], [4, 2]], {"winner": 1, "rounds": 6}),
+        ({"max_rounds": 1}, [[127], [1]], {"end": "won", "winner": 0}),
+    ],
+)
+def test_worked_examples(rules, deal, expected):
+    result = play(Rules(**rules), deal=deal, seed=0)
+    assert {name: getattr(result, name) for name in expected} == expected
+
+
+def test_published_deals(published):
+    cases = [json.loads(line) for line in (published / "deals.jsonl").read_text().splitlines()]
+    assert len(cases) > 40
+    for case in cases:
+        result = play(Rules(**case["rules"]), deal=case["deal"])
+        assert {name: getattr(result, name) for name in case["expect"]} == case["expect"], case
+
+
+@pytest.mark.parametrize(("players", "each"), [(2, 26), (3, 17), (4, 13), (8, 6)])
+def test_the_deal_is_even_and_sets_the_rest_aside(players, each):
+    games = Games(Rules(players=players))
+    games.start_one(1, 0)
+    aside = [card for card in games.state["aside"][0].tolist() if card]
+    assert [len(pile) for pile in games.piles()] == [each] * players
+    assert sorted(sum(games.piles(), aside)) == Rules().deck
+
+
+@given(generate.rules(), generate.seeds)
+def test_slot_0_is_the_classic_game_whatever_the_dice(rules, seed):
+    classic = play(replace(rules, variant="classic"), seed=seed, policies="random")
+    if classic.end != "cycle":
+        assert play(replace(rules, variant="choose"), seed=seed) == classic
+
+
+def test_a_policys_dice_never_move_the_cards():
+    rules = Rules(variant="choose", hand=1)
+    assert play(rules, seed=5, policies="random") == play(rules, seed=5)
