@@ -13,7 +13,7 @@ from krig_env.runs import resolve
 
 
 def main() -> int:
-    parser = parser_for(__doc__, steps=1_500_000, out="train")
+    parser = parser_for(__doc__, steps=2_500_000, out="train")
     parser.add_argument("--opponent", default="top", help="a policy or a saved run (default: top)")
     run = Run(parser)
     name = run.flags.opponent

@@ -27,9 +27,9 @@ ENVS = 256
 PPO_SETTINGS = {
     "n_steps": 32,
     "batch_size": 1024,
-    "n_epochs": 4,
+    "n_epochs": 2,  # new steps cost less than another pass over old ones
     "gamma": 0.999,  # a game takes hundreds of steps, and a lower discount hides its end
-    "gae_lambda": 0.8,
+    "gae_lambda": 0.93,
     "ent_coef": 0.01,
 }
 ROLLOUT = ENVS * 32
@@ -135,7 +135,7 @@ class Run:
                 "MlpPolicy",
                 env,
                 learning_rate=LinearSchedule(learning_rate, 0, 1),
-                policy_kwargs={"net_arch": layers},
+                policy_kwargs={"net_arch": layers, "activation_fn": torch.nn.ReLU},
                 seed=flags.seed,
                 device="cpu",
                 **PPO_SETTINGS,
