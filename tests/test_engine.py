@@ -39,7 +39,9 @@ def follow(rules, deal, seed, policies):
         plain.layer(slots)
         scene = games.scene(reveal=True)
         table = [] if scene.taker is not None else [(x.layer, x.seat, x.card) for x in scene.table]
-        assert table == [(i, *laid) for i, layer in enumerate(plain.table) for laid in layer.items()]
+        assert table == [
+            (i, *laid) for i, layer in enumerate(plain.table) for laid in layer.items()
+        ]
         assert games.piles() == [plain.held(seat) for seat in plain.seats]
         assert (scene.end, scene.rounds, scene.wars) == (plain.end, plain.rounds, plain.wars)
         assert {i for i, seat in enumerate(scene.seats) if seat.out} == plain.out

@@ -68,7 +68,9 @@ def test_games_that_look_alike_give_the_same_observations_and_advice(rules, seed
     for row in range(size):  # swap two cards that seat 0 has not seen
         seats, places = dice.integers(rules.players, size=2), [games.state["count"][0, 0] - 1] * 2
         if not (0 in seats and places[0] < rules.slots):
-            games.state["cards"][row, seats, places] = games.state["cards"][row, seats[::-1], places]
+            games.state["cards"][row, seats, places] = games.state["cards"][
+                row, seats[::-1], places
+            ]
     histories = [() for _ in range(size)]
     for _ in range(12):
         shown = [*games.observe(0), games.observe(0, "table")[0], games.suggest("counter")]
@@ -98,7 +100,10 @@ def test_memory_holds_what_was_seen():
     for _ in range(4):
         seen = env.step(0)[0]
     fields = env.unwrapped.observation_fields
-    own, other = (np.repeat(range(2, 15), row) for row in np.rint(seen[fields["known"]] * 4).astype(int).reshape(2, 13))
+    own, other = (
+        np.repeat(range(2, 15), row)
+        for row in np.rint(seen[fields["known"]] * 4).astype(int).reshape(2, 13)
+    )
     assert own.tolist() == [2, 5, 8, 8, 9, 9, 14]  # not the 3, which it won face down
     assert other.tolist() == [8, 10]
     assert (seen[fields["unseen"]] * 4).tolist() == [3, 4, 4, 3, 4, 4, 1, 2, 3, 4, 4, 4, 3]

@@ -1,0 +1,220 @@
+"""Measure krig-env and its peers in turn, and print the ratios.
+
+Each figure is the best of several turns, and the two sides of a ratio alternate, since timings
+are noisy. Peers that are not installed are skipped: pip install ".[train,peers]" brings them all.
+"""
+
+import importlib.util
+import itertools
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from tqdm import tqdm
+
+import krig_env
+from krig_env import Rules, simulate
+from krig_env.cli.flags import Parser, guarded, number
+from krig_env.cli.output import print_table
+from krig_env.engine.games import Games
+from krig_env.checks import whole
+
+Work = Callable[[], int]  # does a turn's work and returns how many rounds or steps that was
+ENVS = 1024
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def python_loop(games: int = 2000) -> int:
+    """The default game for two, as tight as plain Python gets."""
+    deck, rounds, shuffle, coin = Rules().deck, 0, random.shuffle, random.getrandbits
+    for _ in range(games):
+        shuffle(deck)
+        a, b = deque(deck[::2]), deque(deck[1::2])
+        from_a, from_b = a.popleft, b.popleft
+        while a and b:
+            rounds += 1
+            x, y = from_a(), from_b()
+            if x != y:
+                (a if x > y else b).extend((x, y) if coin(1) else (y, x))
+                continue
+            table = [x, y]
+            while x == y and len(a) > 1 and len(b) > 1:
+                table += from_a(), from_b(), x := from_a(), y := from_b()
+            if x == y:
+                break
+            shuffle(table)
+            (a if x > y else b).extend(table)
+    return rounds
+
+
+def simulator(games: int = 100_000, workers: int = 1, **rules: Any) -> Work:
+    def work() -> int:
+        on_cores(workers)
+        lengths = simulate(Rules(**rules), games=games, seed=0, workers=workers).lengths
+        on_cores(1)
+        return sum(rounds * count for rounds, count in enumerate(lengths))
+
+    return work
+
+
+def single(name: str, steps: int = 50_000) -> Work:
+    env: Any = gym.make(name)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist()
+
+    def work() -> int:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return steps
+
+    return work
+
+
+def stepping(step: Callable[[Any], Any], choices: int, envs: int, steps: int) -> Work:
+    actions = np.random.default_rng(0).integers(choices, size=(steps, envs))
+
+    def work() -> int:
+        for batch in actions:
+            step(batch)
+        return actions.size
+
+    return work
+
+
+def vector(name: str, envs: int = ENVS, **keywords: Any) -> Work:
+    env: Any = gym.make_vec(name, envs, **keywords)
+    env.reset(seed=0)
+    work = stepping(env.step, env.single_action_space.n, envs, 4_000_000 // envs)
+    for _ in range(envs // 20_000):  # until games are ending, as they are in a small batch
+        work()
+    return work
+
+
+def envpool_blackjack() -> Work:
+    import envpool
+
+    env = envpool.make("Blackjack-v1", env_type="gymnasium", num_envs=ENVS, num_threads=1)
+    env.reset()
+    return stepping(env.step, 2, ENVS, 300)
+
+
+def pgx_leduc() -> Work:
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make("leduc_holdem")
+    keys = jax.random.split(jax.random.PRNGKey(0), (64, ENVS))
+    step, turn = jax.jit(jax.vmap(auto_reset(env.step, env.init))), itertools.cycle(list(keys))
+    state = jax.jit(jax.vmap(env.init))(keys[0])
+
+    def call_or_raise(actions: Any) -> None:
+        nonlocal state
+        state = jax.block_until_ready(step(state, actions.astype(np.int32), next(turn)))
+
+    return stepping(call_or_raise, 2, ENVS, 300)
+
+
+def ppo(idle: bool) -> Work:
+    import torch
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecEnvWrapper
+    from training import ENVS, PPO_SETTINGS
+
+    class Idle(VecEnvWrapper):
+        """Has the spaces of the real env, and returns the same arrays for ever."""
+
+        def reset(self) -> Any:
+            self.result = self.venv.reset(), np.zeros(ENVS), np.zeros(ENVS, bool), [{}] * ENVS
+            return self.result[0]
+
+        def step_wait(self) -> Any:
+            return self.result
+
+    torch.set_num_threads(1)
+    env = krig_env.sb3_env(ENVS, variant="choose")
+    settings: dict[str, Any] = PPO_SETTINGS
+    model = PPO("MlpPolicy", Idle(env) if idle else env, seed=0, device="cpu", **settings)
+    steps = 8 * ENVS * model.n_steps
+
+    def work() -> int:
+        model.learn(steps, reset_num_timesteps=False)
+        return steps
+
+    return work
+
+
+def on_cores(count: int) -> None:
+    """Keep this thread, and those that it starts, to `count` cores where the system allows."""
+    if CORES:
+        os.sched_setaffinity(0, CORES[:count])
+
+
+def best_rates(works: list[Work], turns: int) -> list[float]:
+    rates = [0.0] * len(works)
+    for _ in range(turns + 1):  # the first may compile
+        for i, work in enumerate(works):
+            started = time.perf_counter()
+            rates[i] = max(rates[i], work() / (time.perf_counter() - started))
+    return rates
+
+
+def start_up(turns: int) -> tuple[float, float]:
+    """Seconds for a new process to import, make and step an env: at first, and from then on."""
+    code = "import gymnasium as g; e = g.make('krig_env:KrigChoose-v0'); e.reset(); e.step(0)"
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(turns + 1):
+            started, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", code], env=variables, check=True)
+            seconds.append(time.perf_counter() - started)
+    return seconds[0], min(seconds[1:])
+
+
+def main() -> None:
+    parser = Parser(description=__doc__)
+    parser.add_argument("--turns", type=number, default=7, help="(default: 7)")
+    turns, name = whole("--turns", parser.parse_args().turns, 1, 1000), "KrigChoose-v0"
+    on_cores(1)
+    comparisons: list[tuple[str, str, float | None, str, Callable[[], list[Work]]]] = [
+        ("simulate", "plain Python", 20, "", lambda: [simulator(), python_loop]),
+        ("simulate, face_down=3", "default rules", None, "", lambda: [simulator(face_down=3), simulator()]),
+        ("simulate, 4 players", "default rules", None, "", lambda: [simulator(20_000, players=4), simulator()]),
+        ("simulate, 2 threads", "1 thread", 1.7, "", lambda: [simulator(400_000, 2), simulator()]),
+        ("simulate, 400,000 games", "40,000 games", 10 / 11, "", lambda: [simulator(400_000), simulator(40_000)]),
+        ("vector env", "vector CartPole", 1.4, "", lambda: [vector(name), vector("CartPole-v1")]),
+        ("vector env", "Pgx Leduc hold'em", 10, "pgx", lambda: [vector(name), pgx_leduc()]),
+        ("vector env", "EnvPool Blackjack", 10, "envpool", lambda: [vector(name), envpool_blackjack()]),
+        ("vector env, memory", "table", None, "", lambda: [vector(name, observation="memory"), vector(name)]),
+        ("vector env of 100,000", "of 1,000", 0.5, "", lambda: [vector(name, 100_000), vector(name, 1000)]),
+        ("single env", "CartPole", 3, "", lambda: [single(name), single("CartPole-v1")]),
+        ("PPO on sb3_env", "on an idle env", 0.9, "stable_baselines3", lambda: [ppo(False), ppo(True)]),
+    ]  # fmt: skip
+    rows = [["ours", "beside", "million/s", "million/s", "ratio", "target", ""]]
+    for ours, peer, target, module, make in tqdm(comparisons, leave=False, disable=None):
+        if module and importlib.util.find_spec(module) is None:
+            rows.append([ours, peer, "", "", "", "", f"needs {module}"])
+            continue
+        one, other = best_rates(make(), turns)
+        figures = f"{one / 1e6:.3g}", f"{other / 1e6:.3g}", f"{one / other:.2f}"
+        verdict = (f"{target:.3g}", "met" if one >= target * other else "MISSED") if target else ("", "")
+        rows.append([ours, peer, *figures, *verdict])
+    print("Rounds (simulate) or steps (envs) in a second, on one core unless said:\n")
+    print_table(rows, left=2)
+    print(f"\nA default game takes {Games(Rules()).state.nbytes} bytes (target: at most 2,048).")
+    first, later = start_up(turns)
+    print(f"Import, make and step: {first:.1f} s at first (target: 30), then {later:.2f} s (2).")
+
+
+if __name__ == "__main__":
+    sys.exit(guarded("benchmark.py", main))
