@@ -61,10 +61,10 @@ class Pool(BaseCallback):
 
 
 def main() -> int:
-    run = Run(parser_for(__doc__, steps=12_000_000, out="selfplay"))
+    run = Run(parser_for(__doc__, steps=12_000_000, width=128, out="selfplay"))
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
     env = krig_env.sb3_env(ENVS, **run.env)
-    model = run.begin(env, layers=[128, 128], learning_rate=0.0015)
+    model = run.begin(env, learning_rate=0.0015)
     if not run.learn(model, Pool(run, env)):
         return INTERRUPTED
 

@@ -13,7 +13,7 @@ from krig_env.runs import resolve
 
 
 def main() -> int:
-    parser = parser_for(__doc__, steps=2_500_000, out="train")
+    parser = parser_for(__doc__, steps=2_500_000, width=64, out="train")
     parser.add_argument("--opponent", default="top", help="a policy or a saved run (default: top)")
     run = Run(parser)
     name = run.flags.opponent
@@ -24,7 +24,7 @@ def main() -> int:
 
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
     env = krig_env.sb3_env(ENVS, opponent=opponent, **run.env)
-    model = run.begin(env, layers=[64, 64], learning_rate=0.002, opponent=stored)
+    model = run.begin(env, learning_rate=0.002, opponent=stored)
     if not run.learn(model):
         return INTERRUPTED
 

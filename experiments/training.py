@@ -48,7 +48,7 @@ def evaluation_seed(seed: int) -> int:
     return 1 << 63 | seed
 
 
-def parser_for(description: str | None, steps: int, out: str) -> Parser:
+def parser_for(description: str | None, steps: int, width: int, out: str) -> Parser:
     parser = Parser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("--steps", type=number, default=steps, help=f"steps in all (default: {steps:,})")
@@ -59,6 +59,7 @@ def parser_for(description: str | None, steps: int, out: str) -> Parser:
     add("--algorithm", choices=ALGORITHMS, default="PPO", help="(default: PPO)")
     add("--observation", choices=OBSERVATIONS, default="memory", help="(default: memory)")
     add("--reward", choices=("shaped", "win"), default="shaped", help="(default: shaped)")
+    add("--width", type=number, default=width, help=f"of both hidden layers (default: {width})")
     add("--eval-games", type=number, default=2000, help="2,000 or more (default: 2,000)")
     add_rule_flags(parser, variant="choose")
     parser.set_defaults(script=out)
@@ -82,6 +83,7 @@ class Run:
         whole("--steps", flags.steps, 1, 10**12)
         whole("--seed", flags.seed, 0, MAX_SEED)
         whole("--eval-games", flags.eval_games, 2000, 10**9)
+        whole("--width", flags.width, 1, 4096)
         self.rules = rules_of(flags)
         if self.rules.slots == 1:
             raise ValueError("there is nothing to learn without --variant choose and --hand over 1")
@@ -105,7 +107,7 @@ class Run:
                 raise ValueError(f"{self.folder} has {name}={value}, which --resume cannot change")
         return flags
 
-    def begin(self, env: Any, layers: list[int], learning_rate: float, **more_env: Any) -> Any:
+    def begin(self, env: Any, learning_rate: float, **more_env: Any) -> Any:
         """Claim the folder and return the model to train: a new one, or the saved one."""
         torch.set_num_threads(1)  # the network is too small to gain from more
         torch.distributions.Distribution.set_default_validate_args(False)
@@ -122,7 +124,7 @@ class Run:
             "krig_env": __version__,
             "algorithm": flags.algorithm,
             "env": self.env | more_env,
-            "settings": settings | PPO_SETTINGS | {"layers": layers, "rate": learning_rate},
+            "settings": settings | PPO_SETTINGS | {"learning_rate": learning_rate},
             "results": None,
         }
         if self.model_path.exists():
@@ -135,7 +137,7 @@ class Run:
                 "MlpPolicy",
                 env,
                 learning_rate=LinearSchedule(learning_rate, 0, 1),
-                policy_kwargs={"net_arch": layers, "activation_fn": torch.nn.ReLU},
+                policy_kwargs={"net_arch": [flags.width] * 2, "activation_fn": torch.nn.ReLU},
                 seed=flags.seed,
                 device="cpu",
                 **PPO_SETTINGS,

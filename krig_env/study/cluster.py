@@ -1,5 +1,6 @@
 """Reaching a Dask cluster, and making sure that it can play our games."""
 
+import asyncio
 import importlib.metadata
 import logging
 from collections.abc import Iterator
@@ -24,9 +25,11 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report each fault, in a line
     try:
+        asyncio.run(asyncio.wait_for(_greet(scheduler), PATIENCE))
         client: Any = Client(scheduler, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
-        raise ConnectionError(f"no Dask scheduler answers at {scheduler!r}: {error}") from error
+        why = str(error) or f"gave up after {PATIENCE} s"
+        raise ConnectionError(f"no Dask scheduler answers at {scheduler!r}: {why}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
@@ -44,3 +47,11 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
             yield {"workers": threads if workers is None else workers, "executor": executor}
         except (CancelledError, KilledWorker) as error:
             raise RuntimeError(f"the cluster at {scheduler} lost the work: {error}") from error
+
+
+async def _greet(scheduler: str) -> None:
+    """A `Client` would wait for ever on a port that is open but silent."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    await (await connect(scheduler, **Security().get_connection_args("client"))).close()

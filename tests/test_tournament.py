@@ -1,0 +1,55 @@
+"""The round robin."""
+
+import json
+
+import pytest
+from PIL import Image
+from scipy.stats import binomtest
+
+from krig_env import Rules, simulate, tournament
+from krig_env.intervals import share_interval
+
+SMALL = Rules(variant="choose", ranks=4, suits=3, max_rounds=30)
+
+
+def test_each_deal_is_played_from_both_seats_and_undecided_games_count_apart():
+    result = tournament(SMALL, ["striker", "saver"], games=999, seed=5)
+    first, second = (
+        simulate(SMALL, games=500, seed=5, policies=seats)
+        for seats in (["striker", "saver"], ["saver", "striker"])
+    )
+    wins, losses = first.wins[0] + second.wins[1], first.wins[1] + second.wins[0]
+    assert (result.games, result.wins, result.losses) == (
+        1000,
+        [[0, wins], [losses, 0]],
+        [[0, losses], [wins, 0]],
+    )
+    assert result.draws[1][0] == first.draws + second.draws > 0
+    assert result.capped[1][0] == first.capped + second.capped > 0
+    assert result.win_rates[0] == [None, wins / (wins + losses)]
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_students_twin_of_a_policy_scores_exactly_its_share(players):
+    def mine(_, masks):
+        return [0] * len(masks)
+
+    rules = Rules(variant="choose", ranks=4, suits=3, players=players)
+    result = tournament(rules, ["top", mine], games=300, seed=0)
+    assert result.names == ["top", "mine"]
+    assert result.win_rates[0][1] == result.win_rates[1][0] == pytest.approx(1 / players)
+
+
+@pytest.mark.parametrize(("count", "total"), [(0, 10), (7, 10), (1990, 2000), (5, 5)])
+def test_intervals_are_wilsons(count, total):
+    expected = binomtest(count, total).proportion_ci(method="wilson")
+    assert share_interval(count, total) == pytest.approx(tuple(expected), abs=1e-7)
+
+
+def test_the_command_prints_a_matrix_json_and_a_heat_map(krig, tmp_path):
+    words = "tournament", "top", "striker", "top", "--games", 200, "--seed", 0
+    assert "50.0% (43.1 to 56.9)" in krig(*words)[1]
+    result = json.loads(krig(*words, "--json", "--plot", tmp_path / "map.png")[1])
+    assert result["names"] == ["top #1", "striker", "top #3"]
+    assert result["intervals"][1][0][0] > 0.5
+    assert Image.open(tmp_path / "map.png").width > 400
