@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -22,10 +22,10 @@ from tqdm import tqdm
 
 import krig_env
 from krig_env import Rules, simulate
+from krig_env.checks import whole
 from krig_env.cli.flags import Parser, guarded, number
 from krig_env.cli.output import print_table
 from krig_env.engine.games import Games
-from krig_env.checks import whole
 
 Work = Callable[[], int]  # does a turn's work and returns how many rounds or steps that was
 ENVS = 1024
@@ -47,7 +47,7 @@ def python_loop(games: int = 2000) -> int:
                 continue
             table = [x, y]
             while x == y and len(a) > 1 and len(b) > 1:
-                table += from_a(), from_b(), x := from_a(), y := from_b()
+                table += from_a(), from_b(), (x := from_a()), (y := from_b())
             if x == y:
                 break
             shuffle(table)
@@ -135,7 +135,7 @@ def ppo(idle: bool) -> Work:
         """Has the spaces of the real env, and returns the same arrays for ever."""
 
         def reset(self) -> Any:
-            self.result = self.venv.reset(), np.zeros(ENVS), np.zeros(ENVS, bool), [{}] * ENVS
+            self.result: Any = self.venv.reset(), np.zeros(ENVS), np.zeros(ENVS, bool), [{}] * ENVS
             return self.result[0]
 
         def step_wait(self) -> Any:
@@ -181,34 +181,43 @@ def start_up(turns: int) -> tuple[float, float]:
     return seconds[0], min(seconds[1:])
 
 
+def comparisons() -> Iterator[tuple[str, str, Work, Work, float | None]]:
+    """The names and the work of both sides, and the ratio to reach."""
+    choose, usual, batch = "KrigChoose-v0", simulator(), vector("KrigChoose-v0")
+    yield "simulate", "plain Python", usual, python_loop, 20
+    yield "simulate, 2 threads", "1 thread", simulator(400_000, 2), simulator(200_000), 1.7
+    yield "simulate, 400,000 games", "40,000", simulator(400_000), simulator(40_000), 10 / 11
+    yield "simulate, face_down=3", "default rules", simulator(face_down=3), usual, None
+    yield "simulate, 4 players", "default rules", simulator(20_000, players=4), usual, None
+    yield "vector env", "vector CartPole", batch, vector("CartPole-v1"), 1.4
+    if installed("pgx"):
+        yield "vector env", "Pgx Leduc hold'em", batch, pgx_leduc(), 10
+    if installed("envpool"):
+        yield "vector env", "EnvPool Blackjack", batch, envpool_blackjack(), 10
+    yield "vector env of 100,000", "of 1,000", vector(choose, 100_000), vector(choose, 1000), 0.5
+    yield "vector env, memory", "table", vector(choose, observation="memory"), batch, None
+    yield "single env", "CartPole", single(choose), single("CartPole-v1"), 3
+    if installed("stable_baselines3"):
+        yield "PPO on sb3_env", "on an idle env", ppo(idle=False), ppo(idle=True), 0.9
+
+
+def installed(module: str) -> bool:
+    if (found := importlib.util.find_spec(module)) is None:
+        tqdm.write(f"Skipped: {module} is not installed.")
+    return found is not None
+
+
 def main() -> None:
     parser = Parser(description=__doc__)
     parser.add_argument("--turns", type=number, default=7, help="(default: 7)")
-    turns, name = whole("--turns", parser.parse_args().turns, 1, 1000), "KrigChoose-v0"
+    turns = whole("--turns", parser.parse_args().turns, 1, 1000)
     on_cores(1)
-    comparisons: list[tuple[str, str, float | None, str, Callable[[], list[Work]]]] = [
-        ("simulate", "plain Python", 20, "", lambda: [simulator(), python_loop]),
-        ("simulate, face_down=3", "default rules", None, "", lambda: [simulator(face_down=3), simulator()]),
-        ("simulate, 4 players", "default rules", None, "", lambda: [simulator(20_000, players=4), simulator()]),
-        ("simulate, 2 threads", "1 thread", 1.7, "", lambda: [simulator(400_000, 2), simulator()]),
-        ("simulate, 400,000 games", "40,000 games", 10 / 11, "", lambda: [simulator(400_000), simulator(40_000)]),
-        ("vector env", "vector CartPole", 1.4, "", lambda: [vector(name), vector("CartPole-v1")]),
-        ("vector env", "Pgx Leduc hold'em", 10, "pgx", lambda: [vector(name), pgx_leduc()]),
-        ("vector env", "EnvPool Blackjack", 10, "envpool", lambda: [vector(name), envpool_blackjack()]),
-        ("vector env, memory", "table", None, "", lambda: [vector(name, observation="memory"), vector(name)]),
-        ("vector env of 100,000", "of 1,000", 0.5, "", lambda: [vector(name, 100_000), vector(name, 1000)]),
-        ("single env", "CartPole", 3, "", lambda: [single(name), single("CartPole-v1")]),
-        ("PPO on sb3_env", "on an idle env", 0.9, "stable_baselines3", lambda: [ppo(False), ppo(True)]),
-    ]  # fmt: skip
     rows = [["ours", "beside", "million/s", "million/s", "ratio", "target", ""]]
-    for ours, peer, target, module, make in tqdm(comparisons, leave=False, disable=None):
-        if module and importlib.util.find_spec(module) is None:
-            rows.append([ours, peer, "", "", "", "", f"needs {module}"])
-            continue
-        one, other = best_rates(make(), turns)
-        figures = f"{one / 1e6:.3g}", f"{other / 1e6:.3g}", f"{one / other:.2f}"
-        verdict = (f"{target:.3g}", "met" if one >= target * other else "MISSED") if target else ("", "")
-        rows.append([ours, peer, *figures, *verdict])
+    for ours, peer, *works, target in tqdm(comparisons(), leave=False, disable=None):
+        one, other = best_rates(works, turns)
+        rows.append([ours, peer, f"{one / 1e6:.3g}", f"{other / 1e6:.3g}", f"{one / other:.2f}"])
+        met = "met" if one >= (target or 0) * other else "MISSED"
+        rows[-1] += [f"{target:.3g}", met] if target else ["", ""]
     print("Rounds (simulate) or steps (envs) in a second, on one core unless said:\n")
     print_table(rows, left=2)
     print(f"\nA default game takes {Games(Rules()).state.nbytes} bytes (target: at most 2,048).")

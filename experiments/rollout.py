@@ -1,4 +1,4 @@
-"""An agent that searches: it tries each slot in copies of the game with the hidden cards redealt."""
+"""An agent that searches: it tries each slot in copies of the game, with hidden cards redealt."""
 
 import copy
 import sys

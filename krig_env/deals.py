@@ -19,12 +19,12 @@ NAMES |= {letter: card for card, letter in enumerate("tjqka", 10)}
 NAMES |= {"knekt": 11, "dame": 12, "konge": 13, "ess": 14}
 
 _SYMBOL = "[♠♥♦♣♤♡♢♧]"
-_CARD = re.compile(
-    rf"{_SYMBOL}?(?:0*([0-9]{{1,3}})(?:\.0+)?|({'|'.join(NAMES)}))(?:[shdc]|{_SYMBOL})?"
-)
+_RANK = rf"0*([0-9]{{1,3}})(?:\.0+)?|({'|'.join(NAMES)})"
+_CARD = re.compile(rf"{_SYMBOL}?(?:{_RANK})(?:[shdc]|{_SYMBOL})?")
 _SEPARATORS = re.compile(r"""[\s,;()\[\]{}"'`‘’‚“”„«»]+""")
 _INVISIBLE = dict.fromkeys([0x1A, 0x200B, 0x200E, 0x200F, 0x2060, 0xFE0E, 0xFE0F, 0xFEFF])
 _NUMBERED_LABEL = re.compile(r"^([^:#]*[^\W\d_] ?)#(?=\d+ ?:)")  # "Player #1:" starts no comment
+_COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z][A-Z/0]+!).*")  # a spreadsheet's error is no comment
 _BETWEEN_BRACKETS = re.compile(r"(?<=[\])])[\s,;]*(?=[\[(])")
 
 Line = tuple[str, str]  # where it stands, and its text
@@ -38,10 +38,11 @@ def read_deal(source: str, players: int, notice: Callable[[str], None]) -> list[
         raise FileNotFoundError(f'{brief(source)} is no file, and no deal such as "A K 10 / 2 3 4"')
     else:
         text, name = source, "deal"
-    lines, titles = [], []
+    lines: list[Line] = []
+    titles: list[Line] = []
     text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     for number, raw in enumerate(text.splitlines(), 1):
-        line = _NUMBERED_LABEL.sub(r"\1", raw).partition("#")[0]
+        line = _COMMENT.sub("", _NUMBERED_LABEL.sub(r"\1", raw))
         if _words(line):
             (lines if _has_card(line) else titles).append((f"{name}, line {number}", line))
     if len(lines) == 1:  # all the piles on one line

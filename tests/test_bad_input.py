@@ -113,8 +113,8 @@ def test_a_bare_predict_points_to_load_policy():
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"games": 0}, {"games": 1e3}, {"games": 10**19}, {"workers": 0}, {"workers": 10**6}, {"seed": -1},
-     {"policies": ["top"]}, {"shuffle": "no"}, {"executor": "dask"}],
+    [{"games": 0}, {"games": 1e3}, {"games": 10**19}, {"workers": 0}, {"workers": 10**6},
+     {"seed": -1}, {"policies": ["top"]}, {"shuffle": "no"}, {"executor": "dask"}],
 )  # fmt: skip
 def test_simulate_refuses_what_makes_no_sense(keywords):
     with pytest.raises(BAD, match=next(iter(keywords))):

@@ -54,6 +54,8 @@ def test_a_title_is_skipped_with_a_notice(tmp_path):
         ("A K\n2 banana", "line 2: 'banana' is no card"),
         ("A K\nbanana", "line 2: 'banana' is no card"),
         ("Deal 3\nA K\n2 3", "line 1: 'Deal' is no card"),
+        ("A,#N/A,K\n2", "line 1: '#N/A' is no card"),
+        ("A\n2,#DIV/0!,3", "line 2: '#DIV/0!' is no card"),
         ("A 0\n2", "line 1: '0' is no card"),
         ("A\n\n128", "line 3: '128' is no card"),
         ("A\n2 -3", "line 2: '-3' is no card"),

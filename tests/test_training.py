@@ -96,7 +96,8 @@ def test_training_really_uses_its_seed_range(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [([], "--resume or --overwrite"), (["--resume", "--hand", 2], "hand=3"),
-     (["--overwrite", "--steps", 0], "--steps"), (["--overwrite", "--opponent", "nobody"], "nobody")],
+     (["--overwrite", "--steps", 0], "--steps"),
+     (["--overwrite", "--opponent", "nobody"], "nobody")],
 )  # fmt: skip
 def test_no_mistake_harms_a_run(words, cause, saved, capsys):
     before = {path: path.read_bytes() for path in saved.iterdir()}

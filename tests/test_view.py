@@ -44,9 +44,14 @@ def test_hidden_cards_show_only_when_revealed(mode):
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"players": 8, "pickup": "side_pile", "hand": 8}, {"ranks": 64, "suits": 1, "reveal": True},
-     {"ranks": 1, "suits": 32, "face_down": 0}, {"players": 3, "ranks": 2, "suits": 32, "face_down": 16}],
-)  # fmt: skip
+    [
+        {},
+        {"players": 8, "pickup": "side_pile", "hand": 8},
+        {"ranks": 64, "suits": 1, "reveal": True},
+        {"ranks": 1, "suits": 32, "face_down": 0},
+        {"players": 3, "ranks": 2, "suits": 32, "face_down": 16},
+    ],
+)
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
 def test_rendering_suits_any_game_and_never_changes_it(rules, mode):
     shown, plain = (

@@ -14,9 +14,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from krig_env.study.verify import CHECKS  # SciPy is slow to import
+    from krig_env.study.verify import CHECKS, Row  # SciPy is slow to import
 
-    seed, rows = whole("seed", flags.seed, 0, 2**32 - 1) << 32, []
+    seed = whole("seed", flags.seed, 0, 2**32 - 1) << 32  # far apart, as envs use seed + i
+    rows: list[Row] = []
     with progress_bar(len(CHECKS), "group") as bar:
         for check in CHECKS:
             rows += check(seed)

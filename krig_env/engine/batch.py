@@ -1,14 +1,12 @@
 """Kernels that deal, step and observe a batch of games, each in one call."""
 
-import numpy as np
-
 from krig_env.engine.counter import counter_slot
 from krig_env.engine.flow import advance, start, start_notes
 from krig_env.engine.jit import FIXED, Kernel, inline, row
 from krig_env.engine.observe import observe, write_mask
 from krig_env.engine.policies import COUNTER, choose, counts, scripted_slot
 from krig_env.engine.rewards import ending, potential, reward
-from krig_env.engine.state import CAP, PLAYING, Array, Game, Setup, has, players
+from krig_env.engine.state import CAP, PLAYING, U64, Array, Game, Setup, has, players
 
 AGENT = 0
 
@@ -109,14 +107,14 @@ def step_agents(
     rules = setup[0] if FIXED is None else FIXED[0]
     bad = False
     for i in range(len(games)):
-        bad |= np.uint64(slots[i]) >= np.uint64(rules.hand)
+        bad |= U64(slots[i]) >= U64(rules.hand)
     if bad:
         return -1
     ended = 0
     for i in range(len(games)):
         game = games[i]
         if ending(game, AGENT) != PLAYING or out_of_time(game, rules):
-            game.number += np.uint64(1)
+            game.number += U64(1)
             start(game, rules, row(notes, i))
             rewards[i] = 0.0
         else:

@@ -6,12 +6,9 @@ numbers that this file yields are part of the record format.
 
 from typing import Any
 
-import numpy as np
-
 from krig_env.engine.jit import inline
-from krig_env.engine.state import Array, Game, card_at, put
+from krig_env.engine.state import I64, U64, Array, Game, card_at, put
 
-U64: Any = np.uint64
 GOLDEN = U64(0x9E3779B97F4A7C15)
 
 
@@ -40,7 +37,7 @@ def seed_game(game: Game, seed: int, number: int) -> None:
 @inline
 def scale(bits: Any, n: int) -> Any:
     """64 random bits as a number from 0 to n - 1. For n up to 512 the bias is under 1e-13."""
-    return np.int64((bits >> U64(11)) * U64(n) >> U64(53))
+    return I64((bits >> U64(11)) * U64(n) >> U64(53))
 
 
 @inline

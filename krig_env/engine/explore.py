@@ -15,9 +15,11 @@ from krig_env.engine.policies import OUTSIDE, RANDOM, scripted_slot
 from krig_env.engine.state import (
     DRAW,
     FROM_DECK,
+    I64,
     PLAYING,
     SHUFFLED,
     SIDE_PILE,
+    U64,
     WON,
     Array,
     Game,
@@ -54,7 +56,7 @@ def pack(game: Game, rules: Setup, key: Array) -> None:
     key[4], key[5], at = game.table_size, game.table_size >> 8, 6
     for seat in range(players(game, rules)):
         count, loose = game.count[seat], game.loose[seat] * has(game.shuffling, seat)
-        for size in (np.int64(count), np.int64(game.side[seat]), np.int64(loose)):
+        for size in (I64(count), I64(game.side[seat]), I64(loose)):
             key[at], key[at + 1] = size, size >> 8
             at += 2
         key[at] = game.hand[seat]
@@ -86,20 +88,20 @@ def unpack_key(key: Array, rules: Setup, game: Game) -> None:
         game.shuffling |= (game.loose[seat] > 0) << seat
         at += 7
         for place in range(game.count[seat]):
-            put(game, seat, place, np.int64(key[at + place]))
+            put(game, seat, place, I64(key[at + place]))
         at += game.count[seat]
     game.layer = 0
     for i in range(game.table_size):
         ordered = not unordered_table(rules)
         game.layer += key[at + 2] if ordered else 1  # only the order of layers matters
-        seat = np.int64(key[at + 1]) if ordered else 0
-        game.table[i] = entry(game.layer - 1, seat, np.int64(key[at]))
+        seat = I64(key[at + 1]) if ordered else 0
+        game.table[i] = entry(game.layer - 1, seat, I64(key[at]))
         at += 3 if ordered else 1
 
 
 @inline
 def two_bytes(key: Array, at: int) -> int:
-    return np.int64(key[at]) + 256 * np.int64(key[at + 1])  # type: ignore[return-value]
+    return I64(key[at]) + 256 * I64(key[at + 1])
 
 
 @inline
@@ -129,10 +131,10 @@ def next_order(cards: Array) -> bool:
 @compiled
 def find_slot(keys: Array, index: Array, key: Array) -> int:
     """Where a key is in the hash table `index`, or the empty place where it belongs."""
-    code = np.uint64(0)
+    code = U64(0)
     for byte in key:
-        code = code * np.uint64(1099511628211) + byte
-    slot = np.int64(mix(code) >> np.uint64(1)) & (len(index) - 1)
+        code = code * U64(1099511628211) + byte
+    slot = I64(mix(code) >> U64(1)) & (len(index) - 1)
     while index[slot]:
         differ = 0
         for i in range(len(key)):
@@ -228,7 +230,7 @@ def add_shuffles(game: Game, child: Game, rules: Setup, graph: Array) -> bool:
     more = True
     while more:
         for i in range(len(cards)):
-            put(child, seat, start + i, np.int64(cards[i]))
+            put(child, seat, start + i, I64(cards[i]))
         if not add_edge(child, rules, graph):
             return False
         more = next_order(cards)

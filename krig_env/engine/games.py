@@ -30,7 +30,7 @@ def check_memory(what: str, needed: int) -> None:
 
 
 class Games:
-    """`size` games under one set of rules. Callers check the rules, deals and policies they pass."""
+    """`size` games under one set of rules. Callers check the deals and policies they pass."""
 
     def __init__(
         self,
@@ -94,7 +94,7 @@ class Games:
         return policy == "counter" or getattr(policy, "observation", None) == "memory"
 
     def start(self, rows: Array, seeds: Any, numbers: Any, deal: Deal | None = None) -> None:
-        """Deal game `numbers[i]` of `seeds[i]` in `rows[i]`. A `deal` holds for these games only."""
+        """Deal game `numbers[i]` of `seeds[i]` in `rows[i]`. A `deal` is for these games only."""
         setup = self.setup if deal is None else make_setup(self.rules, deal)
         self.state["seed"][rows], self.state["number"][rows] = seeds, numbers
         batch.start_games(self.state, setup, self.notes, rows)

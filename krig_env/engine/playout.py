@@ -8,8 +8,10 @@ from krig_env.engine.policies import choose
 from krig_env.engine.state import (
     CAP,
     CYCLE,
+    I64,
     NOBODY,
     PLAYING,
+    U64,
     WON,
     Array,
     Game,
@@ -48,7 +50,7 @@ def play_games(games: Array, setup: Array, notes: Array, outcomes: Array, stop: 
         if stop[0]:
             return i
         write_outcome(game, outcomes[i], cycle_length)
-        game.number += np.uint64(1)
+        game.number += U64(1)
     return len(outcomes)
 
 
@@ -111,7 +113,7 @@ def first_repeat(games: Array, rules: Setup, repeated: bool, stop: Array) -> int
             copy_record(game, mark)
             return 0
     # Start again with two games, one a cycle ahead. They first meet at the first repeat.
-    length, one = game.rounds - mark.rounds, np.int64(1)
+    length, one = game.rounds - mark.rounds, I64(1)
     copy_record(game, trailer)
     met = reaches(game, rules, length, trailer, stop)
     while not met and game.end == PLAYING and not stop[0]:

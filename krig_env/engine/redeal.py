@@ -5,7 +5,7 @@ import numpy as np
 from krig_env.engine.chance import seed_game, shuffle, shuffle_held
 from krig_env.engine.jit import Kernel, scratch
 from krig_env.engine.notes import forget, list_unseen, lot_end, note_hand
-from krig_env.engine.state import CARD_VALUES, Array, card_at, entry, players, put, unpack
+from krig_env.engine.state import CARD_VALUES, U64, Array, card_at, entry, players, put, unpack
 from krig_env.rules import MAX_CARDS
 
 
@@ -13,7 +13,7 @@ from krig_env.rules import MAX_CARDS
 def redeal(games: Array, setup: Array, notes: Array, seed: int, sees_all: bool) -> None:
     """Give game 0 new chance and new hidden cards, drawn from `seed` and seat 0's notes alone."""
     game, rules, known = games[0], setup[0], notes[0, 0]
-    seed_game(game, seed, ~np.uint64(0))  # no dealt game has this number
+    seed_game(game, seed, ~U64(0))  # no dealt game has this number
     if sees_all:
         return
     copies, unseen = scratch(CARD_VALUES, np.int16), scratch(MAX_CARDS, np.int8)

@@ -17,6 +17,9 @@ Array: TypeAlias = Any
 Game: TypeAlias = Any
 Notes: TypeAlias = Any
 Setup: TypeAlias = Any
+# Casts. Numba compiles a function again for each type of number that it is called with.
+I64: Any = np.int64
+U64: Any = np.uint64
 
 # A rule's word is stored as its place in the tuple of `rules.py`.
 SHUFFLED, WINNER_FIRST, LOSER_FIRST, NEWEST_FIRST, BY_SEAT, HIGH_FIRST, SIDE_PILE = range(7)
@@ -124,7 +127,7 @@ def wrap(game: Game, index: int) -> int:
 @inline
 def card_at(game: Game, seat: int, place: int) -> int:
     """The card `place` below the top of what a seat holds."""
-    return np.int64(game.cards[seat, wrap(game, game.top[seat] + place)])  # type: ignore[return-value]
+    return I64(game.cards[seat, wrap(game, game.top[seat] + place)])
 
 
 @inline
@@ -157,7 +160,7 @@ def alone(seats: int) -> bool:
 
 @inline
 def first(seats: int) -> int:
-    return trailing_zeros(np.int64(seats))
+    return trailing_zeros(I64(seats))
 
 
 @inline

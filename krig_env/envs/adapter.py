@@ -35,6 +35,9 @@ class Adapter:
     """A batch of games behind an environment."""
 
     render_mode: str | None
+    reveal: bool
+    _games: Games
+    _dealt: bool
 
     def _set_up(
         self,

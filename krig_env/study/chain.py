@@ -37,7 +37,7 @@ class Chain:
         return values
 
     def outcome(self) -> tuple[Array, float, float | None]:
-        """From the deal: the chance of each ending and of none, and the mean rounds to an ending."""
+        """From the deal: the chance of each ending and of none, and the mean rounds to one."""
         dealt = self.moves[[0]].toarray()[0]
         visits = _fixed_point(self.onward.T.tocsr(), dealt[self.nodes], None)
         chances = (self.ending.T @ visits).clip(0, 1)

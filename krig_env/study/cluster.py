@@ -52,6 +52,6 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
 async def _greet(scheduler: str) -> None:
     """A `Client` would wait for ever on a port that is open but silent."""
     from distributed import Security
-    from distributed.comm import connect
+    from distributed.comm.core import connect
 
     await (await connect(scheduler, **Security().get_connection_args("client"))).close()

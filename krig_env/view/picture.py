@@ -78,8 +78,8 @@ def paint(scene: Scene, names: Sequence[str] | None = None) -> Image.Image:
             x = hand_x + slot * _pitch(len(seat.hand), TABLE_X - hand_x - 22)
             place(sprite(faces(card, number)), x, y)
         if any(below := seat.pile + seat.side):
-            ranks = " ".join(faces.rank(card or 0) for card in below[:52])
-            write(PILE_X, y + HEIGHT + 10, ranks + " ..." * (len(below) > 52), 11, CHALK)
+            ranks = "  ".join(faces.rank(card or 0) for card in below[:42])
+            write(PILE_X, y + HEIGHT + 10, ranks + " ..." * (len(below) > 42), 11, CHALK)
     return image
 
 

@@ -77,7 +77,7 @@ def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) 
         shown = int(np.searchsorted(np.cumsum(lengths), 0.999 * total)) + 1
         width = 1 if shown <= 60 else 2 * -(-shown // 120)  # even, as odd lengths can be rarer
         starts = np.arange(0, shown, width)
-        counts = [sum(lengths[start : start + width]) for start in starts]
+        counts = [sum(lengths[start : start + width]) for start in starts.tolist()]
         share, low, high = _shares(counts, [total] * len(counts))
         errors = {"yerr": (share - low, high - share), "ecolor": GREY, "error_kw": {"lw": 0.8}}
         left.bar(starts + (width - 1) / 2, share, 0.9 * width, color=COLOURS[0], **errors)
@@ -106,7 +106,7 @@ def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
     image = axes.imshow(np.array(rates, float), cmap=shades, vmin=0, vmax=1, aspect="auto")
     for i, j in np.ndindex(size, size):
         if (rate := rates[i][j]) is not None:
-            ink = {"color": "white" if abs(rate - 0.5) > 0.3 else "black", "ha": "center"}
+            ink: Any = {"color": "white" if abs(rate - 0.5) > 0.3 else "black", "ha": "center"}
             low, high = intervals[i][j]
             axes.text(j, i, f"{rate:.1%}", fontsize=10, fontweight="bold", **ink)
             axes.text(j, i + 0.27, f"{100 * low:.1f}-{100 * high:.1f}", fontsize=7.5, **ink)
