@@ -19,8 +19,8 @@ from krig_env.intervals import share_text
 from krig_env.runs import SavedPolicy
 
 # How many of the games each opponent plays. The strong ones have most to teach.
-SCRIPTED = {"top": 16, "random": 8, "highest": 8, "lowest": 8, "saver": 24, "striker": 24}
-SCRIPTED["counter"] = 112
+SCRIPTED = {"top": 8, "random": 8, "highest": 8, "lowest": 8, "saver": 20, "striker": 20}
+SCRIPTED["counter"] = 144
 VERSIONS = 20  # of itself that a run adds to the pool, evenly spaced
 
 
@@ -61,10 +61,11 @@ class Pool(BaseCallback):
 
 
 def main() -> int:
-    run = Run(parser_for(__doc__, steps=12_000_000, width=128, out="selfplay"))
+    run = Run(parser_for(__doc__, steps=14_000_000, width=128, out="selfplay"))
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
     env = krig_env.sb3_env(ENVS, **run.env)
-    model = run.begin(env, learning_rate=0.0015)
+    # Outwitting counter is a matter of the next few layers, which a short horizon shows best.
+    model = run.begin(env, learning_rate=0.0015, n_epochs=4, gae_lambda=0.8)
     if not run.learn(model, Pool(run, env)):
         return INTERRUPTED
 

@@ -12,19 +12,27 @@ from krig_env.intervals import share_text
 from krig_env.runs import resolve
 
 
+def name_or_folder(text: str) -> str:
+    """A saved run is stored by its full path, so that run.json works from any folder."""
+    if text in POLICIES or not Path(text).exists():
+        return text
+    path = Path(text).resolve()
+    return str(path if path.is_dir() else path.parent)
+
+
 def main() -> int:
     parser = parser_for(__doc__, steps=2_500_000, width=64, out="train")
-    parser.add_argument("--opponent", default="top", help="a policy or a saved run (default: top)")
+    text = "a policy or a saved run (default: top)"
+    parser.add_argument("--opponent", type=name_or_folder, default="top", help=text)
     run = Run(parser)
-    name = run.flags.opponent
-    opponent = resolve(name)
-    stored = name if name in POLICIES else str(Path(name).resolve())
-    if stored == str(run.folder.resolve()):
+    name = run.env["opponent"] = run.flags.opponent
+    if name == str(run.folder.resolve()):
         raise ValueError(f"{name} is the opponent: choose another --out")
+    opponent = resolve(name)
 
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
-    env = krig_env.sb3_env(ENVS, opponent=opponent, **run.env)
-    model = run.begin(env, learning_rate=0.002, opponent=stored)
+    env = krig_env.sb3_env(ENVS, **run.env)
+    model = run.begin(env, learning_rate=0.002)
     if not run.learn(model):
         return INTERRUPTED
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnvWrapper
 from tqdm import tqdm
 
 from krig_env import __version__, simulate
@@ -58,7 +59,8 @@ def parser_for(description: str | None, steps: int, width: int, out: str) -> Par
     add("--overwrite", action="store_true", help="replace the run in --out")
     add("--algorithm", choices=ALGORITHMS, default="PPO", help="(default: PPO)")
     add("--observation", choices=OBSERVATIONS, default="memory", help="(default: memory)")
-    add("--reward", choices=("shaped", "win"), default="shaped", help="(default: shaped)")
+    text = "(default: shaped); success pays for a win alone, which is what the solver maximises"
+    add("--reward", choices=("shaped", "win", "success"), default="shaped", help=text)
     add("--width", type=number, default=width, help=f"of both hidden layers (default: {width})")
     add("--eval-games", type=number, default=2000, help="2,000 or more (default: 2,000)")
     add_rule_flags(parser, variant="choose")
@@ -78,6 +80,8 @@ class Run:
             self.content = read_run(self.folder)
             self.flags = flags = self._resumed_flags(parser)
             self.content["legs"] += 1
+            if self.content.get("steps_done") and not (self.folder / "model.zip").is_file():
+                raise ValueError(f"{self.folder} is damaged: it has lost its model.zip")
         elif not flags.overwrite and self.folder.exists() and any(self.folder.iterdir()):
             raise FileExistsError(f"{self.folder} is in use: add --resume or --overwrite")
         whole("--steps", flags.steps, 1, 10**12)
@@ -87,8 +91,11 @@ class Run:
         self.rules = rules_of(flags)
         if self.rules.slots == 1:
             raise ValueError("there is nothing to learn without --variant choose and --hand over 1")
-        self.env = asdict(self.rules) | {"observation": flags.observation, "reward": flags.reward}
-        self.env["gamma"] = PPO_SETTINGS["gamma"]
+        self.env = asdict(self.rules) | {
+            "observation": flags.observation,
+            "reward": "shaped" if flags.reward == "shaped" else "win",
+            "gamma": PPO_SETTINGS["gamma"],
+        }
         self.model_path = self.folder / "model.zip"
 
     def _resumed_flags(self, parser: Parser) -> argparse.Namespace:
@@ -107,7 +114,7 @@ class Run:
                 raise ValueError(f"{self.folder} has {name}={value}, which --resume cannot change")
         return flags
 
-    def begin(self, env: Any, learning_rate: float, **more_env: Any) -> Any:
+    def begin(self, env: Any, learning_rate: float, **changes: Any) -> Any:
         """Claim the folder and return the model to train: a new one, or the saved one."""
         torch.set_num_threads(1)  # the network is too small to gain from more
         torch.distributions.Distribution.set_default_validate_args(False)
@@ -123,10 +130,11 @@ class Run:
             "format_version": FORMAT_VERSION,
             "krig_env": __version__,
             "algorithm": flags.algorithm,
-            "env": self.env | more_env,
-            "settings": settings | PPO_SETTINGS | {"learning_rate": learning_rate},
+            "env": self.env,
+            "settings": settings | PPO_SETTINGS | changes | {"learning_rate": learning_rate},
             "results": None,
         }
+        env = SuccessOnly(env) if flags.reward == "success" else env
         if self.model_path.exists():
             model = load_model(flags.algorithm, self.model_path.read_bytes(), self.model_path)
             model.set_env(env)
@@ -140,7 +148,7 @@ class Run:
                 policy_kwargs={"net_arch": [flags.width] * 2, "activation_fn": torch.nn.ReLU},
                 seed=flags.seed,
                 device="cpu",
-                **PPO_SETTINGS,
+                **PPO_SETTINGS | changes,
             )
         env.seed(training_seed(flags.seed, self.content["legs"]))
         self.write()
@@ -187,6 +195,17 @@ class Run:
             "win_rate": summary.wins[0] / games,
             "interval": share_interval(summary.wins[0], games),
         }
+
+
+class SuccessOnly(VecEnvWrapper):
+    """Pays 1 for a win. A draw or a stalled game is then no better than a loss."""
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, (rewards == 1).astype(np.float32), dones, infos
 
 
 class Progress(BaseCallback):

@@ -37,6 +37,12 @@ def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
     raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}")
 
 
+def true_or_false(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or (
         isinstance(value, np.ndarray) and value.ndim > 0

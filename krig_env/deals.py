@@ -24,7 +24,7 @@ _CARD = re.compile(rf"{_SYMBOL}?(?:{_RANK})(?:[shdc]|{_SYMBOL})?")
 _SEPARATORS = re.compile(r"""[\s,;()\[\]{}"'`‘’‚“”„«»]+""")
 _INVISIBLE = dict.fromkeys([0x1A, 0x200B, 0x200E, 0x200F, 0x2060, 0xFE0E, 0xFE0F, 0xFEFF])
 _NUMBERED_LABEL = re.compile(r"^([^:#]*[^\W\d_] ?)#(?=\d+ ?:)")  # "Player #1:" starts no comment
-_COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z][A-Z/0]+!).*")  # a spreadsheet's error is no comment
+_COMMENT = re.compile(r"#(?!N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!).*")  # no spreadsheet error
 _BETWEEN_BRACKETS = re.compile(r"(?<=[\])])[\s,;]*(?=[\[(])")
 
 Line = tuple[str, str]  # where it stands, and its text
@@ -43,8 +43,10 @@ def read_deal(source: str, players: int, notice: Callable[[str], None]) -> list[
     text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     for number, raw in enumerate(text.splitlines(), 1):
         line = _COMMENT.sub("", _NUMBERED_LABEL.sub(r"\1", raw))
-        if _words(line):
-            (lines if _has_card(line) else titles).append((f"{name}, line {number}", line))
+        if _has_card(line) or (lines and any(map(str.isdigit, _split_label(line)[1]))):
+            lines.append((f"{name}, line {number}", line))  # a pile, if perhaps a mistyped one
+        elif _words(line):
+            titles.append((f"{name}, line {number}", line))
     if len(lines) == 1:  # all the piles on one line
         where, line = lines[0]
         parts = line.rstrip("/,; \t").split("/") if "/" in line else _BETWEEN_BRACKETS.split(line)

@@ -90,11 +90,11 @@ class Rules:
 RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 
 
-def rules_from(keywords: dict[str, Any]) -> Rules:
-    """`Rules(**keywords)`, with an error that lists the rules if a keyword is none of them."""
+def rules_from(keywords: dict[str, Any], others: str = "") -> Rules:
+    """`Rules(**keywords)`, with an error for an unknown one that lists `others` too."""
     for name in keywords:
         if name not in RULE_NAMES:
-            raise TypeError(f"unknown keyword {brief(name)}; the rules are {', '.join(RULE_NAMES)}")
+            raise TypeError(f"unknown keyword {brief(name)}; use {others}{', '.join(RULE_NAMES)}")
     return Rules(**keywords)
 
 

@@ -106,6 +106,10 @@ def test_a_bare_predict_points_to_load_policy():
         def predict(self, observation, state=None):
             return 0, None
 
+        def act(self, observations, masks):
+            return [0] * len(masks)
+
+    assert play(CHOOSE, seed=0, policies=Model().act) == play(CHOOSE, seed=0)
     for opponent in (Model(), Model().predict):
         with pytest.raises(TypeError, match="load_policy"):
             gym.make("KrigChoose-v0", opponent=opponent)

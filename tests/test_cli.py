@@ -157,3 +157,15 @@ def test_a_pipe_that_takes_only_ascii_gets_ascii_cards():
         "-m", "krig_env", "play", *DEAL, input="", env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert "| 9h|| 2c|| Ac|" in done.stdout
+
+
+def test_an_endless_game_is_called_so_in_json_and_in_its_replay(krig, tmp_path):
+    words = "--variant", "classic", "--pickup", "winner_first", "--deal", "1 3 5 / 2 4"
+    out = krig("play", *words, "--watch", "--json", "--record", tmp_path / "game.json")[1]
+    assert (json.loads(out)["end"], json.loads(out)["rounds"]) == ("cycle", 9)
+    assert krig("replay", tmp_path / "game.json")[1].endswith("come back every 6 rounds.\n")
+
+
+def test_flags_that_change_nothing_get_a_note(krig):
+    code, _, err = krig("simulate", "--games", 9, "--policies", "striker", "top", "--shuffle")
+    assert (code, "--variant choose" in err, "--deal" in err) == (0, True, True)

@@ -12,6 +12,7 @@ from reference import Reference, play_classic
 
 from krig_env import Rules, play
 from krig_env.engine.games import Games
+from krig_env.rules import beyond_deck
 
 HABITS = ("top", "highest", "lowest", "striker", "saver")
 
@@ -151,9 +152,8 @@ def test_published_deals(published):
 def test_the_deal_is_even_and_sets_the_rest_aside(players, each):
     games = Games(Rules(players=players))
     games.start_one(1, 0)
-    aside = [card for card in games.state["aside"][0].tolist() if card]
     assert [len(pile) for pile in games.piles()] == [each] * players
-    assert sorted(sum(games.piles(), aside)) == Rules().deck
+    assert beyond_deck(Rules(), games.piles()) == []
 
 
 @given(generate.rules(), generate.seeds)

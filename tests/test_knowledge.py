@@ -18,9 +18,8 @@ from krig_env.engine.games import Games
 
 
 def all_cards(games):
-    scene, aside = games.scene(reveal=True), games.state["aside"][0].tolist()
-    table = [laid.card for laid in scene.table if scene.taker is None]
-    return sorted(sum(games.piles(), table + [card for card in aside if card]))
+    scene = games.scene(reveal=True)
+    return sum(games.piles(), [laid.card for laid in scene.table if scene.taker is None])
 
 
 def assert_notes_are_true(games, observer):
@@ -121,7 +120,8 @@ def test_resample_keeps_the_observation_and_every_card(rules, seed, observation)
         assert games.observe(0)[0][0].tolist() == seen.tolist()
         assert games.observe(0, "memory")[0].tolist() == before[1]
         assert games.scene() == before[0]
-        assert all_cards(games) == rules.deck
+        assert len(all_cards(games)) == rules.deck_size // rules.players * rules.players
+        assert not Counter(all_cards(games)) - Counter(rules.deck)
         for observer in range(2):
             assert_notes_are_true(games, observer)
         seen, *_, info = env.step(dice.randrange(rules.slots))
@@ -137,7 +137,7 @@ def test_resample_depends_on_its_seed_and_not_on_the_hidden_cards():
         assert env._games.piles()[1][:2] == deal[1][1:3]
         return clone._games.piles()
 
-    one, other = [[9, 2, 3, 4, 5], [6, 7, 8, 10, 11]], [[9, 2, 3, 11, 7], [6, 4, 10, 5, 8]]
+    one, other = [[9, 2, 3, 4, 5], [6, 7, 8, 10, 11]], [[9, 2, 3, 11, 7], [6, 14, 14, 5, 13]]
     deals = [redealt(one, seed) for seed in range(30)]
     assert deals == [redealt(other, seed) for seed in range(30)]
     assert len({str(deal) for deal in deals}) > 25

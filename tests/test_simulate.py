@@ -1,6 +1,9 @@
 """`simulate`, its sums, and the ways to spread its work."""
 
+import queue
+import signal
 import statistics
+import threading
 import tracemalloc
 from collections import Counter
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -154,3 +157,23 @@ def test_a_worker_with_another_build_refuses(monkeypatch):
     monkeypatch.setattr(job, "BUILD", "0.0.1")
     with pytest.raises(RuntimeError, match=r"worker has krig-env 0\.0\.1"):
         job.play_chunk(task, 0, 1)
+
+
+@pytest.mark.parametrize("call", [play, partial(simulate, games=9)])
+def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
+    """The kernel finishes none of its games, so it was stopped and did not run to the cap."""
+    rules = Rules(variant="choose", pickup="winner_first", max_rounds=10**9)
+    finished, real = queue.Queue(), job.play_games
+
+    def interrupted(*arguments, **keywords):
+        if not timers:
+            timers.append(threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGINT)))
+            timers[0].start()
+        finished.put(count := real(*arguments, **keywords))
+        return count
+
+    timers, main = [], threading.get_ident()
+    monkeypatch.setattr(job, "play_games", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        call(rules, deal=[[1, 3, 5], [2, 4]])
+    assert finished.get(timeout=120) == 0

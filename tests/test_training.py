@@ -180,7 +180,16 @@ def test_q_learning_nears_the_optimum(tmp_path, capsys):
 
 
 def test_search_finds_the_only_card_that_wins():
-    env = gym.make("KrigChoose-v0", deal=[[2, 9, 3], [5]]).unwrapped
+    env = gym.make("KrigChoose-v0", ranks=4, suits=1, max_rounds=1, deal=[[2, 5, 3], [4]]).unwrapped
     env.reset(seed=0)
     assert rollout.search(env, 3, 4, np.random.default_rng(0)) == 1
     assert run_script(rollout, "--games", 2, "--samples", 1) == 0
+
+
+def test_a_run_cannot_replace_its_opponent_or_resume_without_a_model(saved, tmp_path, capsys):
+    folder = shutil.copytree(saved, tmp_path / "run")
+    words = "--opponent", folder / "model.zip", "--out", folder, "--overwrite", *SMALL
+    assert run_script(train, *words) == 2
+    (folder / "model.zip").unlink()
+    assert run_script(train, "--resume", "--out", folder) == 2
+    assert "lost its model.zip" in capsys.readouterr().err

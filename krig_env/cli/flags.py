@@ -91,9 +91,19 @@ def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> 
 
 def deal_of(flags: argparse.Namespace) -> list[list[int]] | None:
     if flags.deal is None:
+        if getattr(flags, "shuffle", False):
+            note("--shuffle changes nothing without --deal")
         return None
-    players = rules_of(flags).players
-    return read_deal(flags.deal, players, lambda text: print(f"note: {text}", file=sys.stderr))
+    return read_deal(flags.deal, rules_of(flags).players, note)
+
+
+def note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
+
+
+def note_idle_policies(flags: argparse.Namespace) -> None:
+    if flags.policies and flags.variant == "classic":
+        note("policies change nothing in the classic game; add --variant choose")
 
 
 def add_batch_flags(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:
@@ -119,12 +129,15 @@ def plots_for(flags: argparse.Namespace) -> Any:
     return importlib.import_module("krig_env.view.plots")
 
 
+def names_of(words: list[str] | None) -> list[str]:
+    """Policies given with spaces or commas between them."""
+    return [name for word in words or () for name in _split_names(word) if name]
+
+
 def policies_of(words: list[str] | None) -> Any:
-    """Policies given with spaces or commas between them. A single one is for every seat."""
-    if not words:
-        return None
-    names = [name for word in words for name in _split_names(word) if name]
-    return names[0] if len(names) == 1 else names
+    """As `policies` takes them: a single one is for every seat."""
+    names = names_of(words)
+    return names[0] if len(names) == 1 else names or None
 
 
 def _split_names(word: str) -> list[str]:

@@ -3,10 +3,12 @@
 import argparse
 import os
 from contextlib import suppress
+from dataclasses import asdict
 
 from krig_env.checks import MAX_SEED, whole
 from krig_env.cli import flags as shared
 from krig_env.cli import terminal
+from krig_env.cli.output import print_json
 from krig_env.engine.games import Games
 from krig_env.engine.policies import POLICIES
 from krig_env.files import check_writable
@@ -27,6 +29,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=number, metavar="N", help="(default: a new one, which is printed)")
     add("--game", type=number, default=0, metavar="N", help="which game of that seed (default: 0)")
     add("--record", metavar="FILE", help="save the game there, also if you leave half-way")
+    add("--json", action="store_true", help="with --watch: print only the result, as JSON")
     terminal.add_view_flags(parser)
     shared.add_deal_flags(parser)
     shared.add_rule_flags(parser, variant="choose")
@@ -47,18 +50,22 @@ def main(flags: argparse.Namespace) -> None:
         check_writable(flags.record)
         if flags.deal and os.path.realpath(flags.deal) == os.path.realpath(flags.record):
             raise ValueError(f"--record would replace the deal in {flags.deal}")
+    start = {"deal": deal, "seed": job.seed, "shuffle": job.shuffle, "game": number}
+    if flags.json:
+        if not watching:
+            raise ValueError("--json needs --watch, since it leaves no room to ask for cards")
+        print_json(asdict(play(rules, policies=job.policies, record=flags.record, **start)))
+        return
     games = job.games(1)
     games.start_one(job.seed, whole("game", number, 0, MAX_SEED))
-    recorder, cycle = Recorder(games, job.deal, job.shuffle), None
-    if rules.can_cycle:
-        result = play(rules, deal=deal, seed=job.seed, shuffle=job.shuffle, game=number)
-        cycle = result if result.end == "cycle" else None
+    recorder = Recorder(games, job.deal, job.shuffle)
+    last_round, endless = terminal.cycle(rules, start)
     print(f"Krig, seed {job.seed}" + (f", game {number}" if number else ""))
     try:
         with suppress(KeyboardInterrupt):
-            scene = _run(games, job, recorder, names, flags, cycle.rounds if cycle else None)
-            if cycle and scene.rounds == cycle.rounds and scene.taker is not None:
-                print(f"Endless: these piles come back every {cycle.cycle_length:,} rounds.")
+            scene = _run(games, job, recorder, names, flags, last_round)
+            if scene.rounds == last_round and scene.taker is not None:
+                print(endless)
     finally:
         if flags.record is not None:
             recorder.save(flags.record)

@@ -10,6 +10,7 @@ from krig_env.cli import flags as shared
 from krig_env.cli import terminal
 from krig_env.files import check_writable
 from krig_env.records import load_record, replay
+from krig_env.rules import Rules
 from krig_env.scene import Scene
 
 MAX_FRAMES = 2000
@@ -47,7 +48,9 @@ def main(flags: argparse.Namespace) -> None:
                 return
             terminal.show(scene)
         if record["final"]["end"] is None and last >= played:
-            print("The record stops here, before the game has ended.")
+            start = {name: record[name] for name in ("deal", "seed", "shuffle", "game")}
+            repeat, endless = terminal.cycle(Rules(**record["rules"]), start)
+            print(endless if repeat and played >= repeat else "The record stops here, in mid-game.")
 
 
 def _write_gif(scenes: Iterator[Scene], flags: argparse.Namespace) -> None:

@@ -51,6 +51,11 @@ def main(flags: argparse.Namespace) -> int:
     if summary.partial:
         title = f"Partial result: stopped after {summary.games:,} of {flags.games:,} games"
     title += f", seed {seed}, {' '.join(shared.as_flags(rules)) or 'the Norwegian rules'}"
+    if flags.policies:
+        title += f", {' against '.join(shared.names_of(flags.policies))}"
+    if deal is not None:
+        title += f", given piles of {' and '.join(str(len(pile)) for pile in deal)} cards"
+    shared.note_idle_policies(flags)
     if flags.json:
         print_json(asdict(summary))
     else:

@@ -18,6 +18,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def main(flags: argparse.Namespace) -> None:
     policies, deal = shared.policies_of(flags.policies), shared.deal_of(flags)
     solution = solve(shared.rules_of(flags), policies=policies, deal=deal)
+    shared.note_idle_policies(flags)
     if flags.json:
         print_json({name: value for name, value in vars(solution).items() if name != "policy"})
         return

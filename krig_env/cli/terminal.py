@@ -6,9 +6,12 @@ import sys
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import Any
 
 from krig_env.checks import brief
+from krig_env.rules import Rules
 from krig_env.scene import Scene
+from krig_env.study.play import play
 from krig_env.view.text import TO_ASCII, describe
 
 QUIT, AUTO = "q", "a"
@@ -23,6 +26,13 @@ def show(scene: Scene, names: Sequence[str] | None = None) -> None:
     if not (sys.stdout.encoding or "").lower().startswith("utf"):
         text = text.translate(TO_ASCII)
     print(f"\n{text}", flush=True)
+
+
+def cycle(rules: Rules, start: dict[str, Any]) -> tuple[int | None, str]:
+    """The round of a game's first repeat and what to say then, given the keywords of `play`."""
+    if not rules.can_cycle or (result := play(rules, **start)).end != "cycle":
+        return None, ""
+    return result.rounds, f"Endless: these piles come back every {result.cycle_length:,} rounds."
 
 
 def ask(prompt: str, keys: Collection[str]) -> str | None:

@@ -26,7 +26,7 @@ def main(flags: argparse.Namespace) -> None:
             bar.update(done - bar.n)
 
         more = {"games": flags.games, "seed": flags.seed, "progress": progress, **place}
-        result = tournament(rules, flags.policies, **more)
+        result = tournament(rules, shared.names_of(flags.policies), **more)
     if flags.json:
         print_json(asdict(result))
     else:

@@ -27,7 +27,7 @@ PAIRS, SUBSETS, AHEAD = MAX_HAND * MAX_HAND, 1 << MAX_HAND, 2 * MAX_HAND
 def counter_slot(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
     size, hand = game.hand[seat], notes.card[seat]
     unseen = scratch(MAX_CARDS, np.int8)
-    unseen = unseen[: list_unseen(game, rules, notes, rules.copies, unseen)]
+    unseen = unseen[: list_unseen(game, rules, notes, unseen)]
     stream = scratch(2, np.uint64)
     start_stream(stream, game.layers, game.count[seat])  # public numbers: no hidden card in them
     stake = 0.0

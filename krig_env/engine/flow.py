@@ -41,8 +41,6 @@ def deal_deck(game: Game, rules: Setup, deck: Array) -> None:
         game.top[seat], game.count[seat] = 0, each
         for place in range(each):
             put(game, seat, place, deck[place * seats + seat])
-        left_over = each * seats + seat
-        game.aside[seat] = deck[left_over] if left_over < len(deck) else 0
     begin(game, rules)
 
 
@@ -51,7 +49,7 @@ def deal_given(game: Game, rules: Setup) -> None:
     dealt = 0
     for seat in range(players(game, rules)):
         size = rules.pile_sizes[seat]
-        game.top[seat], game.count[seat], game.aside[seat] = 0, size, 0
+        game.top[seat], game.count[seat] = 0, size
         for place in range(size):
             put(game, seat, place, rules.deal[dealt + place])
         dealt += size

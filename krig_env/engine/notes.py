@@ -147,11 +147,11 @@ def note_pickup(game: Game, rules: Setup, notes: Notes, taker: int) -> None:
 
 
 @compiled
-def list_unseen(game: Game, rules: Setup, notes: Notes, copies: Array, unseen: Array) -> int:
-    """List the cards among `copies` whose place is not known; return how many they are."""
+def list_unseen(game: Game, rules: Setup, notes: Notes, unseen: Array) -> int:
+    """List the deck's cards whose place is not known; return how many they are."""
     left = scratch(CARD_VALUES, np.int16)
     for card in range(CARD_VALUES):
-        left[card] = copies[card]
+        left[card] = rules.copies[card]
     for seat in range(players(game, rules)):
         for place in range(game.count[seat]):
             left[notes.card[seat, place]] -= 1

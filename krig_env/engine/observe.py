@@ -135,7 +135,7 @@ def write_table(game: Game, rules: Setup, observer: int, out: Array) -> int:
 def write_memory(game: Game, rules: Setup, notes: Notes, observer: int, out: Array) -> None:
     seats, ranks, hand = players(game, rules), rules.ranks, rules.hand
     unseen = scratch(MAX_CARDS, np.int8)
-    unseen = unseen[: list_unseen(game, rules, notes, rules.copies, unseen)]
+    unseen = unseen[: list_unseen(game, rules, notes, unseen)]
     out[:] = 0
     for i in range(seats):
         seat = clockwise(game, rules, observer, i)

@@ -5,7 +5,7 @@ import numpy as np
 from krig_env.engine.chance import seed_game, shuffle, shuffle_held
 from krig_env.engine.jit import Kernel, scratch
 from krig_env.engine.notes import forget, list_unseen, lot_end, note_hand
-from krig_env.engine.state import CARD_VALUES, U64, Array, card_at, entry, players, put, unpack
+from krig_env.engine.state import U64, Array, entry, players, put, unpack
 from krig_env.rules import MAX_CARDS
 
 
@@ -16,14 +16,8 @@ def redeal(games: Array, setup: Array, notes: Array, seed: int, sees_all: bool) 
     seed_game(game, seed, ~U64(0))  # no dealt game has this number
     if sees_all:
         return
-    copies, unseen = scratch(CARD_VALUES, np.int16), scratch(MAX_CARDS, np.int8)
-    for seat in range(players(game, rules)):
-        copies[game.aside[seat]] += 1
-        for place in range(game.count[seat]):
-            copies[card_at(game, seat, place)] += 1
-    for i in range(game.table_size):
-        copies[unpack(game.table[i])[2]] += 1
-    left = list_unseen(game, rules, known, copies, unseen)
+    unseen = scratch(MAX_CARDS, np.int8)  # with any that are not in play: seat 0 cannot tell
+    left = list_unseen(game, rules, known, unseen)
     shuffle(game.chance, unseen[:left])
 
     for i in range(game.table_size):
@@ -32,9 +26,6 @@ def redeal(games: Array, setup: Array, notes: Array, seed: int, sees_all: bool) 
             layer, seat, _ = unpack(game.table[i])
             game.table[i] = entry(layer, seat, unseen[left])
     for seat in range(players(game, rules)):
-        if game.aside[seat]:
-            left -= 1
-            game.aside[seat] = unseen[left]
         for place in range(game.count[seat]):
             left -= known.card[seat, place] == 0
             put(game, seat, place, known.card[seat, place] or unseen[left])

@@ -1,5 +1,6 @@
 """From checked Python values to the record that compiled code reads."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -58,7 +59,8 @@ def check_policy(policy: Any, name: str = "policy") -> Policy:
     """Return a scripted policy's name or a callable, or say what is wrong with it."""
     if isinstance(policy, str):
         return one_of(name, policy, POLICIES)
-    if hasattr(getattr(policy, "__self__", policy), "predict"):
+    is_model = hasattr(policy, "predict") and (not callable(policy) or hasattr(policy, "forward"))
+    if is_model or (inspect.ismethod(policy) and policy.__name__ == "predict"):
         raise TypeError(
             f"{name} cannot be a model or its predict method, which takes no masks and returns a "
             "pair; use krig_env.load_policy(run) for a saved run"

@@ -88,7 +88,6 @@ def _layout(seats: int, ring: int) -> tuple[np.dtype, np.dtype]:
         ("up", "i1", seats),  # the last up layer
         ("slot", "i1", seats),  # each seat's choice
         ("policy", "i4", seats),
-        ("aside", "i1", seats),  # cards left over from the deal
         ("wars", "i8"),
         ("ran_out", "i8"),  # `layers` when a seat last had no card for a war
         ("dice", "u8"),  # the key of the scripted policies' chance

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import brief, one_of, require, seed_or_random
+from krig_env.checks import brief, one_of, require, seed_or_random, true_or_false
 from krig_env.engine.games import Games
 from krig_env.engine.observe import fields
 from krig_env.engine.setup import Policy, check_policies
@@ -19,6 +19,7 @@ from krig_env.view.text import describe
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
+KEYWORDS = "opponent (not in PettingZoo), observation, reward, gamma, deal, render_mode, reveal, "
 NOT_RUNNING = "no game is in progress: call reset() first, and again when an episode has ended"
 
 
@@ -52,13 +53,13 @@ class Adapter:
         reveal: bool = False,
         **rules: Any,
     ) -> None:
-        self.rules = rules_from(rules)
+        self.rules = rules_from(rules, KEYWORDS)
         deal = None if deal is None else check_deal(self.rules, deal, from_deck=True)
         if not isinstance(gamma, Real) or isinstance(gamma, bool) or not 0 <= float(gamma) <= 1:
             raise ValueError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_mode, self.reveal = render_mode, bool(reveal)
+        self.render_mode, self.reveal = render_mode, true_or_false("reveal", reveal)
         self._games = Games(self.rules, size, deal=deal, observation=observation)
         if one_of("reward", reward, ("win", "shaped")) == "shaped":
             self._games.setup["shaped"], self._games.setup["gamma"] = True, gamma
@@ -96,7 +97,8 @@ class Adapter:
             (old_seed, number + 1) if seed is None and self._dealt else (seed_or_random(seed), 0)
             for seed, old_seed, number in zip(seeds, old_seeds, old_numbers, strict=True)
         ]
-        self._games.start(rows, *np.array(games, np.uint64).T, deal)
+        new_seeds, numbers = np.array(games, np.uint64).T
+        self._games.start(rows, new_seeds, numbers, deal)
         self._dealt = True
 
     def _need_deal(self) -> None:

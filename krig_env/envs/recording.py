@@ -5,18 +5,20 @@ from typing import Any
 
 import gymnasium
 from gymnasium.error import ResetNeeded
+from gymnasium.utils import RecordConstructorArgs
 
 from krig_env.envs.adapter import NOT_RUNNING
 from krig_env.envs.single import KrigEnv
 from krig_env.records import Recorder
 
 
-class RecordGame(gymnasium.Wrapper):
+class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
     """Lets `save(path)` write the current episode, finished or not, for `krig replay`."""
 
     def __init__(self, env: gymnasium.Env) -> None:
         if not isinstance(inner := getattr(env, "unwrapped", None), KrigEnv):
             raise TypeError("RecordGame wraps one env from gym.make, such as 'KrigChoose-v0'")
+        RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._inner = inner
         self._recorder: Recorder | None = None

@@ -52,7 +52,9 @@ def build(games: Games) -> Graph:
     if not cards and estimate(rules) > MAX_STATES:
         raise _too_large(rules, cards)
     width = key_size(rules, len(cards) or rules.deck_size)
-    for room in (FIRST_TRY, min(MAX_STATES, MAX_KEY_BYTES // width)):
+    # A deal of far too many cards fits only if it ends soon or has no chance in it: give up early.
+    most = MAX_STATES // (20 if estimate(rules, cards) > MAX_STATES**2 else 1)
+    for room in (FIRST_TRY, min(most, MAX_KEY_BYTES // width)):
         if graph := _explore(games, room, width):
             return graph
     raise _too_large(rules, cards)

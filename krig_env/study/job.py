@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, seed_or_random
+from krig_env.checks import seed_or_random, true_or_false
 from krig_env.engine.games import Games
 from krig_env.engine.jit import FINGERPRINT
 from krig_env.engine.playout import OUTCOME, play_games, report
@@ -32,9 +32,7 @@ class Job:
         self.calls_python = any_callable(self.policies)
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
-        if not isinstance(shuffle, bool | np.bool_):
-            raise TypeError(f"shuffle must be True or False, not {brief(shuffle)}")
-        self.shuffle, self.build, self.size = bool(shuffle), BUILD, 1
+        self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1
 
     def games(self, size: int) -> Games:
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle)

@@ -1,13 +1,15 @@
 """`play`: one game, to its end."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from krig_env.checks import MAX_SEED, whole
+from krig_env.engine.games import Games
 from krig_env.engine.playout import OUTCOME, report
-from krig_env.engine.state import ENDS, NOBODY, PLAYING
+from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array
 from krig_env.files import Where, check_writable
 from krig_env.records import Recorder, check_length
 from krig_env.rules import Deal, Rules
@@ -43,7 +45,7 @@ def play(
         check_writable(record)
     layers = None
     if not job.calls_python:
-        outcomes, games = job.play_scripted(number, 1, np.zeros(1, bool))
+        outcomes, games = _play_scripted(job, number)
         layers = int(games.state["layers"][0])  # only this way of playing stops at a cycle
     if job.calls_python or record is not None:
         games = job.games(1)
@@ -61,3 +63,15 @@ def play(
     end, winner, rounds, wars, cycle_length, _ = outcomes[0].tolist()
     winner = None if winner == NOBODY else winner
     return Result(str(ENDS[end]), winner, rounds, wars, cycle_length or None, games.piles())
+
+
+def _play_scripted(job: Job, number: int) -> tuple[Array, Games]:
+    """A game that may take long runs on a thread, which leaves this one free to hear Ctrl-C."""
+    stop = np.zeros(1, bool)
+    if job.rules.max_rounds <= 10**6:
+        return job.play_scripted(number, 1, stop)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(job.play_scripted, number, 1, stop).result()
+        finally:
+            stop[0] = True
