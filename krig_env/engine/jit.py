@@ -76,15 +76,19 @@ class Kernel:
         self.function = function
         self.variants: dict[tuple[int, bool, bytes], Any] = {}
 
-    def __call__(self, games: Any, setup: Any, notes: Any, *more: Any, fixed: bool = False) -> Any:
+    def __call__(self, *arguments: Any, fixed: bool = False) -> Any:
+        return self._variant(arguments, fixed)(*arguments)
+
+    def unchecked(self, *arguments: Any) -> Any:
+        """The bare machine code, which is quicker to call, for arguments of these very types."""
+        return self._variant(arguments, False).get_overload(tuple(map(typeof, arguments)))
+
+    def _variant(self, arguments: tuple[Any, ...], fixed: bool) -> Any:
+        games, setup, notes = arguments[:3]
         key = games.itemsize, notes is None, setup.tobytes() if fixed else b""
         if key not in self.variants:
-            self.variants[key] = self._compile(key, (games, setup, notes, *more))
-        return self.variants[key](games, setup, notes, *more)
-
-    def of(self, games: Any, notes: Any) -> Any:
-        """The kernel to call where this class's own overhead counts."""
-        return self.variants.get((games.itemsize, notes is None, b""), self)
+            self.variants[key] = self._compile(key, arguments)
+        return self.variants[key]
 
     def _compile(self, key: tuple[int, bool, bytes], arguments: tuple[Any, ...]) -> Any:
         name = f"{self.function.__name__}_{_digest(key)}"

@@ -43,7 +43,9 @@ class KrigEnv(Adapter, gymnasium.Env):
         self.set_opponent(opponent)
         self.observation_space = self._box()
         self.action_space = gymnasium.spaces.Discrete(self.rules.slots)
-        self._slots, self._width = self.rules.slots, self.observation_space.shape[0]
+        self._slots, self._blank_mask = self.rules.slots, np.zeros(self.rules.slots, np.int8)
+        self._blank_observation = np.zeros(self.observation_space.shape, np.float32)
+        self._step: Any = None
         self._running = False
 
     def reset(
@@ -70,8 +72,10 @@ class KrigEnv(Adapter, gymnasium.Env):
         games = self._games
         if games.callables:
             games.ask_callables()
-        observation, mask = np.empty(self._width, np.float32), np.empty(self._slots, np.int8)
-        reward, end, rounds, wars = step_one.of(games.state, games.notes)(
+        observation, mask = self._blank_observation.copy(), self._blank_mask.copy()
+        if self._step is None:
+            self._step = step_one.unchecked(*games.arrays, action, observation, mask)
+        reward, end, rounds, wars = self._step(
             games.state, games.setup, games.notes, action, observation, mask
         )
         info = {"action_mask": mask, "rounds": rounds, "wars": wars}
@@ -81,6 +85,9 @@ class KrigEnv(Adapter, gymnasium.Env):
             return observation, reward, False, False, info
         self._running = False
         return observation, reward, end != CAP, end == CAP, info | last_info(end)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_step": None}
 
     def render(self) -> Any:
         return self._render()
