@@ -43,7 +43,8 @@ def main() -> None:
     curve, steps = [], 0
     for game in trange(games, unit="game", leave=False):
         if game % (games // POINTS) == 0 or game == games - 1:
-            test = simulate(RULES, games=TEST_GAMES, seed=2**63 + seed, policies=[greedy, OPPONENT])
+            unseen = 1 << 63 | seed << 30 | game  # new deals for each point
+            test = simulate(RULES, games=TEST_GAMES, seed=unseen, policies=[greedy, OPPONENT])
             curve.append((steps, test.wins[0], TEST_GAMES))
         seen, info = env.reset(seed=None if game else seed)
         while "end" not in info:

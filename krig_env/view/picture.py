@@ -13,14 +13,13 @@ from krig_env.view.sprites import GOLD, HEIGHT, WIDTH, font, sprite
 CANVAS, HEADER, ROW, FOOTER = 800, 80, 128, 16  # multiples of 16, as video codecs like
 NAME_X, PILE_X, SIDE_X, HAND_X, TABLE_X, RIGHT = 30, 132, 206, 216, 452, 772
 MOST_LAYERS = 13
-WOOD, FELT, LANE, CHALK, FAINT = "#5a3620", (24, 108, 66), "#145a38", "#f4f1e4", "#9cc7ac"
+WOOD, FELT, LANE, CHALK, FAINT = "#5a3620", "#125232", "#18683f", "#f4f1e4", "#9cc7ac"
 
 
 @cache
 def _table(seats: int) -> Image.Image:
     size = CANVAS, HEADER + ROW * seats + FOOTER
-    shadow = Image.radial_gradient("L").resize(size).point(lambda value: value // 3)
-    felt = Image.composite(Image.new("RGB", size), Image.new("RGB", size, FELT), shadow)
+    felt = Image.new("RGB", size, FELT)
     inside = Image.new("L", (size[0] * 2, size[1] * 2))
     ImageDraw.Draw(inside).rounded_rectangle(
         (18, 18, inside.width - 19, inside.height - 19), 44, 255

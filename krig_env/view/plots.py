@@ -63,7 +63,7 @@ def learning_curves(
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.legend(frameon=False, loc="lower right")
+        axes.legend(frameon=False, loc="center right" if levels else "lower right")
     return figure
 
 
