@@ -33,7 +33,6 @@ PPO_SETTINGS = {
     "gae_lambda": 0.93,
     "ent_coef": 0.01,
 }
-ROLLOUT = ENVS * 32
 MAX_SEED = 2**31 - 1
 CHECKPOINT_SECONDS = 20
 CURVE_POINTS = 40

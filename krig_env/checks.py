@@ -29,6 +29,19 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
 
 
+def whole_numbers(wanted: str, values: Any, size: int) -> np.ndarray:
+    """Return `values` as an array of `size` whole numbers. An error begins with `wanted`."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError):  # ragged, for one
+        array = np.asarray(None)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"{wanted}: {size} whole numbers, not {brief(values)}")
+    if array.shape != (size,):
+        raise ValueError(f"{wanted}: shape ({size},), not {array.shape}")
+    return array
+
+
 def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
     """Return `value`, if it is one of the allowed words."""
     if isinstance(value, str) and value in allowed:

@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from krig_env.cli import main
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+# A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(

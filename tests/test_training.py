@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import curves
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from stable_baselines3 import PPO
 import krig_env
 from krig_env import Rules, load_policy, simulate
 from krig_env.cli.flags import guarded
+from krig_env.runs import read_run
 
 SMALL = "--ranks", "4", "--suits", "2", "--max-rounds", "60"
 RULES = Rules(ranks=4, suits=2, variant="choose")
@@ -116,7 +118,7 @@ def test_ctrl_c_keeps_the_model_and_resume_goes_on(tmp_path, monkeypatch):
     assert stopped["results"] is None
     assert 0 < stopped["steps_done"] == PPO.load(tmp_path / "model.zip").num_timesteps < 30_000
     assert run_script(train, "--resume", "--out", tmp_path) == 0
-    assert 30_000 <= content(tmp_path)["steps_done"] < 30_000 + training.ROLLOUT
+    assert content(tmp_path)["steps_done"] in range(30_000, 30_000 + 8192)  # within a rollout
 
 
 def test_selfplay_resumes_after_a_kill(tmp_path):
@@ -193,3 +195,11 @@ def test_a_run_cannot_replace_its_opponent_or_resume_without_a_model(saved, tmp_
     (folder / "model.zip").unlink()
     assert run_script(train, "--resume", "--out", folder) == 2
     assert "lost its model.zip" in capsys.readouterr().err
+
+
+def test_the_run_json_of_a_released_version_still_opens(tmp_path):
+    stored = ROOT / "tests" / "stored" / "run-1"
+    env = gym.make("Krig-v0", **read_run(stored)["env"])
+    assert env.observation_space.shape == (84,)  # what its model takes
+    assert run_script(curves, stored, "--plot", tmp_path / "curves.png") == 0
+    assert (tmp_path / "curves.png").exists()

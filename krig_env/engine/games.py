@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, one_of
+from krig_env.checks import one_of, whole_numbers
 from krig_env.engine import batch
 from krig_env.engine.observe import OBSERVATIONS, width
 from krig_env.engine.policies import OUTSIDE, POLICIES
@@ -183,14 +183,7 @@ def _legal_slots(answer: Any, masks: Array, seat: int) -> Array:
     wanted = f"the policy of seat {seat} must return one legal slot for each game"
     if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
         raise TypeError(f"{wanted}, not what model.predict returns; see krig_env.load_policy")
-    try:
-        slots = np.asarray(answer)
-    except (TypeError, ValueError):
-        slots = np.asarray(None)
-    if slots.dtype.kind not in "iu":
-        raise TypeError(f"{wanted}, as whole numbers, not {brief(answer)}")
-    if slots.shape != (len(masks),):
-        raise ValueError(f"{wanted}: shape ({len(masks)},), not {slots.shape}")
+    slots = whole_numbers(wanted, answer, len(masks))
     held = masks.sum(axis=1)
     if (illegal := np.flatnonzero((slots < 0) | (slots >= held))).size:
         row = illegal[0]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from krig_env.checks import MAX_SEED, brief, is_list, whole
+from krig_env.checks import MAX_SEED, is_list, whole, whole_numbers
 from krig_env.engine.batch import step_agents
 from krig_env.engine.games import MAX_GAMES
 from krig_env.engine.setup import Policy, is_default
@@ -73,21 +73,11 @@ class Batched(Adapter):
             raise ValueError(f"seed must be one number or {self.num_envs}, not {len(seed)}")
         return [None if one is None else whole("seed", one, 0, MAX_SEED) for one in seed]
 
-    def _slots_from(self, actions: Any) -> Array:
-        try:
-            slots = np.asarray(actions)
-        except (TypeError, ValueError):
-            slots = np.asarray(None)
-        if slots.dtype.kind not in "iu":
-            raise TypeError(f"actions must be {self.num_envs} whole numbers, not {brief(actions)}")
-        if slots.shape != (self.num_envs,):
-            raise ValueError(f"actions must have shape ({self.num_envs},), not {slots.shape}")
-        return slots
-
     def _step_all(self, actions: Any) -> Step:
         """Step every game. One whose episode ended in the step before starts its next instead."""
         self._need_deal()
-        games, size, slots = self._games, self.num_envs, self._slots_from(actions)
+        games, size = self._games, self.num_envs
+        slots = whole_numbers("actions must be one slot for each game", actions, size)
         if games.callables:
             self._check_range(slots)
             games.ask_callables()
