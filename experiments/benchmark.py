@@ -185,7 +185,7 @@ def comparisons() -> Iterator[tuple[str, str, Work, Work, float | None]]:
     """The names and the work of both sides, and the ratio to reach."""
     choose, usual, batch = "KrigChoose-v0", simulator(), vector("KrigChoose-v0")
     yield "simulate", "plain Python", usual, python_loop, 20
-    yield "simulate, 2 threads", "1 thread", simulator(400_000, 2), simulator(200_000), 1.7
+    yield "simulate, 2 threads", "1 thread", simulator(200_000, 2), usual, 1.7
     yield "simulate, 400,000 games", "40,000", simulator(400_000), simulator(40_000), 10 / 11
     yield "simulate, face_down=3", "default rules", simulator(face_down=3), usual, None
     yield "simulate, 4 players", "default rules", simulator(20_000, players=4), usual, None
