@@ -64,7 +64,7 @@ def main() -> int:
     run = Run(parser_for(__doc__, steps=14_000_000, width=128, out="selfplay"))
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
     env = krig_env.sb3_env(ENVS, **run.env)
-    # Outwitting counter is a matter of the next few layers, which a short horizon shows best.
+    # With train.py's epochs and horizon, and fewer games against counter, most seeds lose to it.
     model = run.begin(env, learning_rate=0.0015, n_epochs=4, gae_lambda=0.8)
     if not run.learn(model, Pool(run, env)):
         return INTERRUPTED

@@ -31,7 +31,7 @@ def main() -> int:
     opponent = resolve(name)
 
     print("Setting up. The first run compiles the engine, which takes about 20 s.")
-    env = krig_env.sb3_env(ENVS, **run.env)
+    env = krig_env.sb3_env(ENVS, **run.env | {"opponent": opponent})
     model = run.begin(env, learning_rate=0.002)
     if not run.learn(model):
         return INTERRUPTED

@@ -56,14 +56,14 @@ def algorithm_class(name: str) -> Any:
     return MaskablePPO
 
 
-def load_model(algorithm: str, archive: bytes, source: Where, **keywords: Any) -> Any:
+def load_model(algorithm: str, archive: bytes, source: Where) -> Any:
     """An SB3 model from the bytes of its zip file. This runs the pickled code in it."""
     kind = algorithm_class(algorithm)
     try:
         if (broken := zipfile.ZipFile(io.BytesIO(archive)).testzip()) is not None:
             raise ValueError(f"{broken} fails its checksum")
         # With its stored seed, a model would reseed the global generators of whoever loads it.
-        return kind.load(io.BytesIO(archive), device="cpu", seed=None, **keywords)
+        return kind.load(io.BytesIO(archive), device="cpu", seed=None)
     except Exception as error:  # unpickling can raise anything
         raise ValueError(f"{source} is damaged, or is no {algorithm} model: {error}") from error
 

@@ -75,18 +75,19 @@ def check_policy(policy: Any, name: str = "policy") -> Policy:
     return policy
 
 
-def check_policies(policies: Any, seats: int, rules: Rules, name: str = "policies") -> list[Policy]:
+def per_seat(policies: Any, seats: int, name: str = "policies") -> Sequence[Any]:
     """Return one policy for each of `seats` seats, from one for all or a list. None is "top"."""
     if not is_list(policies):
-        policies = ["top" if policies is None else policies] * seats
+        return ["top" if policies is None else policies] * seats
     if len(policies) != seats:
         raise ValueError(f"{name} must be one policy or a list of {seats}, not of {len(policies)}")
-    checked = [check_policy(policy, name) for policy in policies]
+    return policies
+
+
+def check_policies(policies: Any, seats: int, rules: Rules, name: str = "policies") -> list[Policy]:
+    """`per_seat`, with each policy checked, also against the rules that it was trained on."""
+    checked = [check_policy(policy, name) for policy in per_seat(policies, seats, name)]
     for policy in checked:
         if hasattr(policy, "check_rules"):
             policy.check_rules(rules)
     return checked
-
-
-def any_callable(policies: Sequence[Policy]) -> bool:
-    return any(map(callable, policies))

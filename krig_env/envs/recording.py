@@ -1,6 +1,5 @@
 """A wrapper that records the games of one environment."""
 
-from os import PathLike
 from typing import Any
 
 import gymnasium
@@ -9,6 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from krig_env.envs.adapter import NOT_RUNNING
 from krig_env.envs.single import KrigEnv
+from krig_env.files import Where
 from krig_env.records import Recorder
 
 
@@ -36,7 +36,7 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
         self._recorder.add_layer()
         return result
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: Where) -> None:
         if self._recorder is None:
             raise ResetNeeded(NOT_RUNNING)
         self._recorder.save(path)

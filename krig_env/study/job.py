@@ -9,7 +9,7 @@ from krig_env.checks import seed_or_random, true_or_false
 from krig_env.engine.games import Games
 from krig_env.engine.jit import FINGERPRINT
 from krig_env.engine.playout import OUTCOME, play_games, report
-from krig_env.engine.setup import any_callable, check_policies, is_default
+from krig_env.engine.setup import check_policies, is_default
 from krig_env.engine.state import PLAYING, Array
 from krig_env.rules import check_deal, check_rules
 from krig_env.runs import resolve
@@ -29,7 +29,7 @@ class Job:
         self.policies = check_policies(resolve(policies), rules.players, rules)
         if rules.variant == "classic":
             self.policies = ["top"] * rules.players
-        self.calls_python = any_callable(self.policies)
+        self.calls_python = any(map(callable, self.policies))
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
         self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1

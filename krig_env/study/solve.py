@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from krig_env.checks import is_list, one_of
+from krig_env.checks import one_of
 from krig_env.engine.games import Games
 from krig_env.engine.policies import POLICIES
+from krig_env.engine.setup import per_seat
 from krig_env.rules import Deal, Rules, check_deal, check_rules
 from krig_env.study.best import BestPolicy
 from krig_env.study.graph import build
@@ -27,10 +28,7 @@ def solve(rules: Rules, *, policies: Any = None, deal: Deal | None = None) -> So
     `policies` names one without memory for each seat. Seat 0 may be "best": it sees every card,
     and makes its chance to win as large as it can be.
     """
-    seats = check_rules(rules).players
-    names = policies if is_list(policies) else ["top" if policies is None else policies] * seats
-    if len(names) != seats:
-        raise ValueError(f"policies must be one name or a list of {seats}, not of {len(names)}")
+    names = per_seat(policies, check_rules(rules).players)
     allowed = [name for name in POLICIES if name != "counter" or rules.variant == "classic"]
     names = [
         one_of(f"to be solved, the policy of seat {seat}", name, allowed + ["best"] * (seat == 0))
