@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from krig_env.cli.flags import Parser, guarded, plots_for
-from krig_env.runs import read_run
+from krig_env.formats.runs import read_run
 
 
 def main() -> None:

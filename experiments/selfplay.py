@@ -15,8 +15,8 @@ import krig_env
 from krig_env.cli.flags import INTERRUPTED, guarded
 from krig_env.engine.policies import POLICIES
 from krig_env.files import replacing
+from krig_env.formats.runs import SavedPolicy
 from krig_env.intervals import share_text
-from krig_env.runs import SavedPolicy
 
 # How many of the games each opponent plays. The strong ones have most to teach.
 SCRIPTED = {"top": 8, "random": 8, "highest": 8, "lowest": 8, "saver": 20, "striker": 20}

@@ -8,8 +8,9 @@ from training import ENVS, Run, parser_for
 import krig_env
 from krig_env.cli.flags import INTERRUPTED, guarded
 from krig_env.engine.policies import POLICIES
+from krig_env.errors import KrigValueError
+from krig_env.formats.runs import resolve
 from krig_env.intervals import share_text
-from krig_env.runs import resolve
 
 
 def name_or_folder(text: str) -> str:
@@ -27,7 +28,7 @@ def main() -> int:
     run = Run(parser)
     name = run.env["opponent"] = run.flags.opponent
     if name == str(run.folder.resolve()):
-        raise ValueError(f"{name} is the opponent: choose another --out")
+        raise KrigValueError(f"{name} is the opponent: choose another --out")
     opponent = resolve(name)
 
     print("Setting up. The first run compiles the engine, which takes about 20 s.")

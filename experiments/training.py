@@ -19,9 +19,10 @@ from krig_env import __version__, simulate
 from krig_env.checks import whole
 from krig_env.cli.flags import Parser, add_rule_flags, number, rules_of
 from krig_env.engine.observe import OBSERVATIONS
+from krig_env.errors import KrigFileExistsError, KrigValueError
 from krig_env.files import replacing, write_json
+from krig_env.formats.runs import ALGORITHMS, FORMAT_VERSION, algorithm_class, load_model, read_run
 from krig_env.intervals import share_interval
-from krig_env.runs import ALGORITHMS, FORMAT_VERSION, algorithm_class, load_model, read_run
 from krig_env.view import plots
 
 ENVS = 256
@@ -74,22 +75,24 @@ class Run:
         self.flags = flags = parser.parse_args()
         self.folder = flags.out or _numbered_folder(flags.script, last=flags.resume)
         if flags.resume and flags.overwrite:
-            raise ValueError("give --resume or --overwrite, not both")
+            raise KrigValueError("give --resume or --overwrite, not both")
         if flags.resume:
             self.content = read_run(self.folder)
             self.flags = flags = self._resumed_flags(parser)
             self.content["legs"] += 1
             if self.content.get("steps_done") and not (self.folder / "model.zip").is_file():
-                raise ValueError(f"{self.folder} is damaged: it has lost its model.zip")
+                raise KrigValueError(f"{self.folder} is damaged: it has lost its model.zip")
         elif not flags.overwrite and self.folder.exists() and any(self.folder.iterdir()):
-            raise FileExistsError(f"{self.folder} is in use: add --resume or --overwrite")
+            raise KrigFileExistsError(f"{self.folder} is in use: add --resume or --overwrite")
         whole("--steps", flags.steps, 1, 10**12)
         whole("--seed", flags.seed, 0, MAX_SEED)
         whole("--eval-games", flags.eval_games, 2000, 10**9)
         whole("--width", flags.width, 1, 4096)
         self.rules = rules_of(flags)
         if self.rules.slots == 1:
-            raise ValueError("there is nothing to learn without --variant choose and --hand over 1")
+            raise KrigValueError(
+                "there is nothing to learn without --variant choose and --hand over 1"
+            )
         self.env = asdict(self.rules) | {
             "observation": flags.observation,
             "reward": "shaped" if flags.reward == "shaped" else "win",
@@ -102,15 +105,17 @@ class Run:
         kinds = {"settings": dict, "legs": int, "seconds": float, "curve": list}
         for name, kind in kinds.items():
             if not isinstance(self.content.get(name), kind):
-                raise ValueError(f"{self.folder}/run.json is damaged: it lacks its {name}")
+                raise KrigValueError(f"{self.folder}/run.json is damaged: it lacks its {name}")
         stored = {k: v for k, v in self.content["settings"].items() if k in vars(self.flags)}
         if stored.get("script") != self.flags.script:
-            raise ValueError(f"{self.folder} was not made by {self.flags.script}.py")
+            raise KrigValueError(f"{self.folder} was not made by {self.flags.script}.py")
         parser.set_defaults(**stored)
         flags = parser.parse_args()
         for name, value in stored.items():
             if name not in ("steps", "eval_games") and getattr(flags, name) != value:
-                raise ValueError(f"{self.folder} has {name}={value}, which --resume cannot change")
+                raise KrigValueError(
+                    f"{self.folder} has {name}={value}, which --resume cannot change"
+                )
         return flags
 
     def begin(self, env: Any, learning_rate: float, **changes: Any) -> Any:

@@ -6,11 +6,11 @@ import gymnasium
 
 from krig_env.checks import require
 from krig_env.envs.recording import RecordGame
+from krig_env.exact.solve import Solution, solve
+from krig_env.formats.runs import load_policy
 from krig_env.rules import Rules
-from krig_env.runs import load_policy
 from krig_env.study.play import Result, play
 from krig_env.study.simulate import simulate
-from krig_env.study.solve import Solution, solve
 from krig_env.study.summary import Summary
 from krig_env.study.tournament import Standings, tournament
 from krig_env.version import __version__

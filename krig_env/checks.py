@@ -3,10 +3,12 @@
 import importlib.util
 import reprlib
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+
+from krig_env.errors import KrigModuleNotFoundError, KrigTypeError, KrigValueError
 
 MAX_SEED = 2**64 - 1
 
@@ -25,7 +27,7 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
     if is_whole and low <= int(value) <= high:
         return int(value)
-    error = ValueError if is_whole else TypeError
+    error = KrigValueError if is_whole else KrigTypeError
     raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
 
 
@@ -36,9 +38,9 @@ def whole_numbers(wanted: str, values: Any, size: int) -> np.ndarray:
     except (TypeError, ValueError):  # ragged, for one
         array = np.asarray(None)
     if array.dtype.kind not in "iu":
-        raise TypeError(f"{wanted}: {size} whole numbers, not {brief(values)}")
+        raise KrigTypeError(f"{wanted}: {size} whole numbers, not {brief(values)}")
     if array.shape != (size,):
-        raise ValueError(f"{wanted}: shape ({size},), not {array.shape}")
+        raise KrigValueError(f"{wanted}: shape ({size},), not {array.shape}")
     return array
 
 
@@ -46,20 +48,21 @@ def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
     """Return `value`, if it is one of the allowed words."""
     if isinstance(value, str) and value in allowed:
         return str(value)
-    error = ValueError if isinstance(value, str) else TypeError
+    error = KrigValueError if isinstance(value, str) else KrigTypeError
     raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}")
 
 
 def true_or_false(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {brief(value)}")
+        raise KrigTypeError(f"{name} must be True or False, not {brief(value)}")
     return bool(value)
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
+    """Whether a value is a sequence of any kind, such as a tuple, deque or array, but not text."""
+    if hasattr(value, "__array__"):
+        return getattr(value, "ndim", 0) > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
 def seed_or_random(seed: Any) -> int:
@@ -70,7 +73,7 @@ def seed_or_random(seed: Any) -> int:
 def require(module: str, extra: str) -> None:
     """Say what to install if an optional dependency is missing."""
     if importlib.util.find_spec(module) is None:
-        raise ModuleNotFoundError(
+        raise KrigModuleNotFoundError(
             f"this needs {module}, which comes with the extra krig-env[{extra}]: "
             f'run pip install ".[{extra}]" in a clone of krig-env',
             name=module,

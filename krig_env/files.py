@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from krig_env.checks import brief
+from krig_env.errors import KrigValueError
 
 Where = str | PathLike[str]
 
@@ -18,7 +19,7 @@ def read_limited(path: Where, limit: int) -> bytes:
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
     if len(data) > limit:
-        raise ValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
+        raise KrigValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
     return data
 
 
@@ -28,12 +29,16 @@ def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str,
     try:
         content = json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged, or is no {what}: it is not JSON ({error})") from None
+        raise KrigValueError(
+            f"{path} is damaged, or is no {what}: it is not JSON ({error})"
+        ) from None
     version = content.get("format_version") if isinstance(content, dict) else None
     if type(version) is not int or version < 1:
-        raise ValueError(f"{path} is damaged, or is no {what}: format_version is {brief(version)}")
+        raise KrigValueError(
+            f"{path} is damaged, or is no {what}: format_version is {brief(version)}"
+        )
     if version > newest:
-        raise ValueError(
+        raise KrigValueError(
             f"{path} has format version {version}, which is newer than this krig-env reads "
             f"(up to {newest}): upgrade krig-env"
         )
@@ -44,11 +49,11 @@ def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
     """Refuse a bad output path now, and not after the work is done."""
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
+        raise KrigValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
     if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is a folder or a device, not a file")
+        raise KrigValueError(f"cannot write {path}: it is a folder or a device, not a file")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise ValueError(f"cannot write {path}: there is no writable folder {path.parent}")
+        raise KrigValueError(f"cannot write {path}: there is no writable folder {path.parent}")
     return path
 
 

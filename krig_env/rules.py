@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from krig_env.checks import brief, is_list, one_of, whole
+from krig_env.errors import KrigTypeError, KrigValueError
 
 MAX_PLAYERS = 8
 MAX_HAND = 8
@@ -62,7 +63,7 @@ class Rules:
                 value = whole(rule.name, value, *rule.metadata["limits"])
             object.__setattr__(self, rule.name, value)
         if not self.players <= self.deck_size <= MAX_CARDS:
-            raise ValueError(
+            raise KrigValueError(
                 f"the deck must have {self.players} (one for each of the players) to {MAX_CARDS} "
                 f"cards, but ranks={self.ranks} and suits={self.suits} make {self.deck_size}"
             )
@@ -94,33 +95,39 @@ def rules_from(keywords: dict[str, Any], others: str = "") -> Rules:
     """`Rules(**keywords)`, with an error for an unknown one that lists `others` too."""
     for name in keywords:
         if name not in RULE_NAMES:
-            raise TypeError(f"unknown keyword {brief(name)}; use {others}{', '.join(RULE_NAMES)}")
+            raise KrigTypeError(
+                f"unknown keyword {brief(name)}; use {others}{', '.join(RULE_NAMES)}"
+            )
     return Rules(**keywords)
 
 
 def check_rules(rules: Any) -> Rules:
     if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules, such as Rules(players=3), not {brief(rules)}")
+        raise KrigTypeError(f"rules must be a Rules, such as Rules(players=3), not {brief(rules)}")
     return rules
 
 
 def check_deal(rules: Rules, deal: Any, *, from_deck: bool = False) -> list[list[int]]:
     """Return a copy of a given deal as lists of ints. `from_deck` allows the deck's cards only."""
     if not is_list(deal) or not all(map(is_list, deal[: MAX_PLAYERS + 1])):
-        raise TypeError(f"deal must be a list of piles, like [[14, 2], [9, 9]], not {brief(deal)}")
+        raise KrigTypeError(
+            f"deal must be a list of piles, like [[14, 2], [9, 9]], not {brief(deal)}"
+        )
     if len(deal) != rules.players:
-        raise ValueError(f"deal must have one pile for each of {rules.players} players, "
+        raise KrigValueError(f"deal must have one pile for each of {rules.players} players, "
                          f"not {len(deal)}")  # fmt: skip
     if (size := sum(map(len, deal))) > MAX_CARDS:
-        raise ValueError(f"deal must have at most {MAX_CARDS} cards, not {size:,}")
+        raise KrigValueError(f"deal must have at most {MAX_CARDS} cards, not {size:,}")
     piles = []
     for seat, pile in enumerate(deal):
         if len(pile) == 0:
-            raise ValueError(f"deal has an empty pile for seat {seat}; each needs a card or more")
+            raise KrigValueError(
+                f"deal has an empty pile for seat {seat}; each needs a card or more"
+            )
         name = f"a card in the deal of seat {seat}"
         piles.append([whole(name, card, 1, HIGHEST_CARD) for card in pile])
     if from_deck and (extra := beyond_deck(rules, piles)):
-        raise ValueError(
+        raise KrigValueError(
             f"deal has more of card {extra[0]} than the deck, which has {rules.suits} each of "
             f"2 to {rules.ranks + 1}; change the deal, or ranks and suits"
         )

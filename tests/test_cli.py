@@ -15,7 +15,7 @@ from PIL import Image
 
 import krig_env
 from krig_env import Rules, simulate, solve
-from krig_env.records import load_record
+from krig_env.formats.records import load_record
 
 TINY = "--ranks", 3, "--suits", 2
 DEAL = "--deal", "9 2 A K / 9 3 5 4", "--seed", 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from krig_env.deals import read_deal
+from krig_env.formats.deals import read_deal
 
 PILES = [[14, 13, 10], [2, 3, 4]]
 

@@ -13,17 +13,10 @@ from krig_env.engine import batch, jit
 from krig_env.engine.games import Games
 from krig_env.engine.observe import OBSERVATIONS, fields
 
-BASE = {"checks", "version", "rules", "scene", "intervals", "files", "deals"}
-STORED = {"records", "runs"}
-MAY_IMPORT = {
-    **dict.fromkeys(BASE, BASE),
-    "view": BASE | {"view"},
-    "engine": BASE | {"engine"},
-    **dict.fromkeys(STORED, BASE | {"engine"}),
-    "envs": BASE | STORED | {"engine", "view", "envs"},
-    "study": BASE | STORED | {"engine", "study"},
-    "cli": BASE | STORED | {"engine", "view", "study", "cli"},
-}
+BASE = {"checks", "errors", "version", "rules", "pickups", "scene", "intervals", "files"}
+ORDER = ["engine", "formats", "policies", "envs", "exact", "study", "training", "cli"]
+MAY_IMPORT = {part: BASE | {"view", *ORDER[: i + 1]} for i, part in enumerate(ORDER)}
+MAY_IMPORT |= dict.fromkeys(BASE, BASE) | {"view": BASE | {"view"}, "engine": BASE | {"engine"}}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

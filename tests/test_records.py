@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from krig_env import RecordGame, Rules, play
-from krig_env.records import load_record, replay
+from krig_env.formats.records import load_record, replay
 
 STORED = sorted((Path(__file__).parent / "stored").glob("record-*.json"))
 

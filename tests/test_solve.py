@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reference import play_classic
 
 from krig_env import Rules, simulate, solve
-from krig_env.study import graph
+from krig_env.exact import graph
 
 TINY = Rules(ranks=3, suits=2, variant="choose")
 

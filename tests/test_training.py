@@ -24,7 +24,7 @@ from stable_baselines3 import PPO
 import krig_env
 from krig_env import Rules, load_policy, simulate
 from krig_env.cli.flags import guarded
-from krig_env.runs import read_run
+from krig_env.formats.runs import read_run
 
 SMALL = "--ranks", "4", "--suits", "2", "--max-rounds", "60"
 RULES = Rules(ranks=4, suits=2, variant="choose")

@@ -12,12 +12,13 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
 from krig_env.checks import require
-from krig_env.deals import read_deal
+from krig_env.errors import KrigError
 from krig_env.files import check_writable
+from krig_env.formats.deals import read_deal
 from krig_env.rules import RULE_NAMES, Rules
 
 BAD_INPUT, INTERRUPTED = 2, 130
-USER_ERRORS = (ValueError, TypeError, OSError, ModuleNotFoundError, RuntimeError, MemoryError)
+USER_ERRORS = (KrigError, OSError, MemoryError)  # the last two are the system's word, not our bugs
 
 
 class Parser(argparse.ArgumentParser):

@@ -11,8 +11,9 @@ from krig_env.cli import terminal
 from krig_env.cli.output import print_json
 from krig_env.engine.games import Games
 from krig_env.engine.policies import POLICIES
+from krig_env.errors import KrigValueError
 from krig_env.files import check_writable
-from krig_env.records import Recorder
+from krig_env.formats.records import Recorder
 from krig_env.scene import Scene
 from krig_env.study.job import Job
 from krig_env.study.play import play
@@ -41,7 +42,7 @@ def main(flags: argparse.Namespace) -> None:
     wanted = rules.players - (not watching)
     given = [given] * wanted if isinstance(given, str) else given
     if len(given) != wanted:
-        raise ValueError(f"give one policy or {wanted}, not {len(given)}")
+        raise KrigValueError(f"give one policy or {wanted}, not {len(given)}")
     policies = given if watching else [flags.auto, *given]
     names = [f"{seat}: {os.path.basename(name.rstrip('/'))}" for seat, name in enumerate(policies)]
     names[0] = names[0] if watching else "You"
@@ -49,11 +50,11 @@ def main(flags: argparse.Namespace) -> None:
     if flags.record is not None:
         check_writable(flags.record)
         if flags.deal and os.path.realpath(flags.deal) == os.path.realpath(flags.record):
-            raise ValueError(f"--record would replace the deal in {flags.deal}")
+            raise KrigValueError(f"--record would replace the deal in {flags.deal}")
     start = {"deal": deal, "seed": job.seed, "shuffle": job.shuffle, "game": number}
     if flags.json:
         if not watching:
-            raise ValueError("--json needs --watch, since it leaves no room to ask for cards")
+            raise KrigValueError("--json needs --watch, since it leaves no room to ask for cards")
         print_json(asdict(play(rules, policies=job.policies, record=flags.record, **start)))
         return
     games = job.games(1)

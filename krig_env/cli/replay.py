@@ -8,8 +8,9 @@ from itertools import islice
 from krig_env.checks import require
 from krig_env.cli import flags as shared
 from krig_env.cli import terminal
+from krig_env.errors import KrigValueError
 from krig_env.files import check_writable
-from krig_env.records import load_record, replay
+from krig_env.formats.records import load_record, replay
 from krig_env.rules import Rules
 from krig_env.scene import Scene
 
@@ -29,7 +30,7 @@ def main(flags: argparse.Namespace) -> None:
     played = record["final"]["rounds"]
     first, last = flags.rounds or (0, played)
     if not 0 <= first <= min(last, played):
-        raise ValueError(
+        raise KrigValueError(
             f"--rounds must be two rising numbers, and this game has {played:,} rounds"
         )
     scenes = (games.scene(reveal=flags.reveal) for games in replay(record))
@@ -60,6 +61,8 @@ def _write_gif(scenes: Iterator[Scene], flags: argparse.Namespace) -> None:
 
     frames = list(islice(scenes, MAX_FRAMES + 1))
     if len(frames) > MAX_FRAMES:
-        raise ValueError(f"a GIF holds at most {MAX_FRAMES:,} layers: choose some with --rounds")
+        raise KrigValueError(
+            f"a GIF holds at most {MAX_FRAMES:,} layers: choose some with --rounds"
+        )
     save_gif(frames, flags.gif, max(0.02, terminal.DELAY if flags.delay is None else flags.delay))
     print(f"Wrote {len(frames):,} frames to {flags.gif}")

@@ -4,7 +4,7 @@ import argparse
 
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table
-from krig_env.study.solve import solve
+from krig_env.exact.solve import solve
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from krig_env.engine.observe import OBSERVATIONS, width
 from krig_env.engine.policies import OUTSIDE, POLICIES
 from krig_env.engine.setup import Policy, make_setup
 from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array, layout, unpack
+from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.rules import Deal, Rules
 from krig_env.scene import Laid, Scene, Seat
 
@@ -24,7 +25,7 @@ def check_memory(what: str, needed: int) -> None:
     if hasattr(os, "sysconf"):
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         if needed > memory:
-            raise ValueError(
+            raise KrigValueError(
                 f"{what} needs {needed / 1e9:,.0f} GB; this machine has {memory / 1e9:,.0f} GB"
             )
 
@@ -182,10 +183,10 @@ class Games:
 def _legal_slots(answer: Any, masks: Array, seat: int) -> Array:
     wanted = f"the policy of seat {seat} must return one legal slot for each game"
     if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
-        raise TypeError(f"{wanted}, not what model.predict returns; see krig_env.load_policy")
+        raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.load_policy")
     slots = whole_numbers(wanted, answer, len(masks))
     held = masks.sum(axis=1)
     if (illegal := np.flatnonzero((slots < 0) | (slots >= held))).size:
         row = illegal[0]
-        raise ValueError(f"{wanted}: 0 to {held[row] - 1} in game {row}, not {slots[row]}")
+        raise KrigValueError(f"{wanted}: 0 to {held[row] - 1} in game {row}, not {slots[row]}")
     return slots

@@ -10,6 +10,7 @@ from krig_env.checks import brief, is_list, one_of
 from krig_env.engine.observe import OBSERVATIONS
 from krig_env.engine.policies import POLICIES
 from krig_env.engine.state import AS_GIVEN, CARD_VALUES, SETUP, SHUFFLE_GIVEN, Array
+from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.rules import PICKUPS, REFILLS, SHORTS, VARIANTS, WARS, Deal, Rules, beyond_deck
 
 Policy: TypeAlias = str | Callable[[Array, Array], Any]
@@ -61,12 +62,12 @@ def check_policy(policy: Any, name: str = "policy") -> Policy:
         return one_of(name, policy, POLICIES)
     is_model = hasattr(policy, "predict") and (not callable(policy) or hasattr(policy, "forward"))
     if is_model or (inspect.ismethod(policy) and policy.__name__ == "predict"):
-        raise TypeError(
+        raise KrigTypeError(
             f"{name} cannot be a model or its predict method, which takes no masks and returns a "
             "pair; use krig_env.load_policy(run) for a saved run"
         )
     if not callable(policy):
-        raise TypeError(
+        raise KrigTypeError(
             f"{name} must be one of {', '.join(POLICIES)} or a function of (observations, masks), "
             f"not {brief(policy)}"
         )
@@ -80,7 +81,9 @@ def per_seat(policies: Any, seats: int, name: str = "policies") -> Sequence[Any]
     if not is_list(policies):
         return ["top" if policies is None else policies] * seats
     if len(policies) != seats:
-        raise ValueError(f"{name} must be one policy or a list of {seats}, not of {len(policies)}")
+        raise KrigValueError(
+            f"{name} must be one policy or a list of {seats}, not of {len(policies)}"
+        )
     return policies
 
 

@@ -13,8 +13,9 @@ from krig_env.engine.games import Games
 from krig_env.engine.observe import fields
 from krig_env.engine.setup import Policy, check_policies
 from krig_env.engine.state import ENDS, WON, Array
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.formats.runs import resolve
 from krig_env.rules import Deal, check_deal, rules_from
-from krig_env.runs import resolve
 from krig_env.view.text import describe
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
@@ -56,7 +57,7 @@ class Adapter:
         self.rules = rules_from(rules, KEYWORDS)
         deal = None if deal is None else check_deal(self.rules, deal, from_deck=True)
         if not isinstance(gamma, Real) or isinstance(gamma, bool) or not 0 <= float(gamma) <= 1:
-            raise ValueError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
+            raise KrigValueError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode, self.reveal = render_mode, true_or_false("reveal", reveal)
@@ -83,7 +84,9 @@ class Adapter:
         if options is None:
             return None
         if not isinstance(options, Mapping):
-            raise TypeError(f"options must be a dict, like {{'deal': ...}}, not {brief(options)}")
+            raise KrigTypeError(
+                f"options must be a dict, like {{'deal': ...}}, not {brief(options)}"
+            )
         for name in options if known else ():
             one_of("a reset option", name, known or ())
         deal = options.get("deal")

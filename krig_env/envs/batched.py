@@ -10,6 +10,7 @@ from krig_env.engine.games import MAX_GAMES
 from krig_env.engine.setup import Policy, is_default
 from krig_env.engine.state import Array
 from krig_env.envs.adapter import Adapter
+from krig_env.errors import KrigValueError
 
 
 class Step(NamedTuple):
@@ -70,7 +71,7 @@ class Batched(Adapter):
             seed = whole("seed", seed, 0, MAX_SEED - self.num_envs + 1)
             return [*range(seed, seed + self.num_envs)]
         if len(seed) != self.num_envs:
-            raise ValueError(f"seed must be one number or {self.num_envs}, not {len(seed)}")
+            raise KrigValueError(f"seed must be one number or {self.num_envs}, not {len(seed)}")
         return [None if one is None else whole("seed", one, 0, MAX_SEED) for one in seed]
 
     def _step_all(self, actions: Any) -> Step:

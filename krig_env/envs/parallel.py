@@ -11,6 +11,7 @@ from pettingzoo import ParallelEnv
 from krig_env.checks import brief, one_of, whole
 from krig_env.engine.state import CAP, Array
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, last_info, metadata
+from krig_env.errors import KrigTypeError
 
 ByAgent = dict[str, Any]
 
@@ -47,7 +48,7 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         if not self.agents:
             raise ResetNeeded(NOT_RUNNING)
         if not isinstance(actions, Mapping):
-            raise TypeError(f"actions must be a dict from agent to slot, not {brief(actions)}")
+            raise KrigTypeError(f"actions must be a dict from agent to slot, not {brief(actions)}")
         for agent in actions:
             one_of("an agent in actions", agent, self.possible_agents)
         seats = {agent: self.possible_agents.index(agent) for agent in self.agents}

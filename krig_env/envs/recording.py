@@ -8,8 +8,9 @@ from gymnasium.utils import RecordConstructorArgs
 
 from krig_env.envs.adapter import NOT_RUNNING
 from krig_env.envs.single import KrigEnv
+from krig_env.errors import KrigTypeError
 from krig_env.files import Where
-from krig_env.records import Recorder
+from krig_env.formats.records import Recorder
 
 
 class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
@@ -17,7 +18,7 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
 
     def __init__(self, env: gymnasium.Env) -> None:
         if not isinstance(inner := getattr(env, "unwrapped", None), KrigEnv):
-            raise TypeError("RecordGame wraps one env from gym.make, such as 'KrigChoose-v0'")
+            raise KrigTypeError("RecordGame wraps one env from gym.make, such as 'KrigChoose-v0'")
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._inner = inner

@@ -12,6 +12,7 @@ from krig_env.checks import is_list, seed_or_random
 from krig_env.engine.state import CAP, Array
 from krig_env.envs.adapter import RENDER_FPS, last_info
 from krig_env.envs.batched import Batched
+from krig_env.errors import KrigAttributeError, KrigValueError
 
 
 class KrigVecEnv(Batched, VecEnv):
@@ -33,7 +34,7 @@ class KrigVecEnv(Batched, VecEnv):
 
     def reset(self) -> Array:
         if not is_list(self._options) or len(self._options) != self.num_envs:
-            raise ValueError(f"set_options takes one dict, or a list of {self.num_envs}")
+            raise KrigValueError(f"set_options takes one dict, or a list of {self.num_envs}")
         deals, rows = [self._given_deal(options) for options in self._options], self._rows(None)
         self._deal(rows, self._seeds, None)
         state = self._games.state
@@ -83,7 +84,7 @@ class KrigVecEnv(Batched, VecEnv):
 
     def get_images(self) -> list[Any]:
         if self.render_mode != "rgb_array":
-            raise ValueError("get_images needs an env made with render_mode='rgb_array'")
+            raise KrigValueError("get_images needs an env made with render_mode='rgb_array'")
         return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -91,7 +92,9 @@ class KrigVecEnv(Batched, VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         if len(set(self._rows(indices))) != self.num_envs:
-            raise ValueError(f"the games share their attributes: set {attr_name} for all indices")
+            raise KrigValueError(
+                f"the games share their attributes: set {attr_name} for all indices"
+            )
         setattr(self, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **more: Any) -> list:
@@ -103,7 +106,7 @@ class KrigVecEnv(Batched, VecEnv):
         if method_name == "set_opponent":
             self.set_opponent(*args, **more | {"indices": rows})
             return [None] * len(rows)
-        raise AttributeError(
+        raise KrigAttributeError(
             f"env_method takes action_masks, suggest, render or set_opponent, not {method_name!r}"
         )
 

@@ -12,6 +12,7 @@ from krig_env.checks import brief, is_list, one_of
 from krig_env.engine.state import ENDS, WON, Array
 from krig_env.envs.adapter import metadata
 from krig_env.envs.batched import Batched, Step
+from krig_env.errors import KrigTypeError, KrigValueError
 
 
 class KrigVectorEnv(Batched, VectorEnv):
@@ -45,9 +46,9 @@ class KrigVectorEnv(Batched, VectorEnv):
         deal = self._given_deal(options, ("deal", "reset_mask"))
         chosen = (options or {}).get("reset_mask", self._everyone)
         if not isinstance(chosen, np.ndarray) or chosen.dtype != bool:
-            raise TypeError(f"reset_mask must be a NumPy array of bools, not {brief(chosen)}")
+            raise KrigTypeError(f"reset_mask must be a NumPy array of bools, not {brief(chosen)}")
         if chosen.shape != (self.num_envs,) or not chosen.any():
-            raise ValueError(f"reset_mask must have shape ({self.num_envs},) and a True in it")
+            raise KrigValueError(f"reset_mask must have shape ({self.num_envs},) and a True in it")
         if not chosen.all():
             self._need_deal()
         super().reset(seed=None if is_list(seed) else seeds[0])

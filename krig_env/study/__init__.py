@@ -1,1 +1,1 @@
-"""Questions about whole games: play, simulate, solve, verify and tournaments."""
+"""Many games and what they add up to: play, simulate, tournament, evaluate, verify."""

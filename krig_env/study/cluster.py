@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from krig_env.checks import require
+from krig_env.errors import KrigConnectionError, KrigRuntimeError
 from krig_env.version import __version__
 
 PATIENCE = 4  # seconds
@@ -29,24 +30,26 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
         client: Any = Client(scheduler, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         why = str(error) or f"gave up after {PATIENCE} s"
-        raise ConnectionError(f"no Dask scheduler answers at {scheduler!r}: {why}") from error
+        raise KrigConnectionError(f"no Dask scheduler answers at {scheduler!r}: {why}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
-            raise ConnectionError(f"the Dask scheduler at {scheduler} has no workers") from error
+            raise KrigConnectionError(
+                f"the Dask scheduler at {scheduler} has no workers"
+            ) from error
         # A function of the standard library, which runs where this package is missing too.
         versions = client.run(importlib.metadata.version, "krig-env", on_error="return")
         for worker, version in versions.items():
             if version != __version__:
                 has = f"has krig-env {version}" if isinstance(version, str) else "lacks krig-env"
-                raise RuntimeError(f"the worker at {worker} {has}: install {__version__} there")
+                raise KrigRuntimeError(f"the worker at {worker} {has}: install {__version__} there")
         threads = sum(client.nthreads().values())
         executor = client.get_executor(pure=False)
         try:
             yield {"workers": threads if workers is None else workers, "executor": executor}
         except (CancelledError, KilledWorker) as error:
-            raise RuntimeError(f"the cluster at {scheduler} lost the work: {error}") from error
+            raise KrigRuntimeError(f"the cluster at {scheduler} lost the work: {error}") from error
 
 
 async def _greet(scheduler: str) -> None:

@@ -11,8 +11,9 @@ from krig_env.engine.jit import FINGERPRINT
 from krig_env.engine.playout import OUTCOME, play_games, report
 from krig_env.engine.setup import check_policies, is_default
 from krig_env.engine.state import PLAYING, Array
+from krig_env.errors import KrigRuntimeError
+from krig_env.formats.runs import resolve
 from krig_env.rules import check_deal, check_rules
-from krig_env.runs import resolve
 from krig_env.study.summary import Tally
 from krig_env.version import __version__
 
@@ -62,7 +63,7 @@ class Job:
 def play_chunk(job: Job, first: int, count: int, stop: Array = None) -> tuple[Tally, float]:
     """The task that a worker runs. Returns the games' tally and the seconds that they took."""
     if job.build != BUILD:
-        raise RuntimeError(f"a worker has krig-env {BUILD}, but the driver has {job.build}")
+        raise KrigRuntimeError(f"a worker has krig-env {BUILD}, but the driver has {job.build}")
     stop = np.zeros(1, bool) if stop is None else stop
     tally, started = Tally(job.rules.players), time.perf_counter()
     for start in range(first, first + count, BLOCK):

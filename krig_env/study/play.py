@@ -11,7 +11,7 @@ from krig_env.engine.games import Games
 from krig_env.engine.playout import OUTCOME, report
 from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array
 from krig_env.files import Where, check_writable
-from krig_env.records import Recorder, check_length
+from krig_env.formats.records import Recorder, check_length
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from krig_env.checks import brief, whole
+from krig_env.errors import KrigRuntimeError, KrigTypeError
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job, play_chunk
 from krig_env.study.summary import Summary, Tally
@@ -43,7 +44,7 @@ def simulate(
     job = Job(rules, seed, policies, deal, shuffle)
     job.size = whole("games", games, 1, MAX_GAMES)
     if executor is not None and not isinstance(executor, Executor):
-        raise TypeError(
+        raise KrigTypeError(
             f"executor must be a concurrent.futures.Executor, not {brief(executor)}; "
             "for a Dask client, pass client.get_executor(pure=False)"
         )
@@ -79,7 +80,7 @@ def _remote(job: Job, executor: Executor, workers: int) -> Generator[Tally, None
     try:
         yield from _chunks(job, executor, workers, REMOTE_SECONDS)
     except ModuleNotFoundError as error:
-        raise RuntimeError(
+        raise KrigRuntimeError(
             f"a worker lacks a module ({error}): install krig-env {job.build} on every worker"
         ) from error
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from krig_env.checks import brief, is_list, seed_or_random, whole
 from krig_env.engine.setup import Policy, check_policies
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.formats.runs import resolve
 from krig_env.intervals import share_interval
 from krig_env.rules import Rules, check_rules
-from krig_env.runs import resolve
 from krig_env.study.simulate import MAX_GAMES, simulate
 
 
@@ -87,9 +88,9 @@ def _entrants(policies: Any, rules: Rules) -> tuple[list[str], list[Policy]]:
     elif is_list(policies):
         names, listed = [*map(_name, policies)], [*policies]
     else:
-        raise TypeError(f"policies must be a list, or a dict by name, not {brief(policies)}")
+        raise KrigTypeError(f"policies must be a list, or a dict by name, not {brief(policies)}")
     if len(listed) < 2:
-        raise ValueError(f"a tournament needs at least two policies, not {len(listed)}")
+        raise KrigValueError(f"a tournament needs at least two policies, not {len(listed)}")
     names = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
     return names, check_policies(resolve(listed), len(listed), rules)
 

@@ -17,10 +17,10 @@ from scipy import stats
 from krig_env.engine.games import Games
 from krig_env.engine.playout import OUTCOME, play_games
 from krig_env.engine.state import CYCLE, Array
+from krig_env.exact.solve import solve
 from krig_env.rules import Rules
 from krig_env.study.play import play
 from krig_env.study.simulate import simulate
-from krig_env.study.solve import solve
 from krig_env.study.summary import Summary
 
 Z = 4.5

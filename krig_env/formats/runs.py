@@ -15,6 +15,7 @@ from krig_env.checks import brief, is_list, one_of, require
 from krig_env.engine.observe import OBSERVATIONS, width
 from krig_env.engine.policies import POLICIES
 from krig_env.engine.state import Array
+from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned
 from krig_env.rules import RULE_NAMES, Rules
 
@@ -27,16 +28,16 @@ def read_run(folder: Where) -> dict[str, Any]:
     """The checked content of a run's `run.json`."""
     path = Path(folder, "run.json")
     if not path.is_file():
-        raise FileNotFoundError(f"{folder} is no saved run: it has no run.json")
+        raise KrigFileNotFoundError(f"{folder} is no saved run: it has no run.json")
     run = read_versioned(path, "training run", FORMAT_VERSION, MAX_BYTES)
     try:
         one_of("algorithm", run.get("algorithm"), ALGORITHMS)
         if not isinstance(run.get("env"), dict):
-            raise TypeError("env must be an object with the environment's keywords")
+            raise KrigTypeError("env must be an object with the environment's keywords")
         one_of("observation", run["env"].get("observation", "table"), OBSERVATIONS)
         rules_of(run)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+        raise KrigValueError(f"{path} is damaged: {error}") from None
     return run
 
 
@@ -61,11 +62,11 @@ def load_model(algorithm: str, archive: bytes, source: Where) -> Any:
     kind = algorithm_class(algorithm)
     try:
         if (broken := zipfile.ZipFile(io.BytesIO(archive)).testzip()) is not None:
-            raise ValueError(f"{broken} fails its checksum")
+            raise KrigValueError(f"{broken} fails its checksum")
         # With its stored seed, a model would reseed the global generators of whoever loads it.
         return kind.load(io.BytesIO(archive), device="cpu", seed=None)
     except Exception as error:  # unpickling can raise anything
-        raise ValueError(f"{source} is damaged, or is no {algorithm} model: {error}") from error
+        raise KrigValueError(f"{source} is damaged, or is no {algorithm} model: {error}") from error
 
 
 @lru_cache(maxsize=32)
@@ -87,7 +88,9 @@ class SavedPolicy:
         network = _network(self.algorithm, self.archive, self.source)
         expected = (width(self.rules, self.observation),), self.rules.slots
         if (network.observation_space.shape, getattr(network.action_space, "n", 0)) != expected:
-            raise ValueError(f"{self.source} is damaged: it does not fit the env in its run.json")
+            raise KrigValueError(
+                f"{self.source} is damaged: it does not fit the env in its run.json"
+            )
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         masks = np.asarray(masks, bool)
@@ -101,7 +104,7 @@ class SavedPolicy:
         differ = [name for name in own if own[name] != other[name] and name != "max_rounds"]
         if differ:
             listed = ", ".join(f"{name}={own[name]} (here {other[name]})" for name in differ)
-            raise ValueError(f"{self.source} was trained on other rules: {listed}")
+            raise KrigValueError(f"{self.source} was trained on other rules: {listed}")
 
 
 def load_policy(run: Where) -> SavedPolicy:
@@ -111,7 +114,9 @@ def load_policy(run: Where) -> SavedPolicy:
         folder = folder.parent
     content, model = read_run(folder), folder / "model.zip"
     if not model.is_file():
-        raise FileNotFoundError(f"{folder} is damaged, or was never trained: it has no model.zip")
+        raise KrigFileNotFoundError(
+            f"{folder} is damaged, or was never trained: it has no model.zip"
+        )
     observation = content["env"].get("observation", "table")
     rules = rules_of(content)
     return SavedPolicy(str(model), content["algorithm"], rules, observation, model.read_bytes())
@@ -124,7 +129,7 @@ def resolve(policy: Any) -> Any:
     if not isinstance(policy, str | PathLike) or policy in POLICIES:
         return policy
     if not policy or not os.path.exists(policy):
-        raise ValueError(
+        raise KrigValueError(
             f"there is no policy {brief(str(policy))}: use one of {', '.join(POLICIES)}, "
             "or the folder of a saved run"
         )

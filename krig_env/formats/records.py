@@ -9,6 +9,7 @@ import numpy as np
 from krig_env.checks import MAX_SEED, whole
 from krig_env.engine.games import Games
 from krig_env.engine.state import PLAYING
+from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned, write_json
 from krig_env.rules import Deal, check_deal, rules_from
 
@@ -46,13 +47,13 @@ class Recorder:
         slots = ["".join(map(str, self.slots[seat :: rules.players])) for seat in seats]
         record = self.opening | {"layers": layers, "slots": slots, "final": _position(self.games)}
         if not _holds(record):
-            raise ValueError("this game cannot be recorded: resample() has changed its cards")
+            raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
         write_json(path, record)
 
 
 def check_length(layers: int) -> None:
     if layers > MAX_LAYERS:
-        raise ValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
+        raise KrigValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
 
 
 def load_record(path: Where) -> dict[str, Any]:
@@ -60,18 +61,18 @@ def load_record(path: Where) -> dict[str, Any]:
     record = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
     try:
         if not _holds(record):
-            raise ValueError("its moves do not lead to its final position")
+            raise KrigValueError("its moves do not lead to its final position")
     except KeyError as error:
-        raise ValueError(f"{path} is damaged, or is no game record: it lacks {error}") from None
+        raise KrigValueError(f"{path} is damaged, or is no game record: it lacks {error}") from None
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+        raise KrigValueError(f"{path} is damaged: {error}") from None
     return record
 
 
 def replay(record: dict[str, Any]) -> Iterator[Games]:
     """Yield the recorded game at its deal and after each layer. It is the same object each time."""
     if not isinstance(record["rules"], dict) or not isinstance(record["shuffle"], bool):
-        raise TypeError("rules must be an object, and shuffle true or false")
+        raise KrigTypeError("rules must be an object, and shuffle true or false")
     rules, layers = rules_from(record["rules"]), whole("layers", record["layers"], 0, MAX_LAYERS)
     deal = None if record["deal"] is None else check_deal(rules, record["deal"])
     digits, seats = set(map(str, range(rules.slots))), rules.players * (rules.variant == "choose")
@@ -81,14 +82,16 @@ def replay(record: dict[str, Any]) -> Iterator[Games]:
         and len(slots) == seats
         and all(isinstance(one, str) and len(one) == layers and set(one) <= digits for one in slots)
     ):
-        raise ValueError(f"slots must be {seats} strings of {layers} digits below {rules.slots}")
+        raise KrigValueError(
+            f"slots must be {seats} strings of {layers} digits below {rules.slots}"
+        )
     games = Games(rules, deal=deal, shuffle=record["shuffle"])
     games.seat([None] * rules.players)
     games.start_one(*(whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game")))
     yield games
     for layer in range(layers):
         if games.state["end"][0] != PLAYING:
-            raise ValueError(f"its game is over after {layer} of its {layers} layers")
+            raise KrigValueError(f"its game is over after {layer} of its {layers} layers")
         games.state["slot"][0, :seats] = np.array([int(one[layer]) for one in slots])
         games.step()
         yield games

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from krig_env.checks import brief
+from krig_env.errors import KrigFileNotFoundError, KrigValueError
 from krig_env.files import read_limited
 from krig_env.rules import HIGHEST_CARD, MAX_CARDS
 
@@ -35,7 +36,9 @@ def read_deal(source: str, players: int, notice: Callable[[str], None]) -> list[
     if os.path.exists(source):
         text, name = _decode(read_limited(source, MAX_BYTES), source), source
     elif re.fullmatch(r"\S*\.[A-Za-z]\w*|(~|\.\.?)?/.*", source) or not _has_card(source):
-        raise FileNotFoundError(f'{brief(source)} is no file, and no deal such as "A K 10 / 2 3 4"')
+        raise KrigFileNotFoundError(
+            f'{brief(source)} is no file, and no deal such as "A K 10 / 2 3 4"'
+        )
     else:
         text, name = source, "deal"
     lines: list[Line] = []
@@ -54,7 +57,7 @@ def read_deal(source: str, players: int, notice: Callable[[str], None]) -> list[
     piles = [_pile(line) for line in lines]
     if len(piles) != players:
         hint = f"; {titles[-1][0]}: {brief(_words(titles[-1][1])[0])} is no card" if titles else ""
-        raise ValueError(
+        raise KrigValueError(
             f"{name} must have a pile for each of {players} players (--players), one on each line "
             f"or with / between, but has {len(piles)}{hint}"
         )
@@ -76,7 +79,7 @@ def _decode(data: bytes, name: str) -> str:
         with suppress(UnicodeDecodeError):
             if "\0" not in (text := data.decode(encoding)):
                 return text
-    raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
+    raise KrigValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
 
 
 def _words(text: str) -> list[str]:
@@ -105,15 +108,17 @@ def _pile(line: Line) -> list[int]:
     where, text = line
     label, rest = _split_label(text.rstrip("/ \t"))
     if len(labels := _words(label)) > 1 and None not in map(_card, labels):
-        raise ValueError(f"{where}: the label {brief(label.strip())} before ':' looks like cards")
+        raise KrigValueError(
+            f"{where}: the label {brief(label.strip())} before ':' looks like cards"
+        )
     pile = []
     for word in _words(rest):
         if (card := _card(word)) is None or not 1 <= card <= HIGHEST_CARD:
-            raise ValueError(
+            raise KrigValueError(
                 f"{where}: {brief(word)} is no card; use 1 to {HIGHEST_CARD}, T, J, Q, K or A, "
                 "with or without a suit"
             )
         pile.append(card)
     if not 1 <= len(pile) <= MAX_CARDS:
-        raise ValueError(f"{where}: a pile has 1 to {MAX_CARDS} cards, not {len(pile):,}")
+        raise KrigValueError(f"{where}: a pile has 1 to {MAX_CARDS} cards, not {len(pile):,}")
     return pile

@@ -7,9 +7,9 @@ from krig_env.checks import one_of
 from krig_env.engine.games import Games
 from krig_env.engine.policies import POLICIES
 from krig_env.engine.setup import per_seat
+from krig_env.exact.best import BestPolicy
+from krig_env.exact.graph import build
 from krig_env.rules import Deal, Rules, check_deal, check_rules
-from krig_env.study.best import BestPolicy
-from krig_env.study.graph import build
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def solve(rules: Rules, *, policies: Any = None, deal: Deal | None = None) -> So
     games.seat([None if name == "best" else name for name in names])
     graph = build(games)
 
-    from krig_env.study.chain import best_chain  # SciPy is slow to import
+    from krig_env.exact.chain import best_chain  # SciPy is slow to import
 
     chain, slots = best_chain(graph)
     chances, endless, mean_rounds = chain.outcome()

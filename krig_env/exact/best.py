@@ -6,8 +6,9 @@ from krig_env.engine.explore import find_nodes
 from krig_env.engine.games import Games
 from krig_env.engine.observe import fields, width
 from krig_env.engine.state import Array, entry
+from krig_env.errors import KrigValueError
+from krig_env.exact.graph import Graph
 from krig_env.rules import Rules
-from krig_env.study.graph import Graph
 
 
 class BestPolicy:
@@ -21,16 +22,16 @@ class BestPolicy:
     def __call__(self, observations: Array, masks: Array = None) -> Array:
         seen = np.asarray(observations, np.float32)
         if seen.ndim not in (1, 2) or seen.shape[-1] != width(self.rules, "full"):
-            raise ValueError("the best policy needs observation='full', under the solved rules")
+            raise KrigValueError("the best policy needs observation='full', under the solved rules")
         if not (np.abs(seen) <= 1).all():
-            raise ValueError("the best policy needs raw observations, which lie from -1 to 1")
+            raise KrigValueError("the best policy needs raw observations, which lie from -1 to 1")
         games = self._games(np.atleast_2d(seen))
         nodes = np.empty(len(games), np.int64)
         find_nodes(*games.arrays, self.keys, self.index, nodes)
         state = games.state
         decides = (state["hand"][:, 0] > 1) & (state["laying"] & 1 == 1)
         if (decides & (nodes == 0) & (state["count"][:, 1:].sum(axis=1) > 0)).any():
-            raise ValueError("this position cannot arise from the solved deal and opponents")
+            raise KrigValueError("this position cannot arise from the solved deal and opponents")
         slots = self.slots[nodes].astype(np.int64)
         return slots if seen.ndim == 2 else slots[0]
 
@@ -61,5 +62,5 @@ class BestPolicy:
         laid = entry.py_func(layers - 1, read("table_seats", seats) - 1, table + 1)  # type: ignore[attr-defined]
         state["table"][:, :deck], state["table_size"] = laid, (table > 0).sum(axis=1)
         if (counts.sum(axis=1) + state["table_size"] > deck).any():
-            raise ValueError("this observation shows more cards than the deck has")
+            raise KrigValueError("this observation shows more cards than the deck has")
         return games

@@ -10,6 +10,7 @@ import numpy as np
 from krig_env.engine.explore import DONE, EDGES, NODES, ROWS, explore, key_size
 from krig_env.engine.games import Games
 from krig_env.engine.state import Array
+from krig_env.errors import KrigValueError
 from krig_env.rules import Rules
 
 MAX_STATES = 10_000_000
@@ -76,7 +77,7 @@ def _explore(games: Games, room: int, width: int) -> Graph | None:
     return Graph(endings, keys[:nodes], index, *rows, opens_round[:nodes])
 
 
-def _too_large(rules: Rules, cards: list[int]) -> ValueError:
+def _too_large(rules: Rules, cards: list[int]) -> KrigValueError:
     size = len(cards) or rules.deck_size
     decks = [
         replace(rules, ranks=ranks, suits=suits)
@@ -87,7 +88,7 @@ def _too_large(rules: Rules, cards: list[int]) -> ValueError:
     fitting = [deck for deck in decks if estimate(deck) <= MAX_STATES / 4]
     best = max(fitting, key=lambda deck: (deck.suits == 2, deck.deck_size), default=None)
     advice = f"ranks={best.ranks}, suits={best.suits} would fit" if best else "try fewer players"
-    return ValueError(
+    return KrigValueError(
         f"this game is too large to solve: its {size} cards make up to about "
         f"{Decimal(estimate(rules, cards)):.1e} states, and the limit is {MAX_STATES:,} states or "
         f"{MAX_EDGES:,} moves; {advice}"

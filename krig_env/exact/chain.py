@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import bicgstab, spsolve
 
 from krig_env.engine.state import Array
-from krig_env.study.graph import Graph
+from krig_env.exact.graph import Graph
 
 RESIDUAL = 1e-13  # relative, in each equation
 BETTER = 1e-10  # what a choice must gain to replace another

@@ -1,0 +1,1 @@
+"""What users type and store: deals, game records, training runs and weights."""

@@ -1,0 +1,1 @@
+"""Who may take a seat: the contract, names and files, and networks."""
