@@ -78,3 +78,8 @@ def require(module: str, extra: str) -> None:
             f'run pip install ".[{extra}]" in a clone of krig-env',
             name=module,
         )
+
+
+def printable(text: str) -> str:
+    r"""A user's text on one line, with escape codes, line breaks and the like spelled out: \x1b."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
