@@ -9,8 +9,8 @@ import krig_env
 from krig_env.cli.flags import INTERRUPTED, guarded
 from krig_env.engine.policies import POLICIES
 from krig_env.errors import KrigValueError
-from krig_env.formats.runs import resolve
 from krig_env.intervals import share_text
+from krig_env.policies.names import resolve
 
 
 def name_or_folder(text: str) -> str:

@@ -7,7 +7,7 @@ import gymnasium
 from krig_env.checks import require
 from krig_env.envs.recording import RecordGame
 from krig_env.exact.solve import Solution, solve
-from krig_env.formats.runs import load_policy
+from krig_env.policies.names import load_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
 from krig_env.study.simulate import simulate

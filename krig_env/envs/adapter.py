@@ -14,7 +14,7 @@ from krig_env.engine.observe import fields
 from krig_env.engine.setup import Policy, check_policies
 from krig_env.engine.state import ENDS, WON, Array
 from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.formats.runs import resolve
+from krig_env.policies.names import resolve
 from krig_env.rules import Deal, check_deal, rules_from
 from krig_env.view.text import describe
 

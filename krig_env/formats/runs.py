@@ -1,19 +1,16 @@
 """Saved training runs: a folder with `run.json` and `model.zip`, and the policy that it plays."""
 
 import io
-import os
 import zipfile
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, is_list, one_of, require
+from krig_env.checks import one_of, require
 from krig_env.engine.observe import OBSERVATIONS, width
-from krig_env.engine.policies import POLICIES
 from krig_env.engine.state import Array
 from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned
@@ -105,32 +102,3 @@ class SavedPolicy:
         if differ:
             listed = ", ".join(f"{name}={own[name]} (here {other[name]})" for name in differ)
             raise KrigValueError(f"{self.source} was trained on other rules: {listed}")
-
-
-def load_policy(run: Where) -> SavedPolicy:
-    """A saved run as an opponent. Loading runs pickled code: load only runs that you trust."""
-    folder = Path(run)
-    if folder.name in ("model.zip", "run.json") and not folder.is_dir():
-        folder = folder.parent
-    content, model = read_run(folder), folder / "model.zip"
-    if not model.is_file():
-        raise KrigFileNotFoundError(
-            f"{folder} is damaged, or was never trained: it has no model.zip"
-        )
-    observation = content["env"].get("observation", "table")
-    rules = rules_of(content)
-    return SavedPolicy(str(model), content["algorithm"], rules, observation, model.read_bytes())
-
-
-def resolve(policy: Any) -> Any:
-    """Load a policy that is given as the path of a saved run, or each such in a list."""
-    if is_list(policy):
-        return [*map(resolve, policy)]
-    if not isinstance(policy, str | PathLike) or policy in POLICIES:
-        return policy
-    if not policy or not os.path.exists(policy):
-        raise KrigValueError(
-            f"there is no policy {brief(str(policy))}: use one of {', '.join(POLICIES)}, "
-            "or the folder of a saved run"
-        )
-    return load_policy(policy)

@@ -12,7 +12,7 @@ from krig_env.engine.playout import OUTCOME, play_games, report
 from krig_env.engine.setup import check_policies, is_default
 from krig_env.engine.state import PLAYING, Array
 from krig_env.errors import KrigRuntimeError
-from krig_env.formats.runs import resolve
+from krig_env.policies.names import resolve
 from krig_env.rules import check_deal, check_rules
 from krig_env.study.summary import Tally
 from krig_env.version import __version__

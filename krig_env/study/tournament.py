@@ -10,8 +10,8 @@ from typing import Any
 from krig_env.checks import brief, is_list, seed_or_random, whole
 from krig_env.engine.setup import Policy, check_policies
 from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.formats.runs import resolve
 from krig_env.intervals import share_interval
+from krig_env.policies.names import resolve
 from krig_env.rules import Rules, check_rules
 from krig_env.study.simulate import MAX_GAMES, simulate
 
