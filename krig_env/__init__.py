@@ -1,5 +1,8 @@
 """The card game War (Krig) as a reinforcement-learning environment."""
 
+from krig_env import interrupts  # noqa: F401  (first, to hear Ctrl-C during the other imports)
+
+# isort: split
 from typing import TYPE_CHECKING, Any
 
 import gymnasium

@@ -2,6 +2,8 @@
 
 import json
 import os
+import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -10,6 +12,7 @@ from typing import Any
 
 from krig_env.checks import brief
 from krig_env.errors import KrigValueError
+from krig_env.interrupts import saving
 
 Where = str | PathLike[str]
 
@@ -50,8 +53,13 @@ def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise KrigValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
-    if path.exists() and not path.is_file():
-        raise KrigValueError(f"cannot write {path}: it is a folder or a device, not a file")
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise KrigValueError(f"cannot write {path}: it is a folder or a device, not a file")
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:  # a name that is too long, for one
+        raise KrigValueError(f"cannot write {path}: {error.strerror}") from None
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise KrigValueError(f"cannot write {path}: there is no writable folder {path.parent}")
     return path
@@ -61,14 +69,16 @@ def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
 def replacing(path: Where) -> Iterator[Path]:
     """Yield a path to write to, which then replaces `path` whole: a kill leaves the old or new."""
     path = check_writable(path).resolve()
-    draft = path.with_name(f".{path.stem}.draft{path.suffix}")
-    try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    # Short, as the name itself may be at the system's limit. Writers tell a format by its suffix.
+    draft = path.with_name(f".{secrets.token_hex(4)}.draft{path.suffix[:16]}")
+    with saving():
+        try:
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_json(path: Where, content: dict[str, Any]) -> None:

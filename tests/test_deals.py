@@ -2,7 +2,7 @@
 
 import pytest
 
-from krig_env.formats.deals import read_deal
+from krig_env.formats.deals import deal_text, read_deal
 
 PILES = [[14, 13, 10], [2, 3, 4]]
 
@@ -64,6 +64,14 @@ def test_a_title_is_skipped_with_a_notice(tmp_path):
         ("A K: 10\n2", "line 1: the label 'A K'"),
         ("A / / 2", "line 1: a pile has 1 to 416 cards"),
         ("A\nK\nQ", "each of 2 players.*has 3"),
+        ("3\nA\n10\n2\nK\n3\n4\n5", "counts of cards, they do not match"),
+        ("3\nAD\n1OH\n2C\n2\nKS\n3S", "line 3: '1OH' is no card"),
+        ("2\n5\n6\n1\n7", 'as "5 6 / 7" .a count before each pile. or as "5 6 / 1 7" .one count'),
+        ("2 3 4 5 6", "has 1"),
+        ("AT2\nKX3", "line 2: 'KX3' is no card"),
+        ("A KQ\n2 3", "line 1: 'KQ' is no card"),
+        ("A?K?\n2?", "is no card"),
+        ("A ... 2\n3", "line 1: '...' fills the rest"),
         ("", "has 0"),
         (b"\x81\x8d A\n2", "not text"),
         ("2 " * 500_001, "larger than the limit of 1 MB"),
@@ -75,7 +83,66 @@ def test_anything_else_gets_the_line_and_the_word(content, message, tmp_path):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("source", ["deals/2.txt", "mine", "/2/3", ""])
+@pytest.mark.parametrize("source", ["deals/2.txt", "mine", "task", "/2/3", ""])
 def test_a_missing_file_is_not_taken_for_piles(source):
     with pytest.raises(FileNotFoundError, match="no file"):
         read_deal(source, 2, print)
+
+
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("3\nAD\n10H\n2C\n2\nKS\n3S\n", "a count before each pile"),
+        ("3\nA 10 2\n2\nK 3", "a count before each pile"),
+        ("3 A 10 2 2 K 3", "a count before each pile"),
+        ("3.0,,\r\nA,10,2\r\n2,,\r\nK,3,", "a count before each pile"),
+        ("3 2\nA 10 2\nK 3", "all counts first"),
+        ("3\n2\nAD\n10H\n2C\nKS\n3S", "all counts first"),
+        ("5\nA 10 2\nK 3", "the total first"),
+        ("5\n3 14 10 2\n2 13 3", "the total first and a count before each pile"),
+        ("AT2\nK3", "cards run together"),
+        ("at2/k3", "cards run together"),
+        ("Ada: AD10H2C # hers\nBo: K♠3♠", "cards run together"),
+        ("3 AT2\n2 K3", "a count before each pile and cards run together"),
+        ("3 2\nA102\nK3", "all counts first and cards run together"),
+    ],
+)
+def test_deals_as_exercises_write_them(text, form, tmp_path):
+    piles, notices = read(tmp_path, text)
+    assert piles == read_deal(text, 2, len) == [[14, 10, 2], [13, 3]]
+    assert [notice.partition(" as ")[2] for notice in notices] == [f'"14 10 2 / 13 3" ({form})']
+
+
+@pytest.mark.parametrize(
+    ("text", "players", "piles"),
+    [
+        ("2\nA K\n2 3", 2, [[14, 13], [2, 3]]),
+        ("1\nA\n2\nK\nQ\n1\nJ", 3, [[14], [13, 12], [11]]),
+        ("AT2\n23", 2, [[14, 10, 2], [2, 3]]),
+        ("23456\n789", 2, [[2, 3, 4, 5, 6], [7, 8, 9]]),
+        # These fit the usual form, which always wins.
+        ("2\nA K\n2 3", 3, [[2], [14, 13], [2, 3]]),
+        ("3 A 10 2\n2 K 3", 2, [[3, 14, 10, 2], [2, 13, 3]]),
+        ("23\n45", 2, [[23], [45]]),
+        ("AT2\nK 3\n4", 2, [[13, 3], [4]]),
+        ("Joker or not ?\nA\n...\n2", 2, [[14], [2]]),
+    ],
+)
+def test_a_later_form_is_tried_only_if_the_earlier_fail(text, players, piles, tmp_path):
+    assert read(tmp_path, text, players)[0] == piles
+
+
+@pytest.mark.parametrize(
+    ("text", "piles"),
+    [
+        ("A A A ... / A ...", [[14, 14, 14, ...], [14, ...]]),
+        ("A ? K…\n...", [[14, None, 13, ...], [...]]),
+        ("? ? / ?", [[None, None], [None]]),
+        (".../...", [[...], [...]]),
+        ("JOKER\n2 joker", [[7], [2, 7]]),
+        ("AK... / joker2", [[14, 13, ...], [7, 2]]),
+    ],
+)
+def test_jokers_and_cards_left_to_chance(text, piles):
+    assert read_deal(text, 2, len, ranks=5) == piles
+    assert read_deal(deal_text(piles), 2, pytest.fail) == piles

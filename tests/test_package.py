@@ -14,6 +14,7 @@ from krig_env.engine.games import Games
 from krig_env.engine.observe import OBSERVATIONS, fields
 
 BASE = {"checks", "errors", "version", "rules", "pickups", "scene", "intervals", "files"}
+BASE |= {"interrupts"}
 ORDER = ["engine", "formats", "policies", "envs", "exact", "study", "training", "cli"]
 MAY_IMPORT = {part: BASE | {"view", *ORDER[: i + 1]} for i, part in enumerate(ORDER)}
 MAY_IMPORT |= dict.fromkeys(BASE, BASE) | {"view": BASE | {"view"}, "engine": BASE | {"engine"}}

@@ -7,6 +7,7 @@ from typing import Any
 
 from numba.core import event
 
+from krig_env import interrupts
 from krig_env.cli import play, replay, simulate, solve, tournament, verify
 from krig_env.cli.flags import INTERRUPTED, Parser, guarded
 from krig_env.version import __version__
@@ -40,13 +41,17 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 def run() -> None:
     """The installed command."""
+    code = guarded("krig", _start)
+    if code == INTERRUPTED or interrupts.heard.is_set():
+        os._exit(code)  # without waiting for a thread that is compiling
+    sys.exit(code)
+
+
+def _start() -> int:
+    interrupts.watch()
     if sys.stderr.isatty():
         event.register("numba:compile", _CompileNotice())
     for stream in (sys.stdin, sys.stdout):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-    code = main()
-    guarded("krig", sys.stdout.flush)
-    if code == INTERRUPTED:
-        os._exit(code)  # without waiting for a thread that is compiling
-    sys.exit(code)
+    return main()

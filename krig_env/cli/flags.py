@@ -6,18 +6,21 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import asdict, fields
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
-from krig_env.checks import require
+from krig_env import interrupts
+from krig_env.checks import printable, require
+from krig_env.cli.output import Outlet
+from krig_env.cli.output import note as note
 from krig_env.errors import KrigError
 from krig_env.files import check_writable
-from krig_env.formats.deals import read_deal
+from krig_env.formats.deals import Piles, read_deal
 from krig_env.rules import RULE_NAMES, Rules
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED = 2, interrupts.INTERRUPTED
 USER_ERRORS = (KrigError, OSError, MemoryError)  # the last two are the system's word, not our bugs
 
 
@@ -25,7 +28,7 @@ class Parser(argparse.ArgumentParser):
     """Reports a mistake in one line."""
 
     def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"{self.prog}: error: {' '.join(message.split())}\n")
+        self.exit(BAD_INPUT, f"{self.prog}: error: {printable(message)}\n")
 
 
 def number(text: str) -> int:
@@ -59,47 +62,56 @@ def rules_of(flags: argparse.Namespace) -> Rules:
 
 
 def as_flags(rules: Rules, variant: str = "classic") -> list[str]:
-    """The flags that give these rules to a command whose default is `variant`."""
+    """The words that give these rules to a command whose default is `variant`."""
     usual = asdict(Rules(variant=variant))
     changed = {name: value for name, value in asdict(rules).items() if value != usual[name]}
-    return [f"--{name.replace('_', '-')} {value}" for name, value in changed.items()]
+    flags = [(f"--{name.replace('_', '-')}", str(value)) for name, value in changed.items()]
+    return [word for flag in flags for word in flag]
 
 
-def guarded(name: str, main: Callable[[], Any]) -> int:
-    """Run a command and return its exit code. Bad input gets one line, and never a traceback."""
-    try:
-        return main() or 0
-    except KeyboardInterrupt:
-        print(f"\n{name}: interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:  # the reader has left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except USER_ERRORS as error:
-        message = " ".join(str(error).split()) or type(error).__name__
-        if isinstance(error, OSError) and error.filename:
-            message = f"{error.filename}: {error.strerror}"
-        print(f"{name}: error: {message}", file=sys.stderr)
-        return BAD_INPUT
+def guarded(name: str, main: Callable[[], int | None]) -> int:
+    """Run a command and return its exit code. Bad input gets one line, and a bug its traceback."""
+    for stream, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, stream) is None:  # closed before we started
+            setattr(sys, stream, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+    output, errors = Outlet(sys.stdout, BrokenPipeError), Outlet(sys.stderr, OSError)
+    with redirect_stdout(output), redirect_stderr(errors):
+        try:
+            try:
+                return main() or 0
+            finally:
+                output.flush()
+        except (KeyboardInterrupt, Exception) as error:
+            # An import or the compiler may turn Ctrl-C into an error of its own.
+            if isinstance(error, KeyboardInterrupt) or interrupts.heard.is_set():
+                print(f"\n{name}: interrupted", file=sys.stderr)
+                return INTERRUPTED
+            if not isinstance(error, USER_ERRORS):
+                raise
+            message = str(error) or type(error).__name__
+            if isinstance(error, OSError) and error.filename:
+                message = f"{error.filename}: {error.strerror}"
+            print(f"{name}: error: {printable(message)}", file=sys.stderr)
+            return BAD_INPUT
 
 
 def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> None:
-    text = 'a file with one line for each seat, top card first, or piles like "A K 10 / 2 3 4"'
+    text = (
+        'a file with one line for each seat, top card first, or piles like "A K 10 / 2 3 4"; '
+        "? is any card, and ... fills a pile"
+    )
     parser.add_argument("--deal", help=text)
     if shuffle:
         parser.add_argument("--shuffle", action="store_true", help="shuffle each pile of --deal")
 
 
-def deal_of(flags: argparse.Namespace) -> list[list[int]] | None:
+def deal_of(flags: argparse.Namespace) -> Piles | None:
     if flags.deal is None:
         if getattr(flags, "shuffle", False):
             note("--shuffle changes nothing without --deal")
         return None
-    return read_deal(flags.deal, rules_of(flags).players, note)
-
-
-def note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)
+    rules = rules_of(flags)
+    return read_deal(flags.deal, rules.players, note, rules.ranks)
 
 
 def note_idle_policies(flags: argparse.Namespace) -> None:

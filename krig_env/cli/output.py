@@ -1,21 +1,61 @@
-"""Tables, JSON and progress bars for the commands."""
+"""What the commands write: tables, JSON, notes and progress bars."""
 
 import json
+import os
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from krig_env.checks import printable
+from krig_env.view.table import Rows, as_text
 
-def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
+
+class Outlet:
+    """Standard output or error, whose loss does not stop the work: the rest goes nowhere.
+
+    A fault of another kind than `harmless`, such as a full disk, is raised once.
+    """
+
+    def __init__(self, stream: TextIO, harmless: type[OSError]) -> None:
+        self.stream, self.harmless = stream, harmless
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> int:
+        self._try(self.stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._try(self.stream.flush)
+
+    def _try(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.stream.fileno())
+            if not isinstance(error, self.harmless):
+                raise OSError(error.errno, error.strerror, "standard output") from None
+
+
+def nobody_reads() -> bool:
+    """Whether standard output goes nowhere, as it does once `head` has read its lines."""
+    try:
+        return os.path.samestat(os.fstat(sys.stdout.fileno()), os.stat(os.devnull))
+    except (OSError, ValueError):  # it is no file
+        return False
+
+
+def note(text: str) -> None:
+    print(f"note: {printable(text)}", file=sys.stderr)
+
+
+def print_table(rows: Rows, left: int = 1) -> None:
     """Print rows in columns. The first `left` columns are flush left, and the others right."""
-    cells = [["".join(c if c.isprintable() else "?" for c in cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        sized = zip(row, widths, strict=True)
-        padded = [cell.ljust(w) if i < left else cell.rjust(w) for i, (cell, w) in enumerate(sized)]
-        print("  ".join(padded).rstrip())
+    print(as_text(rows, left))
 
 
 def print_json(content: Any) -> None:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from krig_env.engine.state import CAP, CYCLE, DRAW, ENDS, WON, Array
+from krig_env.intervals import mean_text, share_text
+from krig_env.view.table import Rows, Tabulated
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Tabulated):
     """The figures from `mean_rounds` to `longest_rounds` are over games won or drawn."""
 
     games: int
@@ -28,6 +30,25 @@ class Summary:
     endless_game: int | None  # the first that cycled, or else the first that was capped
     seed: int
     partial: bool  # whether more games were asked for
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        """How many games ended in each way."""
+        wins = {f"seat {seat} wins": count for seat, count in enumerate(self.wins)}
+        return wins | {"draws": self.draws, "cycles": self.cycles, "capped": self.capped}
+
+    def _title(self) -> str:
+        return f"{self.games:,} games{' so far' * self.partial}, seed {self.seed}"
+
+    def _rows(self) -> Rows:
+        counts = self.outcomes | {"ended by running out in a war": self.ran_out}
+        over = sum(self.wins) + self.draws
+        return [
+            ["", "games", "with 95% interval"],
+            *([name, f"{n:,}", share_text(n, self.games, 2)] for name, n in counts.items()),
+            ["mean rounds, if won or drawn", "", mean_text(self.mean_rounds, self.sd_rounds, over)],
+            ["mean wars, if won or drawn", "", mean_text(self.mean_wars, self.sd_wars, over)],
+        ]
 
 
 class Tally:

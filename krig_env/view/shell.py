@@ -1,0 +1,30 @@
+"""Commands that we print for the user to paste into a shell."""
+
+import os
+import re
+import shlex
+from os import PathLike
+
+
+def command(*words: str | int | PathLike[str]) -> str:
+    """The words on one line, each quoted if it must be. Give a file's name as a `Path`."""
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str | int | PathLike[str]) -> str:
+    text = str(word)
+    if isinstance(word, PathLike) and text.startswith("-"):  # it would be taken for a flag
+        text = os.path.join(os.curdir, text)
+    if os.name == "nt":
+        return text if re.fullmatch(r"[\w.:/\\=+-]+", text) else f'"{text}"'
+    if text.isprintable():
+        return shlex.quote(text)
+    return "$'" + "".join(c if _is_plain(c) else _as_bytes(c) for c in text) + "'"
+
+
+def _is_plain(character: str) -> bool:
+    return character.isprintable() and character not in "\\'"
+
+
+def _as_bytes(character: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in os.fsencode(character))
