@@ -25,7 +25,7 @@ from krig_env import Rules, simulate
 from krig_env.checks import whole
 from krig_env.cli.flags import Parser, guarded, number
 from krig_env.cli.output import print_table
-from krig_env.engine.games import Games
+from krig_env.engine import Games
 
 Work = Callable[[], int]  # does a turn's work and returns how many rounds or steps that was
 ENVS = 1024
@@ -220,7 +220,7 @@ def main() -> None:
         rows[-1] += [f"{target:.3g}", met] if target else ["", ""]
     print("Rounds (simulate) or steps (envs) in a second, on one core unless said:\n")
     print_table(rows, left=2)
-    print(f"\nA default game takes {Games(Rules()).state.nbytes} bytes (target: at most 2,048).")
+    print(f"\nA default game takes {Games(Rules()).nbytes} bytes (target: at most 2,048).")
     first, later = start_up(turns)
     print(f"Import, make and step: {first:.1f} s at first (target: 30), then {later:.2f} s (2).")
 

@@ -13,7 +13,7 @@ from training import ENVS, Run, parser_for
 
 import krig_env
 from krig_env.cli.flags import INTERRUPTED, guarded
-from krig_env.engine.policies import POLICIES
+from krig_env.engine import SCRIPTS
 from krig_env.files import replacing
 from krig_env.formats.runs import SavedPolicy
 from krig_env.intervals import share_text
@@ -71,7 +71,7 @@ def main() -> int:
 
     print(f"\nDecided games won, of {run.flags.eval_games:,} unseen deals (95% interval):")
     agent, results = krig_env.load_policy(run.folder), {}
-    for name in POLICIES:
+    for name in SCRIPTS:
         results[name] = score = run.score(agent, name)
         won = share_text(score["wins"], score["games"] - score["draws"] - score["capped"])
         print(f"  against {name:8} {won:>24}, {score['capped']:,} capped", flush=True)

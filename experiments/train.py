@@ -7,7 +7,7 @@ from training import ENVS, Run, parser_for
 
 import krig_env
 from krig_env.cli.flags import INTERRUPTED, guarded
-from krig_env.engine.policies import POLICIES
+from krig_env.engine import SCRIPTS
 from krig_env.errors import KrigValueError
 from krig_env.intervals import share_text
 from krig_env.policies.names import resolve
@@ -15,7 +15,7 @@ from krig_env.policies.names import resolve
 
 def name_or_folder(text: str) -> str:
     """A saved run is stored by its full path, so that run.json works from any folder."""
-    if text in POLICIES or not Path(text).exists():
+    if text in SCRIPTS or not Path(text).exists():
         return text
     path = Path(text).resolve()
     return str(path if path.is_dir() else path.parent)
@@ -39,7 +39,7 @@ def main() -> int:
 
     print(f"\nWon against {name}, on {run.flags.eval_games:,} unseen deals (95% interval):")
     scores = {}
-    for label in ("agent", *POLICIES):
+    for label in ("agent", *SCRIPTS):
         policy = krig_env.load_policy(run.folder) if label == "agent" else label
         scores[label] = score = run.score(policy, opponent)
         print(f"  {label:8} {share_text(score['wins'], score['games']):>24}", flush=True)

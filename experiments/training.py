@@ -18,7 +18,7 @@ from tqdm import tqdm
 from krig_env import __version__, simulate
 from krig_env.checks import whole
 from krig_env.cli.flags import Parser, add_rule_flags, number, rules_of
-from krig_env.engine.observe import OBSERVATIONS
+from krig_env.engine import OBSERVATIONS
 from krig_env.errors import KrigFileExistsError, KrigValueError
 from krig_env.files import replacing, write_json
 from krig_env.formats.runs import ALGORITHMS, FORMAT_VERSION, algorithm_class, load_model, read_run

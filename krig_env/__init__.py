@@ -3,13 +3,17 @@
 from krig_env import interrupts  # noqa: F401  (first, to hear Ctrl-C during the other imports)
 
 # isort: split
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import gymnasium
 
 from krig_env.checks import require
+from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
 from krig_env.envs.recording import RecordGame
+from krig_env.envs.seats import KrigSeatsEnv
+from krig_env.errors import KrigError
 from krig_env.exact.solve import Solution, solve
+from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import load_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
@@ -23,6 +27,9 @@ if TYPE_CHECKING:
     from krig_env.envs.sb3 import KrigVecEnv
 
 __all__ = [
+    "EnvKeywords",
+    "KrigError",
+    "Policy",
     "RecordGame",
     "Result",
     "Rules",
@@ -34,34 +41,57 @@ __all__ = [
     "parallel_env",
     "play",
     "sb3_env",
+    "seats_env",
     "simulate",
     "solve",
     "tournament",
 ]
 
 
-def sb3_env(num_envs: int = 1, **keywords: Any) -> "KrigVecEnv":
-    """A native Stable-Baselines3 `VecEnv`. It takes the keywords of `Krig-v0`, and `seed`."""
+def seats_env(
+    num_envs: int = 1,
+    *,
+    id: str = "Krig-v0",
+    max_episode_steps: int | None = None,
+    **keywords: Unpack[EnvKeywords],
+) -> KrigSeatsEnv:
+    """A batch of games in which every seat is an agent. `id` gives the keywords' defaults."""
+    return KrigSeatsEnv(num_envs, max_episode_steps=max_episode_steps, **with_id(id, keywords))
+
+
+def sb3_env(
+    num_envs: int = 1,
+    *,
+    id: str = "Krig-v0",
+    seed: int | None = None,
+    opponent: Policies = "top",
+    max_episode_steps: int | None = None,
+    **keywords: Unpack[EnvKeywords],
+) -> "KrigVecEnv":
+    """A native Stable-Baselines3 `VecEnv`. With `opponent="self"` it has a row for each seat."""
     require("stable_baselines3", "train")
     from krig_env.envs.sb3 import KrigVecEnv
 
-    return KrigVecEnv(num_envs, **keywords)
+    return KrigVecEnv(
+        num_envs, seed, id=id, opponent=opponent, max_episode_steps=max_episode_steps, **keywords
+    )
 
 
-def parallel_env(**keywords: Any) -> "KrigParallelEnv":
-    """A PettingZoo `ParallelEnv`. It takes the keywords of `Krig-v0`, except `opponent`."""
+def parallel_env(*, id: str = "Krig-v0", **keywords: Unpack[EnvKeywords]) -> "KrigParallelEnv":
+    """A PettingZoo `ParallelEnv`. `id` gives the keywords' defaults."""
     require("pettingzoo", "pettingzoo")
     from krig_env.envs.parallel import KrigParallelEnv
 
-    return KrigParallelEnv(**keywords)
+    return KrigParallelEnv(**with_id(id, keywords))
 
 
-for _id, _variant in {"Krig-v0": "classic", "KrigChoose-v0": "choose"}.items():
+for _id, _keywords in IDS.items():
     gymnasium.register(
         _id,
         entry_point="krig_env.envs.single:KrigEnv",
         vector_entry_point="krig_env.envs.vector:KrigVectorEnv",
-        kwargs={"variant": _variant},
+        reward_threshold=REWARD_THRESHOLDS.get(_id),
+        kwargs={**_keywords},
         # The env checks the order of calls itself, and these wrappers would double a step's cost.
         order_enforce=False,
         disable_env_checker=True,

@@ -1,14 +1,18 @@
 """Checks of plain arguments. Each error names the argument and says what is allowed."""
 
 import importlib.util
+import os
 import reprlib
 import secrets
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from krig_env.errors import KrigModuleNotFoundError, KrigTypeError, KrigValueError
+
+Numbers: TypeAlias = NDArray[np.integer]
 
 MAX_SEED = 2**64 - 1
 
@@ -22,25 +26,34 @@ def brief(value: Any) -> str:
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` as a Python int, if it is a whole number from `low` to `high`."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # an array or a tensor
+        value = value.item()
+    is_whole = isinstance(value, int) and not isinstance(value, bool)
     if is_whole and low <= int(value) <= high:
         return int(value)
     error = KrigValueError if is_whole else KrigTypeError
     raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
 
 
-def whole_numbers(wanted: str, values: Any, size: int) -> np.ndarray:
-    """Return `values` as an array of `size` whole numbers. An error begins with `wanted`."""
+def action_slot(name: str, value: Any, slots: int) -> int:
+    """Return what `Discrete(slots)` contains as a Python int. That has the bools too."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, bool):
+        value = int(value)
+    return whole(name, value, 0, slots - 1)
+
+
+def whole_numbers(wanted: str, values: Any, shape: tuple[int, ...]) -> Numbers:
+    """Return `values` as an array of whole numbers or bools. An error begins with `wanted`."""
     try:
         array = np.asarray(values)
     except (TypeError, ValueError):  # ragged, for one
         array = np.asarray(None)
-    if array.dtype.kind not in "iu":
-        raise KrigTypeError(f"{wanted}: {size} whole numbers, not {brief(values)}")
-    if array.shape != (size,):
-        raise KrigValueError(f"{wanted}: shape ({size},), not {array.shape}")
+    if array.dtype.kind not in "iub":
+        raise KrigTypeError(f"{wanted}: whole numbers, not {brief(values)}")
+    if array.shape != shape:
+        raise KrigValueError(f"{wanted}: shape {shape}, not {array.shape}")
     return array
 
 
@@ -68,6 +81,16 @@ def is_list(value: Any) -> bool:
 def seed_or_random(seed: Any) -> int:
     """Return a checked seed, or a fresh one for None. Fresh seeds are exact in any JSON reader."""
     return secrets.randbits(53) if seed is None else whole("seed", seed, 0, MAX_SEED)
+
+
+def check_memory(what: str, needed: int) -> None:
+    """Refuse what cannot fit, before the system ends the process for it."""
+    if hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        if needed > memory:
+            raise KrigValueError(
+                f"{what} needs {needed / 1e9:,.0f} GB; this machine has {memory / 1e9:,.0f} GB"
+            )
 
 
 def require(module: str, extra: str) -> None:

@@ -34,3 +34,4 @@ class Scene:
     next_is_down: bool
     end: str | None  # "won", "draw", "cap", or None while the game goes on
     court_cards: bool  # whether 11 to 14 are jack to ace; in a taller deck they are numbers
+    joker: int | None = None  # a joker's value, if the deck has any

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 from krig_env import Rules, play
-from krig_env.engine.policies import POLICIES
+from krig_env.engine import SCRIPTS
 
 IDS = [name for name in gym.registry if name.startswith("Krig")]
 SPREAD = [
@@ -57,7 +57,7 @@ def test_the_libraries_checkers_pass(name, keywords, monkeypatch):
 @settings(max_examples=150)
 @given(generate.rules(), generate.seeds, st.sampled_from(["table", "memory", "full"]), st.data())
 def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observation, data):
-    policies = [data.draw(st.sampled_from(POLICIES)) for _ in range(rules.players)]
+    policies = [data.draw(st.sampled_from(SCRIPTS)) for _ in range(rules.players)]
     env = gym.make("Krig-v0", **asdict(rules), opponent=policies[1:], observation=observation)
     results = episode(env, lambda env: env.suggest(policies[0]), seed=seed)
     assert all(result[0] in env.observation_space for result in results)

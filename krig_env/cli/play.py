@@ -9,8 +9,7 @@ from krig_env.checks import MAX_SEED, whole
 from krig_env.cli import flags as shared
 from krig_env.cli import terminal
 from krig_env.cli.output import print_json
-from krig_env.engine.games import Games
-from krig_env.engine.policies import POLICIES
+from krig_env.engine import SCRIPTS, Games
 from krig_env.errors import KrigValueError
 from krig_env.files import check_writable
 from krig_env.formats.records import Recorder
@@ -26,7 +25,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     seats("--opponent", nargs="+", metavar="POLICY", help=text)
     seats("--watch", nargs="*", metavar="POLICY", help="watch these play, one for each seat or all")
     text = "the policy that plays out the rest for you (default: striker)"
-    add("--auto", choices=POLICIES, default="striker", metavar="POLICY", help=text)
+    add("--auto", choices=SCRIPTS, default="striker", metavar="POLICY", help=text)
     add("--seed", type=number, metavar="N", help="(default: a new one, which is printed)")
     add("--game", type=number, default=0, metavar="N", help="which game of that seed (default: 0)")
     add("--record", metavar="FILE", help="save the game there, also if you leave half-way")
@@ -55,11 +54,11 @@ def main(flags: argparse.Namespace) -> None:
     if flags.json:
         if not watching:
             raise KrigValueError("--json needs --watch, since it leaves no room to ask for cards")
-        print_json(asdict(play(rules, policies=job.policies, record=flags.record, **start)))
+        print_json(asdict(play(rules, policies=job.players, record=flags.record, **start)))
         return
     games = job.games(1)
-    games.start_one(job.seed, whole("game", number, 0, MAX_SEED))
-    recorder = Recorder(games, job.deal, job.shuffle)
+    games.start(job.seed, whole("game", number, 0, MAX_SEED))
+    recorder = Recorder(games)
     last_round, endless = terminal.cycle(rules, start)
     print(f"Krig, seed {job.seed}" + (f", game {number}" if number else ""))
     try:
@@ -84,7 +83,8 @@ def _run(
     """Play until the game ends, repeats in `last_round`, or is left. Returns its last scene."""
     watching = flags.watch is not None
     asking = not watching
-    while True:
+    for _ in games.course():
+        recorder.add_layer()
         scene = games.scene(reveal=flags.reveal)
         over = scene.end is not None or (scene.rounds == last_round and scene.taker is not None)
         if asking or watching or over:
@@ -98,10 +98,9 @@ def _run(
             if key in (terminal.QUIT, None):
                 return scene
             asking = key != terminal.AUTO
-            games.seat([None if asking else job.policies[0], *job.policies[1:]])
-            games.state["slot"][0, 0] = int(key) - 1 if key and asking else 0
-        games.step()
-        recorder.add_layer()
+            games.seat([None if asking else job.players[0], *job.players[1:]])
+            games.choose(0, int(key) - 1 if key and asking else 0)
+    return scene
 
 
 def _ask(scene: Scene) -> str | None:

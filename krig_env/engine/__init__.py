@@ -1,1 +1,53 @@
-"""The compiled game. `games.Games` is its face; `layer.py` holds the rules."""
+"""The compiled game. This file is its one face: nothing outside reads its records."""
+
+from krig_env.engine.cache import FINGERPRINT
+from krig_env.engine.games import MAX_GAMES, Games, Step
+from krig_env.engine.observe import OBSERVATIONS, Sight, fields, lows, width
+from krig_env.engine.scripts import SCRIPTS
+from krig_env.engine.seating import Caller, Player
+from krig_env.engine.series import OUTCOME, outcomes_of, play_orders, play_series
+from krig_env.engine.state import (
+    CAP,
+    CYCLE,
+    DRAW,
+    ENDS,
+    LOST,
+    NOBODY,
+    PLAYING,
+    WON,
+    Bools,
+    Floats,
+    Ints,
+    Records,
+)
+
+__all__ = [
+    "CAP",
+    "CYCLE",
+    "DRAW",
+    "ENDS",
+    "FINGERPRINT",
+    "LOST",
+    "MAX_GAMES",
+    "NOBODY",
+    "OBSERVATIONS",
+    "OUTCOME",
+    "PLAYING",
+    "SCRIPTS",
+    "WON",
+    "Bools",
+    "Caller",
+    "Floats",
+    "Games",
+    "Ints",
+    "Player",
+    "Records",
+    "Sight",
+    "Step",
+    "fields",
+    "lows",
+    "outcomes_of",
+    "play_orders",
+    "play_series",
+    "width",
+]

@@ -1,19 +1,17 @@
-"""Each game's own chance: one stream for the cards, another for the scripted policies.
+"""Each game's own chance: one stream for the cards, another for the policies.
 
 The cards use xoroshiro128+ (Blackman and Vigna). Stored records replay from their seed, so the
 numbers that this file yields are part of the record format.
 """
 
-from typing import Any
-
 from krig_env.engine.jit import inline
-from krig_env.engine.state import I64, U64, Array, Game, card_at, put
+from krig_env.engine.state import I64, U64, Game, Ints, card_at, put
 
 GOLDEN = U64(0x9E3779B97F4A7C15)
 
 
 @inline
-def mix(x: Any) -> Any:
+def mix(x: int) -> int:
     """The SplitMix64 scrambler: one to one on 64 bits."""
     x = U64(x) + GOLDEN
     x = (x ^ x >> U64(30)) * U64(0xBF58476D1CE4E5B9)
@@ -22,7 +20,7 @@ def mix(x: Any) -> Any:
 
 
 @inline
-def start_stream(stream: Array, seed: int, number: int) -> None:
+def start_stream(stream: Ints, seed: int, number: int) -> None:
     """Every step here can be undone, so no two (seed, number) pairs start alike."""
     stream[1] = mix(mix(seed) ^ U64(number))
     stream[0] = mix(mix(stream[1]) ^ U64(seed))
@@ -35,13 +33,13 @@ def seed_game(game: Game, seed: int, number: int) -> None:
 
 
 @inline
-def scale(bits: Any, n: int) -> Any:
-    """64 random bits as a number from 0 to n - 1. For n up to 512 the bias is under 1e-13."""
+def scale(bits: int, n: int) -> int:
+    """64 random bits as a number from 0 to n - 1. For n up to 840 the bias is under 1e-13."""
     return I64((bits >> U64(11)) * U64(n) >> U64(53))
 
 
 @inline
-def below(stream: Array, n: int) -> int:
+def below(stream: Ints, n: int) -> int:
     a, b = stream[0], stream[1]
     bits = a + b
     b ^= a
@@ -51,13 +49,13 @@ def below(stream: Array, n: int) -> int:
 
 
 @inline
-def roll(game: Game, seat: int, n: int) -> int:
-    """A seat's die for the next layer. Looking at it changes nothing."""
-    return scale(mix(game.dice + GOLDEN * U64(game.layers * 8 + seat)), n)
+def roll(game: Game, seat: int) -> int:
+    """A seat's 64 random bits for the next layer. Looking at them changes nothing."""
+    return mix(game.dice + GOLDEN * U64(game.layers * 8 + seat))
 
 
 @inline
-def shuffle(stream: Array, cards: Array) -> None:
+def shuffle(stream: Ints, cards: Ints) -> None:
     for i in range(1, len(cards)):
         j = below(stream, i + 1)
         cards[i], cards[j] = cards[j], cards[i]

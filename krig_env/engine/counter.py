@@ -9,8 +9,8 @@ import numpy as np
 
 from krig_env.engine.chance import below, shuffle, start_stream
 from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import LAYS_HIGHEST, LAYS_LOWEST, LAYS_TOP, list_unseen, lot_end
-from krig_env.engine.state import Array, Game, Notes, Setup, has, players
+from krig_env.engine.notes import LAYS_HIGHEST, LAYS_LOWEST, LAYS_TOP, list_unseen, lot_end, noted
+from krig_env.engine.state import Floats, Game, Ints, Notes, Setup, has, players
 from krig_env.rules import MAX_CARDS, MAX_HAND
 
 # Tuned against the other scripted policies; the win rates are flat around these values.
@@ -24,15 +24,17 @@ PAIRS, SUBSETS, AHEAD = MAX_HAND * MAX_HAND, 1 << MAX_HAND, 2 * MAX_HAND
 
 
 @compiled
-def counter_slot(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
-    size, hand = game.hand[seat], notes.card[seat]
+def plan(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
+    size, hand = game.hand[seat], scratch(MAX_HAND, np.int8)
+    for slot in range(size):
+        hand[slot] = noted(game, notes, seat, slot)
     unseen = scratch(MAX_CARDS, np.int8)
-    unseen = unseen[: list_unseen(game, rules, notes, unseen)]
+    unseen = unseen[: list_unseen(rules, notes, unseen)]
     stream = scratch(2, np.uint64)
     start_stream(stream, game.layers, game.count[seat])  # public numbers: no hidden card in them
     stake = 0.0
     for i in range(game.table_size):
-        stake += (rules.worth[notes.table[i]] + ANY_CARD) / 2
+        stake += (rules.deck.worth[notes.table[i]] + ANY_CARD) / 2
     gain = scratch(PAIRS, np.float64)
     cards = scratch(MAX_CARDS, np.int8)
     for _ in range(SAMPLES):
@@ -46,13 +48,13 @@ def counter_slot(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
             arrange(cards[: game.hand[other]], habit, game.layer > 0, stream)
             for turn in range(size):
                 to_beat[turn] = max(to_beat[turn], cards[turn])
-                loot[turn] += rules.worth[cards[turn]] + ANY_CARD
+                loot[turn] += rules.deck.worth[cards[turn]] + ANY_CARD
                 up = war_card(rules, cards, game.hand[other], turn, habit != LAYS_TOP)
                 in_war[turn] = max(in_war[turn], up)
         imagine(game, rules, notes, seat, unseen, stream, cards)
         for slot in range(size):
             cards[0], cards[slot] = cards[slot], cards[0]
-            worth = rules.worth[hand[slot]] + ANY_CARD
+            worth = rules.deck.worth[hand[slot]] + ANY_CARD
             for turn in range(size):
                 extra = stake if turn == 0 else 0.0
                 if hand[slot] == to_beat[turn]:
@@ -65,23 +67,23 @@ def counter_slot(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
     return best_opening(gain, size)
 
 
-@compiled
+@inline
 def imagine(
-    game: Game, rules: Setup, notes: Notes, seat: int, unseen: Array, stream: Array, cards: Array
+    game: Game, rules: Setup, notes: Notes, seat: int, unseen: Ints, stream: Ints, cards: Ints
 ) -> None:
     """Fill `cards` with one way that a seat's next two hands may lie."""
     cards[:AHEAD] = 0
     start = 0
     while start < min(2 * rules.hand, game.count[seat]):
-        end = lot_end(notes, seat, start)
+        end = lot_end(game, notes, seat, start)
         for place in range(start, end):
-            cards[place] = notes.card[seat, place] or unseen[below(stream, len(unseen))]
+            cards[place] = noted(game, notes, seat, place) or unseen[below(stream, len(unseen))]
         shuffle(stream, cards[start:end])
         start = end
 
 
 @inline
-def guess_habit(notes: Notes, seat: int, stream: Array) -> int:
+def guess_habit(notes: Notes, seat: int, stream: Ints) -> int:
     """Draw a habit; the less it is doubted, the likelier it is."""
     habit, total = LAYS_ANY, ANY_WEIGHT
     for other in range(LAYS_ANY):
@@ -93,7 +95,7 @@ def guess_habit(notes: Notes, seat: int, stream: Array) -> int:
 
 
 @inline
-def arrange(hand: Array, habit: int, in_war: bool, stream: Array) -> None:
+def arrange(hand: Ints, habit: int, in_war: bool, stream: Ints) -> None:
     """Put a hand in the order it will be laid. Whoever chooses at all goes high in a war."""
     if habit == LAYS_ANY:
         shuffle(stream, hand)
@@ -108,7 +110,7 @@ def arrange(hand: Array, habit: int, in_war: bool, stream: Array) -> None:
 
 
 @inline
-def war_card(rules: Setup, cards: Array, hand: int, turn: int, chooses: bool) -> int:
+def war_card(rules: Setup, cards: Ints, hand: int, turn: int, chooses: bool) -> int:
     """The up card that a seat would have for a war that starts at `turn`."""
     place = turn + 1 + rules.face_down
     if place >= 2 * rules.hand:
@@ -123,7 +125,7 @@ def war_card(rules: Setup, cards: Array, hand: int, turn: int, chooses: bool) ->
 
 
 @inline
-def best_opening(gain: Array, size: int) -> int:
+def best_opening(gain: Floats, size: int) -> int:
     """The first slot of the order of slots with the greatest sum of `gain[turn * size + slot]`."""
     best = scratch(SUBSETS, np.float64)  # for each set of slots, when they are laid last
     opening = 0

@@ -1,192 +1,345 @@
-"""`Games`: a batch of games in memory, and the Python side of every compiled call on it."""
+"""`Games`: a batch of games in memory, and the Python side of the compiled calls on it."""
 
-import os
-from collections.abc import Sequence
-from itertools import chain, count
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from krig_env.checks import one_of, whole_numbers
-from krig_env.engine import batch
-from krig_env.engine.observe import OBSERVATIONS, width
-from krig_env.engine.policies import OUTSIDE, POLICIES
-from krig_env.engine.setup import Policy, make_setup
-from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array, layout, unpack
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.rules import Deal, Rules
-from krig_env.scene import Laid, Scene, Seat
+from krig_env.checks import check_memory, whole
+from krig_env.engine import step as kernels
+from krig_env.engine.observe import OBSERVATIONS, Sight, width
+from krig_env.engine.redeal import redeal_games
+from krig_env.engine.scenes import piles_of, scene_of
+from krig_env.engine.scripts import OUTSIDE, SCRIPTS
+from krig_env.engine.seating import Caller, Player, Seated
+from krig_env.engine.setup import WORDS_AND_SIGHT, is_usual, make_setup, set_deal
+from krig_env.engine.state import PLAYING, Bools, Floats, Ints, Records, layout
+from krig_env.errors import KrigRuntimeError
+from krig_env.rules import Piles, Rules
+from krig_env.scene import Scene
 
 MAX_GAMES = 10**8  # in one batch
+WORTH_FIXING = 64  # games; in a smaller batch, Python takes most of a step's time
+NO_SLOTS, NO_CHANCES = np.zeros(0, np.int64), np.zeros((0, 0))
 
 
-def check_memory(what: str, needed: int) -> None:
-    """Refuse what cannot fit, before the system ends the process for it."""
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        if needed > memory:
-            raise KrigValueError(
-                f"{what} needs {needed / 1e9:,.0f} GB; this machine has {memory / 1e9:,.0f} GB"
-            )
+class Step(NamedTuple):
+    """One step, in new arrays. Row `i * watched + s` is seat `s` of game `i`."""
+
+    observations: Floats
+    masks: Ints
+    rewards: Floats
+    terminated: Bools  # in the one step that ends the seat's episode
+    truncated: Bools
+    active: Bools  # whether its episode is running
+    ends: Ints  # how the game stands for it; PLAYING if only `max_layers` stopped it
+    rounds: Ints  # for each game
+    wars: Ints
+    ended: int  # how many episodes ended
 
 
 class Games:
-    """`size` games under one set of rules. Callers check the deals and policies they pass."""
+    """`size` games under one set of rules. Callers check the deals and players that they pass.
+
+    The first `watched` seats get their slots from `step`, which shows them `sight` and pays them,
+    with shaping if there is a `gamma`. The other seats have players. Threads may share a batch.
+    """
 
     def __init__(
         self,
         rules: Rules,
         size: int = 1,
         *,
-        deal: Deal | None = None,
+        deal: Piles | None = None,
         shuffle: bool = False,
-        observation: str = "table",
+        watched: int = 0,
+        sight: Sight = Sight(),  # noqa: B008
+        gamma: float | None = None,
+        max_layers: int = 0,
     ) -> None:
-        self.rules, self.deal = rules, deal
-        self.observation = one_of("observation", observation, OBSERVATIONS)
-        self.widths = {kind: width(rules, kind) for kind in OBSERVATIONS}
-        self.setup = make_setup(rules, deal, shuffle)
-        self.setup["observation"] = OBSERVATIONS.index(observation)
+        self.rules, self.deal, self.shuffle = rules, deal, shuffle
+        self.watched, self.sight, self.max_layers = watched, sight, max_layers
+        self._widths = {kind: width(rules, kind) for kind in OBSERVATIONS}
+        self._setup = setup = make_setup(rules, deal, shuffle)
+        setup["watched"], setup["max_layers"] = watched, max_layers
+        setup["observation"] = OBSERVATIONS.index(sight.observation)
+        setup["sort_hand"] = sight.sort_hand
+        setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
         cards = max(rules.deck_size, sum(map(len, deal or ())))
-        game_type, self.notes_type = layout(rules.players, cards)
-        per_game = game_type.itemsize + 2 * (4 * self.widths[observation] + 64)  # two steps' output
-        check_memory(f"num_envs={size:,}", size * per_game)
-        self.state = np.zeros(size, game_type)
-        self.notes: Array = None
-        self.callables: dict[int, Any] = {}  # by their code in a game's `policy`
-        if observation == "memory":
-            self.keep_notes()
+        game_type, self._notes_type = layout(rules.players, cards)
+        output = 2 * watched * (4 * self._widths[sight.observation] + 64)  # of two steps
+        check_memory(f"num_envs={size:,}", size * (game_type.itemsize + output))
+        self._state: Records = np.zeros(size, game_type)
+        self._notes: Records | None = None
+        self._seated: list[Seated] = []
+        self._wake()
+        self._show(sight, range(watched))
+
+    def _wake(self) -> None:
+        """Make what a copy or a pickle leaves behind."""
+        self._lock, self._asking = threading.Lock(), False
+        self._kernel: Callable[..., int] | None = None
+        self._one: tuple[Any, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lock": None, "_kernel": None, "_one": ()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickled arrays may be read-only, or lie in another env's memory."""
+        vars(self).update(state)
+        self._state, self._setup = _repeat(self._state, 1), _repeat(self._setup, 1)
+        self._notes = None if self._notes is None else _repeat(self._notes, 1)
+        for seated in self._seated:
+            seated.rows, seated.state = seated.rows.copy(), seated.state.copy()
+        self._wake()
 
     def __len__(self) -> int:
-        return len(self.state)
+        return len(self._state)
 
     @property
-    def arrays(self) -> tuple[Array, Array, Array]:
+    def _arrays(self) -> tuple[Records, Records, Records | None]:
         """The first three arguments of every kernel."""
-        return self.state, self.setup, self.notes
+        return self._state, self._setup, self._notes
 
-    def keep_notes(self) -> None:
-        """Let every seat remember from now on. It costs time, so it waits until it is needed."""
-        if self.notes is None:
-            shape = len(self), self.rules.players
-            check_memory(f"num_envs={len(self):,}", shape[0] * shape[1] * self.notes_type.itemsize)
-            self.notes = np.zeros(shape, self.notes_type)
-            if self.state["alive"].any():
-                batch.start_all_notes(*self.arrays)
+    @property
+    def nbytes(self) -> int:
+        return self._state.nbytes + (0 if self._notes is None else self._notes.nbytes)
 
-    def seat(self, policies: Sequence[Policy | None], rows: Any = slice(None)) -> None:
-        """Give each seat its policy in some games. None leaves a seat's slots to the caller."""
+    def check_idle(self) -> None:
+        if self._asking:
+            raise KrigRuntimeError(
+                "a policy is choosing its card in this game: it cannot step, reset or reseat the "
+                "game in its own turn, and nor can another thread"
+            )
+
+    def remember(self, seats: Sequence[int] | None = None) -> None:
+        """Let some seats, or all, keep notes from now on. It costs time, so it waits for a need."""
+        wanted = sum(1 << seat for seat in (range(self.rules.players) if seats is None else seats))
+        with self._lock:
+            if not (new := wanted & ~int(self._setup["remembering"][0])):
+                return
+            if self._notes is None:
+                shape = len(self), self.rules.players
+                size = shape[0] * shape[1] * self._notes_type.itemsize
+                check_memory(f"num_envs={len(self):,}", size)
+                self._notes, self._kernel = np.zeros(shape, self._notes_type), None
+            self._setup["remembering"] |= new
+            if self._state["alive"].any():
+                kernels.start_notes(*self._arrays, new)
+
+    def _show(self, sight: Sight, seats: Sequence[int]) -> None:
+        if sight.remembers:
+            self.remember(None if sight.observation == "memory" else seats)
+
+    def _script(self, name: str) -> int:
+        if SCRIPTS[name].sight == "memory":
+            self.remember()
+        return SCRIPTS[name].number
+
+    def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
+        """Give each seat after the watched ones its player, in all games or in `rows`."""
+        self.check_idle()
         if self.rules.variant == "classic":
             return
-        if any(self._remembers(policy) for policy in policies):
-            self.keep_notes()
-        codes = self.state["policy"]
-        for seat, policy in enumerate(policies):
-            if callable(policy):
-                same = (code for code, other in self.callables.items() if other is policy)
-                free = (code for code in count(OUTSIDE - 1, -1) if code not in self.callables)
-                codes[rows, seat] = code = next(chain(same, free))
-                self.callables[code] = policy
-            else:
-                codes[rows, seat] = OUTSIDE if policy is None else POLICIES.index(policy)
-        self.callables = {code: one for code, one in self.callables.items() if code in codes}
+        rows = np.arange(len(self)) if rows is None else np.unique(rows)
+        for seated in self._seated:
+            seated.leave(rows)
+        for seat, player in enumerate(players, self.watched):
+            script = self._script(player) if isinstance(player, str) else OUTSIDE
+            self._state["script"][rows, seat] = script
+            if isinstance(player, Caller):
+                self._show(player.sight, [seat])
+                new = Seated(player, seat, rows)
+                if not any(seated.join(new) for seated in self._seated):
+                    self._seated.append(new)
+        self._seated = [seated for seated in self._seated if len(seated.rows)]
 
-    def _remembers(self, policy: Policy | None) -> bool:
-        return policy == "counter" or getattr(policy, "observation", None) == "memory"
-
-    def start(self, rows: Array, seeds: Any, numbers: Any, deal: Deal | None = None) -> None:
+    def start(
+        self,
+        seeds: int | Ints,
+        numbers: int | Ints,
+        rows: Ints | None = None,
+        deal: Piles | None = None,
+    ) -> None:
         """Deal game `numbers[i]` of `seeds[i]` in `rows[i]`. A `deal` is for these games only."""
-        setup = self.setup if deal is None else make_setup(self.rules, deal)
-        self.state["seed"][rows], self.state["number"][rows] = seeds, numbers
-        batch.start_games(self.state, setup, self.notes, rows)
+        self.check_idle()
+        rows, setup = np.arange(len(self)) if rows is None else rows, self._setup
+        if deal is not None:
+            set_deal(setup := setup.copy(), self.rules, deal)
+        with self._lock:
+            self._state["seed"][rows], self._state["number"][rows] = seeds, numbers
+            kernels.start_games(self._state, setup, self._notes, rows)
 
-    def start_one(self, seed: int, number: int) -> None:
-        self.start(np.arange(1), seed, number)
+    def read(self, name: str, rows: Ints | int | slice = slice(None)) -> Any:
+        """A copy of the games' `seed`, `number`, `rounds`, `wars`, `layers`, `end` or `slot`s."""
+        assert name in ("seed", "number", "rounds", "wars", "layers", "end", "slot"), name
+        return self._state[name][rows].copy()
 
-    def keep(self, rows: Array) -> None:
-        """Drop all other games."""
-        self.state = self.state[rows]
-        self.notes = None if self.notes is None else self.notes[rows]
-
-    def observe(self, seat: int, kind: str = "", rows: Array = None) -> tuple[Array, Array]:
+    def observe(
+        self, seat: int, sight: Sight | None = None, rows: Ints | None = None
+    ) -> tuple[Floats, Ints]:
         """New arrays with a seat's observations and int8 masks."""
-        kind = kind or self.observation
+        observation, sort_hand = sight or self.sight
         rows = np.arange(len(self)) if rows is None else rows
-        observations = np.empty((len(rows), self.widths[kind]), np.float32)
+        observations = np.empty((len(rows), self._widths[observation]), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
-        code = OBSERVATIONS.index(kind)
-        batch.observe_games(*self.arrays, rows, seat, code, observations, masks)
+        shown = OBSERVATIONS.index(observation), int(sort_hand)
+        with self._lock:
+            kernels.observe_games(*self._arrays, rows, seat, *shown, observations, masks)
         return observations, masks
 
-    def suggest(self, policy: str) -> Array:
-        """The slot that a scripted policy would lay for seat 0 in each game."""
-        code = POLICIES.index(one_of("policy", policy, POLICIES))
-        if self._remembers(policy):
-            self.keep_notes()
-        slots = np.empty(len(self), np.int64)
-        batch.suggest_slots(*self.arrays, code, slots)
+    def suggest(self, script: str) -> Ints:
+        """What a script would lay for each watched seat: (games, watched)."""
+        number, slots = self._script(script), np.empty((len(self), self.watched), np.int64)
+        with self._lock:
+            kernels.suggest_slots(*self._arrays, number, slots)
         return slots
 
-    def ask_callables(self) -> None:
-        """Have each callable choose for its seats. If one fails, no card has moved."""
-        for code, policy in self.callables.items():
-            seated = self.state["policy"] == code
-            for seat in np.flatnonzero(seated.any(axis=0)).tolist():
-                rows = np.flatnonzero(seated[:, seat])
-                seen, masks = self.observe(seat, getattr(policy, "observation", ""), rows)
-                answer = policy(seen, masks.astype(bool))
-                self.state["slot"][rows, seat] = _legal_slots(answer, masks, seat)
+    def choose(self, seat: int, slot: int) -> None:
+        """Set the slot of a seat that has no player, in every game."""
+        self._state["slot"][:, seat] = whole("slot", slot, 0, self.rules.slots - 1)
 
-    def step(self) -> tuple[Array, Array]:
-        """Lay a layer in each game that is not over. Returns every seat's reward and ending."""
-        self.ask_callables()
-        shape = len(self), self.rules.players
-        rewards, ends = np.zeros(shape), np.zeros(shape, np.int8)
-        batch.step_seats(*self.arrays, rewards, ends)
-        return rewards, ends
+    def _ask(self) -> None:
+        """Have each function choose. If one fails, no card has moved and no state has changed."""
+        with self._lock:
+            self.check_idle()
+            self._asking = True
+        try:
+            states = [self._ask_one(seated) for seated in self._seated]
+        finally:
+            self._asking = False
+        for seated, (asked, state) in zip(self._seated, states, strict=True):
+            if state is not None:
+                seated.state[asked] = state
+
+    def _ask_one(self, seated: Seated) -> tuple[Any, Floats | None]:
+        caller, seat, state = seated.caller, seated.seat, None
+        asked = slice(None) if self.watched else self._state["end"][seated.rows] == PLAYING
+        if not len(rows := seated.rows[asked]):
+            return asked, None
+        if caller.state_size:
+            state = np.where(self.read("layers", rows)[:, None] > 0, seated.state[asked], 0)
+        sight = caller.sight
+        observations, masks = self.observe(seat, sight, rows)
+        answer = caller.ask(observations, masks.view(bool), state, seat)
+        both = (answer, NO_CHANCES) if answer.ndim == 1 else (np.zeros(len(rows), np.int64), answer)
+        with self._lock:
+            kernels.set_slots(
+                self._state, self._setup, None, rows, seat, int(sight.sort_hand), *both
+            )
+        return asked, state
+
+    def _run(self, *arrays: Any) -> int:
+        """The one step. It gets the slots and the outputs of `step_games`."""
+        if self._seated:
+            self._ask()
+        with self._lock:
+            if self._kernel is None:
+                fixes = self.watched and len(self) >= WORTH_FIXING and is_usual(self.rules)
+                fixed = WORDS_AND_SIGHT if fixes else ()
+                self._kernel = kernels.step_games.unchecked(*self._arrays, *arrays, fixed=fixed)
+            return self._kernel(self._state, self._setup, self._notes, *arrays)
+
+    def _outputs(self) -> tuple[Floats, Ints, Floats, Ints, Ints]:
+        rows = len(self) * self.watched
+        return (
+            np.empty(rows * self._widths[self.sight.observation], np.float32),
+            np.empty(rows * self.rules.slots, np.int8),
+            np.empty(rows),
+            np.empty(4 * rows, np.int8),
+            np.empty(2 * len(self), np.int64),
+        )
+
+    def step(self, slots: Ints) -> Step:
+        """Lay a layer in every game, or deal its next if its watched seats were all done.
+
+        `slots` has whole numbers in the shape (games,) or (games, watched).
+        """
+        size, rows = len(self), len(self) * self.watched
+        assert slots.size == rows
+        if self._seated:
+            self._check_range(slots)
+        observations, masks, rewards, flags, totals = outputs = self._outputs()
+        if (ended := self._run(slots.astype(np.int64).ravel(), *outputs)) < 0:
+            self._check_range(slots)
+        marks = flags.view(bool)
+        return Step(
+            observations.reshape(rows, -1),
+            masks.reshape(rows, -1),
+            rewards,
+            marks[:rows],
+            marks[rows : 2 * rows],
+            marks[2 * rows : 3 * rows],
+            flags[3 * rows :],
+            totals[:size],
+            totals[size:],
+            ended,
+        )
+
+    def _check_range(self, slots: Ints) -> None:
+        for place in np.argwhere((slots < 0) | (slots >= self.rules.slots)).tolist():
+            whole(f"actions{place}", int(slots[tuple(place)]), 0, self.rules.slots - 1)
+
+    def step_one(self, slot: int) -> tuple[Floats, Ints, float, int, int, int]:
+        """`step` for one game and one seat, with less to allocate.
+
+        Returns its observation, mask, reward, ending, rounds and wars. The slot must be in range.
+        """
+        if not self._one:
+            arrays = np.zeros(1, np.int64), *self._outputs()
+            self._one = *arrays, *(array.data for array in (arrays[0], *arrays[3:]))
+        slots, observation, mask, rewards, flags, totals, chosen, paid, ends, counts = self._one
+        chosen[0], observation, mask = slot, observation.copy(), mask.copy()
+        self._run(slots, observation, mask, rewards, flags, totals)
+        return observation, mask, paid[0], ends[3], counts[0], counts[1]
+
+    def course(self) -> Iterator[None]:
+        """Play unwatched games to their ends. Yields at the start and after each layer."""
+        outputs, ends = self._outputs(), self._state["end"]
+        yield
+        while (ends == PLAYING).any():
+            self._run(NO_SLOTS, *outputs)
+            yield
+
+    def redeal(self, seat: int, seed: int) -> None:
+        """Draw anew what a seat cannot know in game i, from `seed + i`. The others forget."""
+        self.check_idle()
+        self.remember()
+        with self._lock:
+            sees_all = self.sight.observation == "full"
+            redeal_games(*self._arrays, seat, np.uint64(seed), sees_all)
+        for seated in self._seated:
+            seated.state[:] = 0
+
+    def copy_from(self, source: "Games", seed: int) -> None:
+        """Make every game a copy of the one game of `source`, which was made alike.
+
+        Row i goes on with the games of `seed + i` after that, and not with those of `source`.
+        """
+        size = len(self)
+        with source._lock:
+            self._state = _repeat(source._state, size)
+            self._notes = None if source._notes is None else _repeat(source._notes, size)
+        self._setup["remembering"], self._kernel = source._setup["remembering"], None
+        self._state["seed"] = np.uint64(seed) + np.arange(size, dtype=np.uint64)
+        self._state["number"] = 2**64 - 1
+        self._seated = [Seated(one.caller, one.seat, np.arange(size)) for one in source._seated]
 
     def piles(self, row: int = 0) -> list[list[int]]:
         """Each seat's cards: its hand in slot order, its pile, then its side pile."""
-        game = self.state[row]
-        rings = zip(game["cards"][: self.rules.players], game["top"], game["count"], strict=False)
-        return [[*ring[top:].tolist(), *ring[:top].tolist()][:held] for ring, top, held in rings]
+        with self._lock:
+            return piles_of(self._state[row], self.rules)
 
-    def scene(self, row: int = 0, *, reveal: bool = False) -> Scene:
-        """The game as seat 0 may see it, or with every card shown."""
-        game, choose = self.state[row], self.rules.variant == "choose"
-        seats = []
-        for seat, cards in enumerate(self.piles(row)):
-            hand, side = game["hand"][seat], len(cards) - game["side"][seat]
-            seen = len(cards) if reveal else hand * (seat == 0)
-            shown = (*cards[:seen], *[None] * (len(cards) - seen))
-            out, lays = not game["alive"] >> seat & 1, bool(game["laying"] >> seat & 1)
-            seats.append(Seat(shown[:hand], shown[hand:side], shown[side:], out, lays))
-        taken = game["layer"] == 0 and game["taker"] != NOBODY
-        table = []
-        for laid in game["table"][: game["taken" if taken else "table_size"]].tolist():
-            layer, seat, card = unpack.py_func(laid)  # type: ignore[attr-defined]
-            up = layer % (self.rules.face_down + 1) == 0
-            visible = up or reveal or (choose and seat == 0)
-            table.append(Laid(layer, seat, card if visible else None, up))
-        return Scene(
-            seats=tuple(seats),
-            table=tuple(table),
-            taker=int(game["taker"]) if taken else None,
-            rounds=int(game["rounds"]),
-            wars=int(game["wars"]),
-            next_is_down=bool(game["downs"] > 0 and game["end"] == PLAYING),
-            end=ENDS[game["end"]],
-            court_cards=not self.setup["copies"][0, 15:].any(),
-        )
+    def scene(self, row: int = 0, *, seat: int = 0, reveal: bool = False) -> Scene:
+        """The game as a seat may see it, or with every card shown."""
+        with self._lock:
+            return scene_of(
+                self._state[row], self.rules, int(self._setup["highest"][0]), seat, reveal
+            )
 
 
-def _legal_slots(answer: Any, masks: Array, seat: int) -> Array:
-    wanted = f"the policy of seat {seat} must return one legal slot for each game"
-    if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
-        raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.load_policy")
-    slots = whole_numbers(wanted, answer, len(masks))
-    held = masks.sum(axis=1)
-    if (illegal := np.flatnonzero((slots < 0) | (slots >= held))).size:
-        row = illegal[0]
-        raise KrigValueError(f"{wanted}: 0 to {held[row] - 1} in game {row}, not {slots[row]}")
-    return slots
+def _repeat(records: Records, times: int) -> Records:
+    """As bytes, since NumPy copies records one field at a time."""
+    copies = records.view(np.uint8).reshape(len(records), -1).repeat(times, 0)
+    return copies.view(records.dtype).reshape(-1, *records.shape[1:])

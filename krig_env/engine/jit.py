@@ -1,110 +1,228 @@
-"""How the engine is compiled and cached.
+"""How the engine is compiled. Every use of Numba's private parts is in this file.
 
-Nothing here has Numba's runtime (`_nrt=False`), so compiled code counts no references, and code
-that would allocate fails to compile. It checks no bounds either: callers check every argument.
+Python calls a `Kernel`. It is one piece of machine code, optimised as a whole with the functions
+that it calls, which are marked `inline` or `compiled` and stay plain functions for Python.
+
+Nothing here has Numba's runtime, so compiled code counts no references, and code that would
+allocate fails to compile. It checks no bounds either: callers check every argument.
 """
 
-import contextlib
-import hashlib
+import inspect
 import operator
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import config, njit, typeof, types
-from numba.core import cgutils
+import llvmlite
+import numba
+from llvmlite import binding, ir
+from numba import config, typeof, types
+from numba.core import cgutils, compiler, event, serialize, typing
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic, overload
+from numba.core.registry import CPUDispatcher, cpu_target
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic, lower_builtin
 from numba.np.arrayobj import populate_array
 
-F = TypeVar("F", bound=Callable[..., Any])
+from krig_env.engine import cache as stored
 
-_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(str(value).encode()).hexdigest()[:12]
-
-
-_SOURCES = [
-    Path(__file__).parent.with_name("rules.py"),
-    *sorted(Path(__file__).parent.glob("*.py")),
+__all__ = [
+    "Kernel",
+    "compiled",
+    "copy_record",
+    "inline",
+    "reader",
+    "row",
+    "scratch",
+    "switch",
+    "trailing_zeros",
 ]
-FINGERPRINT = _digest([path.read_text(encoding="utf-8") for path in _SOURCES])
+
+F = TypeVar("F", bound=Callable[..., Any])
+# Our loops mostly run twice, so vector code for them only costs time. There is no engine without
+# the compiler, so NUMBA_DISABLE_JIT is left to mean the user's own code.
+_CONFIG = {"LOOP_VECTORIZE": 0, "DISABLE_JIT": 0}
 
 
-def _renamed(function: Any, name: str, constants: dict[str, Any] | None = None) -> Any:
-    copy = FunctionType(function.__code__, function.__globals__ | (constants or {}))
-    copy.__qualname__ = f"{name}_{FINGERPRINT}"
-    return copy
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """A function that only kernels call. It needs no machine code of its own, which is slow."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Whole(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel. Its parts are private, so that no two cached kernels can mix up their names."""
+
+    constants: Mapping[str, int]
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+def _compile(function: Any, arguments: Any, library: Any, **options: bool) -> Any:
+    flags = compiler.Flags()
+    flags.nrt, flags.error_model, flags.no_cfunc_wrapper = False, "numpy", True
+    for name, value in options.items():
+        setattr(flags, name, value)
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+
+
+def _part(function: F, forceinline: bool) -> F:
+    @cache
+    def variant(arguments: tuple[Any, ...]) -> Any:
+        library = _Part(cpu_target.target_context.codegen(), function.__name__)
+        options = {"no_compile": True, "no_cpython_wrapper": True, "forceinline": forceinline}
+        return _compile(function, arguments, library, **options)
+
+    def widened(kind: Any) -> Any:
+        """All smaller whole numbers become int64, so that one variant serves them."""
+        kind = types.unliteral(kind)
+        return types.int64 if isinstance(kind, types.Integer) and kind.bitwidth < 64 else kind
+
+    class Typing(typing.templates.AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, arguments: Any, _: Any) -> Any:
+            return variant(tuple(map(widened, arguments))).signature
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = variant(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+    typing.templates.infer_global(function, types.Function(Typing))
+    return function
 
 
 def inline(function: F) -> F:
     """A small function, copied into each compiled caller."""
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _part(function, forceinline=True)
 
 
 def compiled(function: F) -> F:
-    """A larger function, for compiled callers only.
+    """A larger function, which the compiler may leave as a call."""
+    return _part(function, forceinline=False)
 
-    Numba names machine code after the order in which a process met its record types, so code that
-    two processes cached for two layouts could share a name. Each variant gets its own here.
+
+def switch(
+    cases: Sequence[Callable[..., int]], given: str, facts: Mapping[str, Callable[..., Any]]
+) -> Callable[..., int]:
+    """A compiled function of (case, *given) that calls `cases[case]`.
+
+    A case gets what its parameters name: one of `given`, or the result of one of `facts`, which get
+    their own arguments in that way. A case that takes `notes` is skipped where those are None.
     """
+    known: dict[str, Any] = {f"case_{i}": inline(case) for i, case in enumerate(cases)} | {**facts}
 
-    def variant(*argument_types: Any) -> Any:
-        return _renamed(function, f"{function.__name__}_{_digest(argument_types)}")
+    def call(name: str) -> str:
+        wanted = inspect.signature(known[name]).parameters
+        if unknown := wanted.keys() - {*given.split(", "), *facts}:
+            allowed = ", ".join([given, *facts])
+            raise TypeError(f"{known[name].__name__} takes {unknown}, but may take {allowed}")
+        return f"{name}({', '.join(call(one) if one in facts else one for one in wanted)})"
 
-    overload(function, jit_options={**_OPTIONS, "forceinline": False}, strict=False)(variant)
-    return function
-
-
-FIXED: Any = None  # stands for the setup in a kernel that is called with fixed=True
+    lines = [f"def switch(case, {given}):"]
+    for i in range(len(cases)):
+        guard = "notes is not None and " * ("notes" in inspect.signature(cases[i]).parameters)
+        lines.append(f"    if {guard}case == {i}: return {call(f'case_{i}')}")
+    exec("\n".join([*lines, "    return 0"]), names := known | {"__name__": __name__})
+    return inline(names["switch"])
 
 
 class Kernel:
     """A function that Python calls with games, their setup, their notes or None, and more.
 
-    It compiles on first use, once for each layout, with and without notes. With `fixed=True` it
-    compiles for that very setup, whose fields become constants: faster, for one more compilation.
-
-    Numba's cache misses a change in another file, so a cached name has a hash of them all. Each
-    variant has its own name too, as processes that share one cache entry can mix up signatures.
+    It compiles on first use: once for each layout, with and without notes. Fields of the setup that
+    are named in `fixed` become constants, which is faster, for one more compilation.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self.variants: dict[tuple[int, bool, bytes], Any] = {}
+        self.variants: dict[tuple[Any, ...], Any] = {}
 
-    def __call__(self, *arguments: Any, fixed: bool = False) -> Any:
+    def __call__(self, *arguments: Any, fixed: Sequence[str] = ()) -> Any:
         return self._variant(arguments, fixed)(*arguments)
 
-    def unchecked(self, *arguments: Any) -> Any:
+    def unchecked(self, *arguments: Any, fixed: Sequence[str] = ()) -> Callable[..., Any]:
         """The bare machine code, which is quicker to call, for arguments of these very types."""
-        return self._variant(arguments, False).get_overload(tuple(map(typeof, arguments)))
+        return self._variant(arguments, fixed).get_overload(tuple(map(typeof, arguments)))
 
-    def _variant(self, arguments: tuple[Any, ...], fixed: bool) -> Any:
+    def _variant(self, arguments: tuple[Any, ...], fixed: Sequence[str]) -> Any:
         games, setup, notes = arguments[:3]
-        key = games.itemsize, notes is None, setup.tobytes() if fixed else b""
+        constants = {name: int(setup[name][0]) for name in fixed}
+        key = games.itemsize, notes is None, *constants.items()
         if key not in self.variants:
-            self.variants[key] = self._compile(key, arguments)
+            with global_compiler_lock:
+                if key not in self.variants:
+                    kinds = tuple(map(typeof, arguments))
+                    self.variants[key] = self._build(key, kinds, constants)
         return self.variants[key]
 
-    def _compile(self, key: tuple[int, bool, bytes], arguments: tuple[Any, ...]) -> Any:
-        name = f"{self.function.__name__}_{_digest(key)}"
-        constants = {"FIXED": arguments[1].copy()} if key[2] else {}
-        variant = njit(**_OPTIONS)(_renamed(self.function, name, constants))
-        with contextlib.suppress(RuntimeError):  # no folder is writable
-            variant.enable_caching()
-        # Our loops mostly run twice, so vector code for them only costs time.
-        with global_compiler_lock:
-            before, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, 0
+    def _build(self, key: tuple[Any, ...], kinds: tuple[Any, ...], constants: Any) -> Any:
+        context = cpu_target.target_context
+        machine = context.codegen().magic_tuple(), numba.__version__, llvmlite.__version__
+        variant = key, [*map(str, kinds)], machine, config.BOUNDSCHECK, str(config.OPT)
+        name = stored.name(self.function.__name__, variant)
+        function = FunctionType(self.function.__code__, self.function.__globals__)
+        function.__qualname__ = name
+        dispatcher = CPUDispatcher(function, targetoptions={"nopython": True})
+        if (parts := stored.load(name)) is not None:
+            result = compiler.CompileResult._rebuild(context, *parts)
+        else:
+            library = _Whole(context.codegen(), name)
+            library.constants = constants
+            library.enable_object_caching()
+            before = {setting: getattr(config, setting) for setting in _CONFIG}
+            about = {"dispatcher": dispatcher, "args": kinds, "return_type": None}
             try:
-                variant.compile(tuple(map(typeof, arguments)))
+                vars(config).update(_CONFIG)
+                with event.trigger_event("numba:compile", data=about):
+                    result = _compile(function, kinds, library, release_gil=True)
             finally:
-                config.LOOP_VECTORIZE = before
-        variant.disable_compile()
-        return variant
+                vars(config).update(before)
+            stored.save(name, serialize.dumps(result._reduce()))
+        dispatcher.add_overload(result)
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+def reader(kind: Any) -> Any:
+    """A function for kernels that turns their setup into the named tuple `kind`.
+
+    Its last field is the record itself. The others are the record's whole numbers, which the
+    compiler can then keep in registers, or the constants that the kernel was asked to fix.
+    """
+
+    def read(_: Any, setup: Any) -> Any:
+        result = types.NamedTuple([types.int64] * (len(kind._fields) - 1) + [setup.dtype], kind)
+
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            data = context.make_array(setup)(context, builder, arguments[0]).data
+            record = builder.bitcast(data, context.get_value_type(setup.dtype))
+            constants, number = context.active_code_library.constants, ir.IntType(64)
+            member = partial(cgutils.get_record_member, builder, record, typ=number)
+            values = [
+                number(constants[name])
+                if name in constants
+                else builder.load(member(setup.dtype.offset(name)))
+                for name in kind._fields[:-1]
+            ]
+            return context.make_tuple(builder, result, [*values, record])
+
+        return result(setup), generate
+
+    return intrinsic(read)
 
 
 @intrinsic

@@ -5,15 +5,11 @@ can put every order of the loose cards in its place.
 """
 
 from krig_env.engine.chance import shuffle_held
-from krig_env.engine.jit import inline
+from krig_env.engine.jit import inline, switch
 from krig_env.engine.state import (
-    BY_SEAT,
     CAP,
     CHOOSE,
     DRAW,
-    HIGH_FIRST,
-    LOSER_FIRST,
-    NEWEST_FIRST,
     NOBODY,
     REFILL_EACH,
     SHORT_DRAWS,
@@ -34,6 +30,9 @@ from krig_env.engine.state import (
     unpack,
     wrap,
 )
+from krig_env.pickups import PICKUPS
+
+order_of = switch([*PICKUPS.values()], "layer, seat, turn, card", {})
 
 
 @inline
@@ -163,13 +162,7 @@ def pickup_place(game: Game, rules: Setup, taker: int, i: int) -> int:
 def pickup_order(rules: Setup, taker: int, laid: int) -> int:
     """A sort key for the table: the lowest comes up first, and equals stay in the order laid."""
     layer, seat, card = unpack(laid)
-    if rules.pickup == BY_SEAT:
-        return seat
-    if rules.pickup == HIGH_FIRST:
-        return -card
-    leader = taker + 1 if rules.pickup == LOSER_FIRST else taker
-    age = -layer if rules.pickup == NEWEST_FIRST else layer
-    return 8 * age + (seat - leader) % 8
+    return order_of(rules.pickup, layer, seat, (seat - taker) % 8, card)
 
 
 @inline

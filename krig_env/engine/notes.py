@@ -1,30 +1,30 @@
 """What a seat with a good memory knows, worked out only from what it has seen.
 
-For every seat, the notes list a card for each place from the top down, or 0 where it is unknown.
-Places that are `joined` to the one above form a *lot*: cards that were shuffled together, so that
+For every seat, the notes have a card for each place from the top down, or 0 where it is unknown.
+Places that are joined to the one above form a *lot*: cards that were shuffled together, so that
 their order is unknown. The notes are never wrong about which cards a lot or a hand holds: where
 there is doubt, they forget.
 """
 
-import numpy as np
-
-from krig_env.engine.jit import compiled, inline, scratch
+from krig_env.engine.jit import compiled, inline
 from krig_env.engine.layer import chosen, pickup_place
 from krig_env.engine.state import (
     CARD_VALUES,
     CHOOSE,
-    HIGH_FIRST,
+    I64,
     SHUFFLED,
     SIDE_PILE,
-    Array,
     Game,
+    Ints,
     Notes,
     Setup,
     card_at,
     has,
     players,
+    wrap,
 )
 
+JOINED = 128  # a cell is a card, plus this if its place is joined to the one above
 # `doubt[seat, habit]` rises towards 1 when a seat opens a round against that habit, and fades
 # when it does not.
 LAYS_TOP, LAYS_HIGHEST, LAYS_LOWEST = range(3)
@@ -32,134 +32,183 @@ FIRST_DOUBT, DOUBT_RATE = 0.1, 0.06
 
 
 @inline
-def lot_end(notes: Notes, seat: int, place: int) -> int:
+def cell(game: Game, notes: Notes, seat: int, place: int) -> int:
+    return I64(notes.cells[seat, wrap(game, game.top[seat] + place)])
+
+
+@inline
+def write(game: Game, notes: Notes, seat: int, place: int, value: int) -> None:
+    notes.cells[seat, wrap(game, game.top[seat] + place)] = value
+
+
+@inline
+def noted(game: Game, notes: Notes, seat: int, place: int) -> int:
+    return cell(game, notes, seat, place) & ~JOINED
+
+
+@inline
+def joined(game: Game, notes: Notes, seat: int, place: int) -> bool:
+    return cell(game, notes, seat, place) >= JOINED
+
+
+@inline
+def lot_end(game: Game, notes: Notes, seat: int, place: int) -> int:
     """The first place after the lot that `place` is in."""
     place += 1
-    while notes.joined[seat, place]:
+    while joined(game, notes, seat, place):
         place += 1
     return place
 
 
 @inline
-def lot_start(notes: Notes, seat: int, place: int) -> int:
-    while notes.joined[seat, place]:
+def lot_start(game: Game, notes: Notes, seat: int, place: int) -> int:
+    while joined(game, notes, seat, place):
         place -= 1
     return place
 
 
 @inline
-def find(notes: Notes, seat: int, card: int, start: int, end: int) -> int:
-    """The first place from `start` that is noted as `card`, or `end`."""
-    while start < end and notes.card[seat, start] != card:
-        start += 1
-    return start
+def find(game: Game, notes: Notes, seat: int, card: int, start: int, end: int) -> int:
+    """The first place from `start` that is noted as `card`, or else is unknown, or else `end`."""
+    unknown = known = end
+    for place in range(end - 1, start - 1, -1):
+        there = noted(game, notes, seat, place)
+        known, unknown = place if there == card else known, place if there == 0 else unknown
+    return known if known < end else unknown
 
 
 @inline
-def find_or_unknown(notes: Notes, seat: int, card: int, start: int, end: int) -> int:
-    place = find(notes, seat, card, start, end)
-    return place if place < end else find(notes, seat, 0, start, end)
+def tally(rules: Setup, notes: Notes, seat: int, card: int, change: int) -> None:
+    """Keep the running totals of what a seat is known to hold. Card 0 changes nothing."""
+    notes.worth[seat] += change * rules.deck.worth[card]
+    notes.known[seat] += change * (card != 0)
 
 
 @compiled
-def forget(notes: Notes) -> None:
-    notes.card[:] = 0
-    notes.joined[:] = False
-    notes.table[:] = 0
-    notes.doubt[:] = FIRST_DOUBT
+def forget(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
+    """Begin the notes anew: the observer knows its hand and no more."""
+    for seat in range(players(game, rules)):
+        notes.worth[seat] = notes.known[seat] = 0
+        for habit in range(3):
+            notes.doubt[seat, habit] = FIRST_DOUBT
+        for place in range(len(game.table)):
+            notes.cells[seat, place] = notes.table[place] = 0
+    for card in range(CARD_VALUES):
+        notes.unseen[card] = rules.deck.copies[card]
+    notes.looked = notes.muddled = 0
+    note_hand(game, rules, notes, observer)
 
 
-@compiled
-def note_hand(game: Game, notes: Notes, seat: int) -> None:
-    """A seat looks at its own hand."""
-    for slot in range(game.hand[seat]):
+@inline
+def note_hand(game: Game, rules: Setup, notes: Notes, seat: int) -> None:
+    """A seat looks at the cards that it has drawn."""
+    for slot in range(notes.looked, game.hand[seat]):
         card = card_at(game, seat, slot)
-        place = find_or_unknown(notes, seat, card, slot, lot_end(notes, seat, slot))
-        notes.card[seat, place] = notes.card[seat, slot]
-        notes.card[seat, slot] = card
-        notes.joined[seat, slot + 1] = False
+        place = find(game, notes, seat, card, slot, lot_end(game, notes, seat, slot))
+        there = cell(game, notes, seat, place)
+        new = card * (there & ~JOINED == 0)
+        tally(rules, notes, seat, new, 1)
+        notes.unseen[card] -= new != 0
+        write(game, notes, seat, place, there & JOINED | noted(game, notes, seat, slot))
+        write(game, notes, seat, slot, card)
+        write(game, notes, seat, slot + 1, noted(game, notes, seat, slot + 1))
+    notes.looked = game.hand[seat]
 
 
-@compiled
+@inline
 def note_layer(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
     """The observer watches the layer that is about to be laid."""
     on_table = game.table_size
     for seat in range(players(game, rules)):
         if not has(game.laying, seat):
             continue
-        slot, hand = chosen(game, seat), max(1, game.hand[seat])
+        place, hand = chosen(game, seat), max(1, game.hand[seat])
         own = seat == observer and rules.variant == CHOOSE
-        card = card_at(game, seat, slot) if own or game.downs == 0 else 0
+        card = card_at(game, seat, place) if own or game.downs == 0 else 0
         if game.layer == 0 and hand > 1:
-            note_habit(notes, seat, hand, card)
-        place = slot if own else trace(notes, seat, hand, card)
-        notes.joined[seat, place + 1] &= notes.joined[seat, place]
-        for i in range(place, game.count[seat] - 1):
-            notes.card[seat, i] = notes.card[seat, i + 1]
-            notes.joined[seat, i] = notes.joined[seat, i + 1]
-        notes.joined[seat, game.count[seat] - 1] = False
+            note_habit(game, rules, notes, seat, hand, card)
+        if own:
+            notes.looked -= 1
+        else:
+            place = trace(game, rules, notes, seat, hand, card)
+        known = noted(game, notes, seat, place)
+        tally(rules, notes, seat, known, -1)
+        notes.unseen[card] -= known != card
+        strike(game, rules, notes, seat, place)
         notes.table[on_table] = card
         on_table += 1
 
 
 @inline
-def surely_in_hand(notes: Notes, seat: int, hand: int) -> int:
-    """The number of top places whose lots lie wholly in the hand."""
-    return lot_start(notes, seat, hand)
+def strike(game: Game, rules: Setup, notes: Notes, seat: int, place: int) -> None:
+    """Take a place out. Those above it close up, as the seat's ring is about to turn by one."""
+    link = cell(game, notes, seat, place) | ~JOINED
+    write(game, notes, seat, place + 1, cell(game, notes, seat, place + 1) & link)
+    for i in range(place, rules.hand - 1, -1):
+        write(game, notes, seat, i, cell(game, notes, seat, i - 1))
+    for i in range(rules.hand - 1, 0, -1):  # the whole hand: no branch on the place
+        write(game, notes, seat, i, cell(game, notes, seat, i - (i <= place)))
+    write(game, notes, seat, 0, 0)
 
 
 @inline
-def trace(notes: Notes, seat: int, hand: int, card: int) -> int:
+def trace(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: int) -> int:
     """The place to strike out when a seat lays `card` from a hand that the observer cannot see."""
-    sure, reach = surely_in_hand(notes, seat, hand), lot_end(notes, seat, hand - 1)
+    sure, reach = lot_start(game, notes, seat, hand), lot_end(game, notes, seat, hand - 1)
+    unknown = find(game, notes, seat, 0, 0, reach)
+    if rules.by_card:
+        blurs = (card == 0 or unknown < reach) and lot_end(game, notes, seat, 0) < reach
+        notes.muddled = (notes.muddled | blurs << seat) & ~((hand == 1) << seat)
     if card == 0:  # face down: it may be any of them
-        notes.card[seat, :reach] = 0
+        for place in range(reach):
+            lost = noted(game, notes, seat, place)
+            tally(rules, notes, seat, lost, -1)
+            notes.unseen[lost] += lost != 0
+            write(game, notes, seat, place, cell(game, notes, seat, place) & JOINED)
         return 0
-    place = find_or_unknown(notes, seat, card, 0, reach)
-    if place >= sure and find(notes, seat, 0, 0, sure) < sure:
-        notes.joined[seat, 1:reach] = True  # an unknown card in the hand may have been its twin
+    place = find(game, notes, seat, card, 0, reach)
+    if unknown < sure and place >= sure:  # an unknown card in the hand may have been its twin
+        for i in range(1, reach):
+            write(game, notes, seat, i, cell(game, notes, seat, i) | JOINED)
     return place
 
 
 @inline
-def note_habit(notes: Notes, seat: int, hand: int, card: int) -> None:
-    top_lot = lot_end(notes, seat, 0)
-    not_top = find_or_unknown(notes, seat, card, 0, top_lot) == top_lot
+def note_habit(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: int) -> None:
+    top_lot, sure = lot_end(game, notes, seat, 0), lot_start(game, notes, seat, hand)
+    not_top = find(game, notes, seat, card, 0, top_lot) == top_lot
     not_highest = not_lowest = False
-    for place in range(surely_in_hand(notes, seat, hand)):
-        not_highest |= notes.card[seat, place] > card
-        not_lowest |= 0 < notes.card[seat, place] < card
-    for habit, broken in enumerate((not_top, not_highest, not_lowest)):
-        notes.doubt[seat, habit] += DOUBT_RATE * (broken - notes.doubt[seat, habit])
+    for place in range(rules.hand):
+        there = noted(game, notes, seat, place) * (place < sure)
+        not_highest |= there > card
+        not_lowest |= (there > 0) & (there < card)
+    notes.doubt[seat, LAYS_TOP] += DOUBT_RATE * (not_top - notes.doubt[seat, LAYS_TOP])
+    notes.doubt[seat, LAYS_HIGHEST] += DOUBT_RATE * (not_highest - notes.doubt[seat, LAYS_HIGHEST])
+    notes.doubt[seat, LAYS_LOWEST] += DOUBT_RATE * (not_lowest - notes.doubt[seat, LAYS_LOWEST])
 
 
-@compiled
+@inline
 def note_pickup(game: Game, rules: Setup, notes: Notes, taker: int) -> None:
     """The observer watches the table go under the taker's cards."""
     start, size = game.count[taker], game.table_size
     one_lot = rules.pickup in (SHUFFLED, SIDE_PILE)
-    for i in range(size):  # sorting by rank hides where an unknown card goes
-        one_lot |= rules.pickup == HIGH_FIRST and notes.table[i] == 0
+    for i in range(size * rules.peeks):  # where an unknown card goes would give it away
+        one_lot |= notes.table[i] == 0
     for i in range(size):
         place = i if one_lot else pickup_place(game, rules, taker, i)
-        notes.card[taker, start + place] = notes.table[i]
-    notes.joined[taker, start - game.side[taker] + 1 : start + size] = one_lot
+        link = one_lot & (i + game.side[taker] > 0)
+        write(game, notes, taker, start + place, notes.table[i] + JOINED * link)
+        tally(rules, notes, taker, notes.table[i], 1)
+    for place in range(start - game.side[taker] + 1, start):  # notes may be younger than those
+        write(game, notes, taker, place, cell(game, notes, taker, place) | JOINED)
 
 
-@compiled
-def list_unseen(game: Game, rules: Setup, notes: Notes, unseen: Array) -> int:
+@inline
+def list_unseen(rules: Setup, notes: Notes, unseen: Ints) -> int:
     """List the deck's cards whose place is not known; return how many they are."""
-    left = scratch(CARD_VALUES, np.int16)
-    for card in range(CARD_VALUES):
-        left[card] = rules.copies[card]
-    for seat in range(players(game, rules)):
-        for place in range(game.count[seat]):
-            left[notes.card[seat, place]] -= 1
-    for i in range(game.table_size):
-        left[notes.table[i]] -= 1
     size = 0
-    for card in range(1, CARD_VALUES):
-        for _ in range(left[card]):
+    for card in range(rules.deck.lowest, rules.deck.highest + 1):
+        for _ in range(notes.unseen[card]):
             unseen[size] = card
             size += 1
     return size

@@ -1,22 +1,23 @@
 """Observations: the list of fields, and the compiled code that writes them in that order.
 
-Per-seat fields start with the observer and go clockwise. docs/environments.md explains each.
+Per-seat fields start with the observer and go clockwise. docs/observations.md explains each.
 """
 
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import list_unseen, lot_end, lot_start
-from krig_env.engine.policies import extremes
+from krig_env.engine.hands import AS_HELD, extremes, shown_order, slot_at
+from krig_env.engine.jit import compiled, inline
+from krig_env.engine.odds import height, write_memory, write_odds
 from krig_env.engine.state import (
-    CARD_VALUES,
     CHOOSE,
     SIDE_PILE,
-    Array,
+    Floats,
     Game,
-    Notes,
+    Ints,
+    SeatNotes,
     Setup,
     card_at,
     clockwise,
@@ -24,11 +25,22 @@ from krig_env.engine.state import (
     players,
     unpack,
 )
-from krig_env.rules import MAX_CARDS, Rules
+from krig_env.rules import Rules
 
-OBSERVATIONS = ("table", "memory", "full")
-TABLE, MEMORY, FULL = range(3)
+OBSERVATIONS = ("table", "memory", "full", "odds")
+TABLE, MEMORY, FULL, ODDS = range(4)
 DEEPEST = 4  # deeper wars look the same
+
+
+class Sight(NamedTuple):
+    """What a seat is shown."""
+
+    observation: str = "table"
+    sort_hand: bool = False
+
+    @property
+    def remembers(self) -> bool:
+        return self.observation not in ("table", "full")
 
 
 def fields(rules: Rules, observation: str) -> dict[str, slice]:
@@ -49,17 +61,16 @@ def fields(rules: Rules, observation: str) -> dict[str, slice]:
         "in_fight": seats * (seats > 2),
         "downs_left": int(rules.face_down > 1),
     }
+    ahead = {"next_cards": seats * 2 * rules.slots, "habits": seats * 3 * choose}
+    matchups = {"matchups": (seats - 1) * hand * hand}
     if observation == "memory":
-        sizes |= {
-            "known": seats * rules.ranks,
-            "unseen": rules.ranks,
-            "next_cards": seats * 2 * rules.slots,
-            "habits": seats * 3 * choose,
-        }
+        sizes |= {"known": seats * rules.all_ranks, "unseen": rules.all_ranks} | ahead | matchups
+    if observation == "odds":
+        sizes |= {"shares": seats, "worths": seats * hand} | ahead | matchups
+        sizes |= {"edges": (seats - 1) * hand * 3}
     if observation == "full":
         sizes |= {"cards": seats * deck, "table": deck, "table_seats": deck, "table_layers": deck}
-    if observation != "table":
-        sizes["matchups"] = (seats - 1) * hand * hand
+        sizes |= matchups
     ends = accumulate(sizes.values())
     return {
         name: slice(end - size, end)
@@ -72,17 +83,30 @@ def width(rules: Rules, observation: str) -> int:
     return [*fields(rules, observation).values()][-1].stop
 
 
+def lows(rules: Rules, observation: str) -> Floats:
+    """The least value at each place of an observation. The greatest is 1."""
+    low, where = np.zeros(width(rules, observation), np.float32), fields(rules, observation)
+    for name in where.keys() & {"matchups", "edges"}:
+        low[where[name]] = -1
+    return low
+
+
 @inline
-def observe(game: Game, rules: Setup, notes: Array, seat: int, kind: int, out: Array) -> None:
-    at = write_table(game, rules, seat, out)
-    if notes is not None and kind == MEMORY:
-        write_memory(game, rules, notes[seat], seat, out[at:])
+def observe(
+    game: Game, rules: Setup, notes: SeatNotes, seat: int, kind: int, sort_hand: int, out: Floats
+) -> None:
+    order = shown_order(game, rules, seat, sort_hand)
+    at = write_table(game, rules, seat, order, out)
+    if notes is not None and kind == ODDS:
+        write_odds(game, rules, notes[seat], seat, order, out[at:])
+    elif notes is not None and kind == MEMORY:
+        write_memory(game, rules, notes[seat], seat, order, out[at:])
     elif kind == FULL:
-        write_full(game, rules, seat, out[at:])
+        write_full(game, rules, seat, order, out[at:])
 
 
 @inline
-def write_mask(game: Game, rules: Setup, seat: int, out: Array) -> None:
+def write_mask(game: Game, rules: Setup, seat: int, out: Ints) -> None:
     legal = game.hand[seat] * has(game.laying, seat)
     out[0] = 1
     for slot in range(1, rules.hand):
@@ -90,21 +114,15 @@ def write_mask(game: Game, rules: Setup, seat: int, out: Array) -> None:
 
 
 @inline
-def height(rules: Setup, card: int) -> float:
-    """A card from 1 / ranks up to 1; no card is 0."""
-    return max(card - 1, 0) * (1 / rules.ranks)
-
-
-@inline
-def write_table(game: Game, rules: Setup, observer: int, out: Array) -> int:
-    seats, per_card, at = players(game, rules), 1 / (rules.ranks * rules.suits), 0
+def write_table(game: Game, rules: Setup, observer: int, order: int, out: Floats) -> int:
+    seats, per_card, at = players(game, rules), 1 / rules.deck_size, 0
     if rules.variant == CHOOSE:
         lowest, highest = extremes(game, rules, observer)
-        for slot in range(rules.hand):
-            held = slot < game.hand[observer]
-            out[slot] = height(rules, card_at(game, observer, slot) * held)
-            out[rules.hand + slot] = held & (slot == lowest)
-            out[2 * rules.hand + slot] = held & (slot == highest)
+        for shown in range(rules.hand):
+            slot, held = slot_at(order, shown), shown < game.hand[observer]
+            out[shown] = height(rules, card_at(game, observer, slot) * held)
+            out[rules.hand + shown] = held & (slot == lowest)
+            out[2 * rules.hand + shown] = held & (slot == highest)
         at = 3 * rules.hand
     out[at] = game.downs > 0
     out[at + 1] = min(game.depth, DEEPEST) / DEEPEST
@@ -132,75 +150,15 @@ def write_table(game: Game, rules: Setup, observer: int, out: Array) -> int:
 
 
 @compiled
-def write_memory(game: Game, rules: Setup, notes: Notes, observer: int, out: Array) -> None:
-    seats, ranks, hand = players(game, rules), rules.ranks, rules.hand
-    unseen = scratch(MAX_CARDS, np.int8)
-    unseen = unseen[: list_unseen(game, rules, notes, unseen)]
-    out[:] = 0
-    for i in range(seats):
-        seat = clockwise(game, rules, observer, i)
-        for card in notes.card[seat, : game.count[seat]]:
-            if card:
-                out[i * ranks + card - 2] += 1
-    for card in unseen:
-        out[seats * ranks + card - 2] += 1
-    at = (seats + 1) * ranks
-    for i in range(at):
-        out[i] /= rules.suits
-    value = scratch(CARD_VALUES, np.float64)
-    for card in range(2, ranks + 2):
-        value[card] = height(rules, card)
-    value[0] = mean(value, unseen)
-    for i in range(seats):
-        seat = clockwise(game, rules, observer, i)
-        for place in range(min(2 * hand, game.count[seat])):
-            out[at + place] = expected(value, notes, seat, place)
-        at += 2 * hand
-    if rules.variant != CHOOSE:
-        return
-    for i in range(seats):
-        for doubt in notes.doubt[clockwise(game, rules, observer, i)]:
-            out[at] = 1 - doubt
-            at += 1
-    for slot in range(game.hand[observer]):
-        for card in range(2, ranks + 2):
-            value[card] = np.sign(notes.card[observer, slot] - card)
-        value[0] = mean(value, unseen)
-        for i in range(1, seats):
-            seat = clockwise(game, rules, observer, i)
-            for place in range(game.hand[seat]):
-                out[at + matchup(hand, i, slot, place)] = expected(value, notes, seat, place)
-
-
-@inline
-def mean(value: Array, cards: Array) -> float:
-    total = 0.0
-    for card in cards:
-        total += value[card]
-    return total / max(1, len(cards))
-
-
-@inline
-def expected(value: Array, notes: Notes, seat: int, place: int) -> float:
-    """The mean value of the cards that may be at a place; `value[0]` stands for an unknown one."""
-    return mean(
-        value, notes.card[seat, lot_start(notes, seat, place) : lot_end(notes, seat, place)]
-    )
-
-
-@inline
-def matchup(hand: int, other: int, slot: int, other_slot: int) -> int:
-    return ((other - 1) * hand + slot) * hand + other_slot
-
-
-@compiled
-def write_full(game: Game, rules: Setup, observer: int, out: Array) -> None:
-    seats, deck, hand = players(game, rules), rules.ranks * rules.suits, rules.hand
-    out[:] = 0
+def write_full(game: Game, rules: Setup, observer: int, order: int, out: Floats) -> None:
+    seats, deck, hand = players(game, rules), rules.deck_size, rules.hand
+    for i in range(len(out)):
+        out[i] = 0
     for i in range(seats):
         seat = clockwise(game, rules, observer, i)
         for place in range(game.count[seat]):
-            out[i * deck + place] = height(rules, card_at(game, seat, place))
+            card = card_at(game, seat, slot_at(AS_HELD if i else order, place))
+            out[i * deck + place] = height(rules, card)
     at = seats * deck
     for i in range(game.table_size):
         layer, seat, card = unpack(game.table[i])
@@ -209,8 +167,9 @@ def write_full(game: Game, rules: Setup, observer: int, out: Array) -> None:
         out[at + 2 * deck + i] = (layer + 1) / (deck * (rules.face_down + 1))
     at += 3 * deck
     for slot in range(game.hand[observer]):
+        own = card_at(game, observer, slot_at(order, slot))
         for i in range(1, seats):
             seat = clockwise(game, rules, observer, i)
             for place in range(game.hand[seat]):
-                edge = np.sign(card_at(game, observer, slot) - card_at(game, seat, place))
-                out[at + matchup(hand, i, slot, place)] = edge
+                card = card_at(game, seat, place)
+                out[at + ((i - 1) * hand + slot) * hand + place] = (own > card) - (own < card)

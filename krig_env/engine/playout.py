@@ -1,24 +1,29 @@
 """Whole games between scripted policies, with an exact search for cycles."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from krig_env.engine.flow import advance, start
-from krig_env.engine.jit import FIXED, Kernel, compiled, copy_record, inline, row
-from krig_env.engine.policies import choose
+from krig_env.engine.jit import Kernel, compiled, copy_record, inline, row
+from krig_env.engine.scripts import choose
 from krig_env.engine.state import (
     CAP,
     CYCLE,
-    I64,
     NOBODY,
     PLAYING,
     U64,
     WON,
-    Array,
+    AllNotes,
+    Bools,
     Game,
+    Records,
+    SeatNotes,
     Setup,
     card_at,
     first,
     players,
+    read,
 )
 
 OUTCOME = np.dtype(
@@ -28,12 +33,14 @@ GAME, MARK, OPENING = range(3)  # the three records that a search for cycles nee
 
 
 @Kernel
-def play_games(games: Array, setup: Array, notes: Array, outcomes: Array, stop: Array) -> int:
+def play_games(
+    games: Sequence[Game], setup: Records, notes: AllNotes, outcomes: Records, stop: Bools
+) -> int:
     """Play one game for each outcome, numbered on from `games[GAME].number`.
 
     Another thread may set `stop[0]`. Returns the number of games that were finished.
     """
-    rules = setup[0] if FIXED is None else FIXED[0]
+    rules = read(setup)
     game, seat_notes = games[GAME], row(notes, GAME)
     for i in range(len(outcomes)):
         start(game, rules, seat_notes)
@@ -55,21 +62,23 @@ def play_games(games: Array, setup: Array, notes: Array, outcomes: Array, stop: 
 
 
 @Kernel
-def report(games: Array, _setup: Array, _notes: Array, outcomes: Array, rows: Array) -> None:
-    """Write how game i stands to `outcomes[rows[i]]`."""
+def report(games: Sequence[Game], _setup: Records, _notes: None, outcomes: Records) -> None:
+    """Write how each game stands."""
     for i in range(len(games)):
-        write_outcome(games[i], outcomes[rows[i]], 0)
+        write_outcome(games[i], outcomes[i], 0)
 
 
 @inline
-def write_outcome(game: Game, outcome: Array, cycle_length: int) -> None:
-    outcome.end, outcome.rounds, outcome.wars = game.end, game.rounds, game.wars
-    outcome.winner = first(game.alive) if game.end == WON else NOBODY
-    outcome.cycle_length, outcome.ran_out = cycle_length, game.ran_out == game.layers
+def write_outcome(game: Game, outcome: np.void, cycle_length: int) -> None:
+    outcome["end"], outcome["rounds"], outcome["wars"] = game.end, game.rounds, game.wars
+    outcome["winner"] = first(game.alive) if game.end == WON else NOBODY
+    outcome["cycle_length"], outcome["ran_out"] = cycle_length, game.ran_out == game.layers
 
 
 @inline
-def play_rounds(game: Game, rules: Setup, notes: Array, most: int, mark: Game, stop: Array) -> bool:
+def play_rounds(
+    game: Game, rules: Setup, notes: SeatNotes, most: int, mark: Game, stop: Bools
+) -> bool:
     """Play up to `most` rounds. If the game can cycle, stop with True at the piles of `mark`."""
     while most > 0 and game.end == PLAYING and not stop[0]:
         choose(game, rules, notes)
@@ -93,13 +102,13 @@ def same_piles(game: Game, other: Game, rules: Setup) -> bool:
 
 
 @compiled
-def reaches(game: Game, rules: Setup, most: int, mark: Game, stop: Array) -> bool:
+def reaches(game: Game, rules: Setup, most: int, mark: Game, stop: Bools) -> bool:
     """`play_rounds`, compiled once for all its rarer uses."""
     return play_rounds(game, rules, None, most, mark, stop)
 
 
 @inline
-def first_repeat(games: Array, rules: Setup, repeated: bool, stop: Array) -> int:
+def first_repeat(games: Sequence[Game], rules: Setup, repeated: bool, stop: Bools) -> int:
     """Put a game that came back to its mark, or met the cap, at its first repeat if it has one.
 
     Returns the cycle's length, or 0 for a game that stays capped.
@@ -113,12 +122,12 @@ def first_repeat(games: Array, rules: Setup, repeated: bool, stop: Array) -> int
             copy_record(game, mark)
             return 0
     # Start again with two games, one a cycle ahead. They first meet at the first repeat.
-    length, one = game.rounds - mark.rounds, I64(1)
+    length = game.rounds - mark.rounds
     copy_record(game, trailer)
     met = reaches(game, rules, length, trailer, stop)
     while not met and game.end == PLAYING and not stop[0]:
-        reaches(trailer, rules, one, mark, stop)
-        met = reaches(game, rules, one, trailer, stop)
+        reaches(trailer, rules, 1, mark, stop)
+        met = reaches(game, rules, 1, trailer, stop)
     if not met:
         return 0
     game.end = CYCLE

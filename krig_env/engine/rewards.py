@@ -1,6 +1,6 @@
 """How a game stands for one seat: its ending, its pay, and the potential that shapes its reward."""
 
-from krig_env.engine.jit import compiled, inline
+from krig_env.engine.jit import inline
 from krig_env.engine.state import (
     CAP,
     DRAW,
@@ -22,40 +22,50 @@ def ending(game: Game, seat: int) -> int:
 
 
 @inline
-def potential(game: Game, rules: Setup, seat: int) -> float:
-    """What `reward` needs to know of the state before a layer."""
-    if rules.shaped and ending(game, seat) in (PLAYING, CAP):
-        return lead(game, rules, seat)
-    return 0.0
-
-
-@compiled
-def lead(game: Game, rules: Setup, seat: int) -> float:
-    """A seat's share of all worth, less the others' mean. Table cards count for who laid them."""
-    own = total = 0.0
-    for holder in range(players(game, rules)):
-        for place in range(game.count[holder]):
-            worth = rules.worth[card_at(game, holder, place)]
-            own, total = own + worth * (holder == seat), total + worth
-    for i in range(game.table_size):
-        _, holder, card = unpack(game.table[i])
-        own, total = own + rules.worth[card] * (holder == seat), total + rules.worth[card]
-    return (own - (total - own) / (rules.players - 1)) / total
+def pay(game: Game, rules: Setup, seat: int) -> float:
+    """What a seat gets in the step that ends its episode."""
+    end, seats, sharing = ending(game, seat), players(game, rules), 0
+    if end == LOST:
+        return -1 / (seats - 1)
+    for other in range(seats):
+        sharing += has(game.alive, other)
+    return (seats - sharing) / (seats - 1) / sharing if end in (WON, DRAW) else 0.0
 
 
 @inline
-def reward(game: Game, rules: Setup, seat: int, potential_before: float) -> float:
-    """The reward for the layer just laid, to a seat that was in the game before it."""
-    end, pay = ending(game, seat), 0.0
-    if end == WON:
-        pay = 1.0
-    elif end == LOST:
-        pay = -1 / (rules.players - 1)
-    elif end == DRAW:
-        sharing = 0
-        for other in range(players(game, rules)):
-            sharing += has(game.alive, other)
-        pay = (rules.players - sharing) / (rules.players - 1) / sharing
-    if rules.shaped:
-        pay += rules.gamma * potential(game, rules, seat) - potential_before
-    return pay
+def potential(game: Game, rules: Setup, seat: int) -> float:
+    """A seat's share of all worth, less the others' mean. It is 0 once the seat's game is decided."""
+    seats = players(game, rules)
+    lead = (seats * game.worth[seat] * game.per_worth - 1) * (1 / (seats - 1))
+    return lead if ending(game, seat) in (PLAYING, CAP) else 0.0
+
+
+@inline
+def count_worth(game: Game, rules: Setup) -> None:
+    """Begin the running totals of worth. Table cards count for whoever laid them."""
+    if not rules.shaped:
+        return
+    for seat in range(players(game, rules)):
+        game.worth[seat] = 0.0
+        for place in range(game.count[seat]):
+            game.worth[seat] += rules.deck.worth[card_at(game, seat, place)]
+    for i in range(game.table_size):
+        _, seat, card = unpack(game.table[i])
+        game.worth[seat] += rules.deck.worth[card]
+    total = 0.0
+    for seat in range(players(game, rules)):
+        total += game.worth[seat]
+    game.per_worth = 1 / total
+
+
+@inline
+def move_worth(game: Game, rules: Setup) -> None:
+    """Keep those totals up to date after a layer."""
+    if game.layer > 0:
+        return
+    for seat in range(players(game, rules)):
+        gain = 0.0
+        for i in range(game.taken):
+            _, holder, card = unpack(game.table[i])
+            gain += rules.deck.worth[card] * ((seat == game.taker) - (seat == holder))
+        game.worth[seat] += gain

@@ -1,107 +1,152 @@
 """The records that compiled code works on, and the small functions that read them.
 
-A seat's cards lie in one ring, top first: its hand, its pile, then its side pile. A set of seats
-is a bit mask. Card 0 means no card, or an unknown one.
+The classes here are never made: each describes a NumPy record, field by field. A seat's cards lie
+in one ring, top first: its hand, its pile, then its side pile. A set of seats is a bit mask. Card 0
+means no card, or an unknown one.
 """
 
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
 
-from krig_env.engine.jit import inline
-from krig_env.rules import HIGHEST_CARD, MAX_CARDS, MAX_PLAYERS
+from krig_env.engine.jit import inline, reader, trailing_zeros
+from krig_env.pickups import PICKUPS
+from krig_env.rules import HIGHEST_CARD, MAX_CARDS, MAX_PLAYERS, REFILLS, SHORTS, VARIANTS, WARS
 
-Array: TypeAlias = Any
-Game: TypeAlias = Any
-Notes: TypeAlias = Any
-Setup: TypeAlias = Any
-# Casts. Numba compiles a function again for each type of number that it is called with.
-I64: Any = np.int64
-U64: Any = np.uint64
+Ints: TypeAlias = NDArray[np.integer]
+Floats: TypeAlias = NDArray[np.floating]
+Bools: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[np.void]
+# Casts, for where Numba would turn a mix of signed and unsigned numbers into a float.
+I64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+U64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
-# A rule's word is stored as its place in the tuple of `rules.py`.
-SHUFFLED, WINNER_FIRST, LOSER_FIRST, NEWEST_FIRST, BY_SEAT, HIGH_FIRST, SIDE_PILE = range(7)
-SHORT_LOSES, SHORT_LAST_CARD, SHORT_DRAWS = range(3)
-WAR_ALL, WAR_TIED = range(2)
-CLASSIC, CHOOSE = range(2)
-REFILL_EMPTY, REFILL_EACH = range(2)
+# A rule's word is stored as its place among the words of that rule.
+SHUFFLED, SIDE_PILE = map([*PICKUPS].index, ("shuffled", "side_pile"))
+SHORT_LAST_CARD, SHORT_DRAWS = map(SHORTS.index, ("last_card", "draw"))
+WAR_TIED, CHOOSE, REFILL_EACH = WARS.index("tied"), VARIANTS.index("choose"), REFILLS.index("each")
 
-ENDS = (None, "won", "draw", "cycle", "cap", "lost")  # a game is never "lost", but a seat is
-PLAYING, WON, DRAW, CYCLE, CAP, LOST = range(6)
-FROM_DECK, AS_GIVEN, SHUFFLE_GIVEN = range(3)
+ENDS = (None, "won", "lost", "draw", "cap", "cycle")  # a game is never "lost", but a seat is
+PLAYING, WON, LOST, DRAW, CAP, CYCLE = range(6)
 NOBODY = -1
 CARD_VALUES = HIGHEST_CARD + 1
 
-# What all games of a batch share: the rules, the deal, and what an environment asks for.
-SETUP = np.dtype(
-    [
-        ("players", "i8"),
-        ("ranks", "i8"),
-        ("suits", "i8"),
-        ("face_down", "i8"),
-        ("pickup", "i8"),
-        ("short", "i8"),
-        ("war", "i8"),
-        ("variant", "i8"),
-        ("hand", "i8"),  # 1 in the classic game
-        ("refill", "i8"),
-        ("max_rounds", "i8"),
-        ("can_cycle", "?"),
-        ("shaped", "?"),
-        ("gamma", "f8"),
-        ("observation", "i8"),
-        ("max_layers", "i8"),  # 0 is no limit
-        ("dealing", "i8"),
-        ("deal", "i1", MAX_CARDS),  # the deck, or the given piles end to end
-        ("pile_sizes", "i2", MAX_PLAYERS),
-        ("copies", "i2", CARD_VALUES),  # of each card, as far as the players know
-        ("worth", "f8", CARD_VALUES),
-    ],
-    align=True,
-)
+
+class Game:
+    """One game, between two layers."""
+
+    chance: Annotated[Ints, "u8", 2]  # the generator for the deal and the pickups
+    rounds: Annotated[int, "i8"]
+    layers: Annotated[int, "i8"]
+    alive: Annotated[int, "i4"]  # seats that are not out
+    fight: Annotated[int, "i4"]  # seats that play on in this round
+    laying: Annotated[int, "i4"]  # seats that lay in the next layer
+    shuffling: Annotated[int, "i8"]  # seats with loose cards
+    layer: Annotated[int, "i4"]  # layers on the table
+    table_size: Annotated[int, "i4"]
+    downs: Annotated[int, "i4"]  # down layers to come before the next up layer
+    depth: Annotated[int, "i4"]  # wars in this round
+    end: Annotated[int, "i4"]  # see ENDS
+    taker: Annotated[int, "i4"]  # who took the last table
+    taken: Annotated[int, "i4"]  # its size; it stays readable in `table` until the next layer
+    top: Annotated[Ints, "i4", "seats"]  # where in the ring the first card is
+    count: Annotated[Ints, "i4", "seats"]  # cards held, with hand and side pile
+    hand: Annotated[Ints, "i4", "seats"]  # cards in the hand; 0 in the classic game
+    side: Annotated[Ints, "i4", "seats"]  # cards in the side pile
+    loose: Annotated[Ints, "i4", "seats"]  # bottom cards that wait to be shuffled
+    up: Annotated[Ints, "i1", "seats"]  # the last up layer
+    slot: Annotated[Ints, "i1", "seats"]  # each seat's choice
+    script: Annotated[Ints, "i4", "seats"]  # who chooses: a script's number, or below 0 Python
+    wars: Annotated[int, "i8"]
+    ran_out: Annotated[int, "i8"]  # `layers` when a seat last had no card for a war
+    dice: Annotated[int, "u8"]  # the key of the policies' chance
+    seed: Annotated[int, "u8"]
+    number: Annotated[int, "u8"]  # which game of that seed
+    per_worth: Annotated[float, "f8"]  # 1 over the worth of all cards in play, for shaping
+    worth: Annotated[Floats, "f8", "seats"]  # of the cards held or laid, for shaping
+    cards: Annotated[Ints, "i1", "seats", "ring"]
+    table: Annotated[Ints, "i4", "ring"]  # in the order laid; see `entry`
+
+
+class Notes:
+    """What one seat remembers; see notes.py."""
+
+    worth: Annotated[Floats, "f8", "seats"]  # of the cards that a seat is known to hold
+    known: Annotated[Ints, "i2", "seats"]  # how many those are
+    doubt: Annotated[Floats, "f4", "seats", 3]  # of each habit
+    looked: Annotated[int, "i4"]  # cards of its own hand that it has looked at
+    muddled: Annotated[int, "i4"]  # seats whose hand may hold cards of other lots than it seems
+    cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`
+    unseen: Annotated[Ints, "i2", CARD_VALUES]  # copies of each card whose place is unknown
+    table: Annotated[Ints, "i1", "ring"]
+
+
+class Deck:
+    """The cards of a batch, and how they are dealt."""
+
+    lowest: Annotated[int, "i8"]
+    highest: Annotated[int, "i8"]
+    gamma: Annotated[float, "f8"]  # the discount that shaping is for
+    per_worth: Annotated[float, "f8"]  # 1 over the worth of all `copies`
+    worth: Annotated[Floats, "f8", CARD_VALUES]
+    copies: Annotated[Ints, "i2", CARD_VALUES]  # of each card, as far as the players know
+    pile_sizes: Annotated[Ints, "i2", MAX_PLAYERS]
+    deal: Annotated[
+        Ints, "i2", MAX_CARDS
+    ]  # the piles end to end; -i is card i of the shuffled rest
+    rest: Annotated[Ints, "i1", MAX_CARDS]  # the cards that are left to chance, lowest first
+    rest_size: Annotated[int, "i8"]
+    shuffle: Annotated[bool, "?"]  # whether each pile is shuffled after that
+
+
+class Setup(NamedTuple):
+    """What all games of a batch share. Words and flags are whole numbers."""
+
+    players: int
+    pickup: int
+    short: int
+    war: int
+    variant: int
+    hand: int  # 1 in the classic game
+    refill: int
+    can_cycle: int
+    peeks: int  # whether the pickup's order depends on the cards
+    by_card: int  # and on nothing else
+    face_down: int
+    max_rounds: int
+    ranks: int  # with the jokers'
+    deck_size: int
+    watched: int  # how many seats, from 0 on, a step takes slots for and reports on
+    observation: int  # what those are shown
+    sort_hand: int
+    shaped: int
+    max_layers: int  # ends their episodes; 0 is no limit
+    remembering: int  # the seats that keep notes
+    deck: Deck
+
+
+SeatNotes: TypeAlias = Sequence[Notes] | None  # of one game; None if nobody remembers
+AllNotes: TypeAlias = Sequence[Sequence[Notes]] | None
+read: Callable[[Records], Setup] = reader(Setup)
+
+
+def _fields(record: type, **sizes: int) -> list[tuple[str, str, tuple[int, ...]]]:
+    described = {name: get_args(kind) for name, kind in record.__annotations__.items()}
+    return [
+        (name, code, tuple(sizes.get(size, size) for size in shape))
+        for name, (_, code, *shape) in described.items()
+    ]
+
+
+SETUP = np.dtype([(name, "i8") for name in Setup._fields[:-1]] + _fields(Deck), align=True)
 
 
 @cache
 def _layout(seats: int, ring: int) -> tuple[np.dtype, np.dtype]:
-    game = [
-        ("chance", "u8", 2),  # the generator for the deal and the pickups
-        ("rounds", "i8"),
-        ("layers", "i8"),
-        ("alive", "i4"),  # seats that are not out
-        ("fight", "i4"),
-        ("laying", "i4"),  # seats that lay in the next layer
-        ("shuffling", "i8"),  # seats with loose cards
-        ("layer", "i4"),  # layers on the table
-        ("table_size", "i4"),
-        ("downs", "i4"),  # down layers to come before the next up layer
-        ("depth", "i4"),  # wars in this round
-        ("end", "i4"),
-        ("taker", "i4"),  # who took the last table
-        ("taken", "i4"),  # its size; it stays readable in `table` until the next layer
-        ("top", "i4", seats),  # where in the ring the first card is
-        ("count", "i4", seats),  # cards held, with hand and side pile
-        ("hand", "i4", seats),
-        ("side", "i4", seats),
-        ("loose", "i4", seats),  # bottom cards that wait to be shuffled
-        ("up", "i1", seats),  # the last up layer
-        ("slot", "i1", seats),  # each seat's choice
-        ("policy", "i4", seats),
-        ("wars", "i8"),
-        ("ran_out", "i8"),  # `layers` when a seat last had no card for a war
-        ("dice", "u8"),  # the key of the scripted policies' chance
-        ("seed", "u8"),
-        ("number", "u8"),  # which game of that seed
-        ("cards", "i1", (seats, ring)),
-        ("table", "i4", ring),  # in the order laid; see `entry`
-    ]
-    notes = [  # one seat's memory; see notes.py
-        ("card", "i1", (seats, ring)),
-        ("joined", "i1", (seats, ring + 1)),
-        ("table", "i1", ring),
-        ("doubt", "f4", (seats, 3)),
-    ]
+    game, notes = (_fields(record, seats=seats, ring=ring) for record in (Game, Notes))
     return np.dtype(game, align=True), np.dtype(notes, align=True)
 
 

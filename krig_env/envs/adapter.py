@@ -1,26 +1,25 @@
-"""What every environment shares: its keywords, spaces, seeding and rendering."""
+"""What every environment shares: its keywords as attributes, its `info`, and rendering."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Real
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import brief, one_of, require, seed_or_random, true_or_false
-from krig_env.engine.games import Games
-from krig_env.engine.observe import fields
-from krig_env.engine.setup import Policy, check_policies
-from krig_env.engine.state import ENDS, WON, Array
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.policies.names import resolve
-from krig_env.rules import Deal, check_deal, rules_from
+from krig_env.checks import one_of, require, true_or_false
+from krig_env.engine import ENDS, SCRIPTS, WON, Bools, Games, Ints, Sight, fields, lows
+from krig_env.envs.keywords import KEYWORDS, RENDER_MODES, check_mode, check_options, checked
+from krig_env.envs.seeding import Seeded
+from krig_env.errors import KrigAttributeError, KrigValueError
+from krig_env.policies.contract import players_for
+from krig_env.rules import Piles, Rules, check_deal
 from krig_env.view.text import describe
 
-RENDER_MODES = ["human", "ansi", "rgb_array"]
+if TYPE_CHECKING:
+    from krig_env.view.window import Window
+
 RENDER_FPS = 2
-KEYWORDS = "opponent (not in PettingZoo), observation, reward, gamma, deal, render_mode, reveal, "
 NOT_RUNNING = "no game is in progress: call reset() first, and again when an episode has ended"
 
 
@@ -28,118 +27,164 @@ def metadata() -> dict[str, Any]:
     return {"render_modes": [*RENDER_MODES], "render_fps": RENDER_FPS}
 
 
-def last_info(end: int) -> dict[str, Any]:
-    """What an episode's last step adds to `info`."""
-    return {"is_success": end == WON, "end": ENDS[end]}
+class Adapter(Seeded):
+    """A batch of games behind an environment. Setting a keyword takes effect, or is refused."""
 
-
-class Adapter:
-    """A batch of games behind an environment."""
-
-    render_mode: str | None
-    reveal: bool
-    _games: Games
-    _dealt: bool
+    metadata: dict[str, Any]
+    rules: Rules
+    sight: Sight
+    observation_fields: dict[str, slice]
+    _window: "Window | None" = None
 
     def _set_up(
         self,
         size: int,
-        /,
-        *,
-        observation: str = "table",
-        reward: str = "win",
-        gamma: float = 0.999,
-        deal: Deal | None = None,
-        render_mode: str | None = None,
-        reveal: bool = False,
-        **rules: Any,
+        keywords: Mapping[str, Any],
+        others: tuple[str, ...] = (),
+        every_seat: bool = False,
+        max_episode_steps: int | None = None,
     ) -> None:
-        self.rules = rules_from(rules, KEYWORDS)
-        deal = None if deal is None else check_deal(self.rules, deal, from_deck=True)
-        if not isinstance(gamma, Real) or isinstance(gamma, bool) or not 0 <= float(gamma) <= 1:
-            raise KrigValueError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
-        if render_mode is not None:
-            one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_mode, self.reveal = render_mode, true_or_false("reveal", reveal)
-        self._games = Games(self.rules, size, deal=deal, observation=observation)
-        if one_of("reward", reward, ("win", "shaped")) == "shaped":
-            self._games.setup["shaped"], self._games.setup["gamma"] = True, gamma
-        self.observation_fields = fields(self.rules, observation)
-        self._dealt = False
-        self._window: Any = None
+        """`others` are the env's own keywords. Unless `every_seat` is an agent, seat 0 is."""
+        rules, values = checked(keywords, others)
+        self._games = Games(
+            rules,
+            size,
+            deal=values["deal"],
+            watched=rules.players if every_seat else 1,
+            sight=(sight := Sight(values["observation"], values["sort_hand"])),
+            gamma=values["gamma"] if values["reward"] == "shaped" else None,
+            max_layers=max_episode_steps or 0,
+        )
+        self._values = values | {"rules": rules, "sight": sight}
+        self._values["max_episode_steps"] = max_episode_steps
+        self._numeric, self._mode = values["numeric_info"], values["render_mode"]
+        self._opponents: list[Any] = ["self"] * size
+        self.observation_fields = fields(rules, sight.observation)
+        self.metadata = metadata() | getattr(type(self), "metadata", {})
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._mode = check_mode(mode)
+
+    @property
+    def reveal(self) -> bool:
+        return self._values["reveal"]
+
+    @reveal.setter
+    def reveal(self, reveal: bool) -> None:
+        self._values["reveal"] = true_or_false("reveal", reveal)
+
+    @property
+    def opponent(self) -> Any:
+        """Who plays the other seats; in a batch, those of its first game."""
+        return self._opponents[0]
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self._seat(opponent)
+
+    def _seat(self, opponent: Any, rows: Ints | None = None) -> None:
+        games = self._games
+        if games.watched > 1:
+            raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
+        players = players_for(
+            opponent, games.rules.players - 1, games.rules, "opponent", games.sight
+        )
+        games.seat(players, rows)
+        if rows is None:
+            self._opponents = [opponent] * len(games)
+        for row in () if rows is None else rows.tolist():
+            self._opponents[row] = opponent
 
     def _box(self, observation: str = "") -> spaces.Box:
-        observation = observation or self._games.observation
-        low = np.zeros(self._games.widths[observation], np.float32)
-        low[fields(self.rules, observation).get("matchups", slice(0))] = -1
+        low = lows(self.rules, observation or self.sight.observation)
         return spaces.Box(low, np.ones_like(low))
 
-    def _opponents(self, opponent: Any) -> list[Policy | None]:
-        """A policy for each seat but the agent's. The path of a saved run stands for that run."""
-        seats = self.rules.players - 1
-        return [None, *check_policies(resolve(opponent), seats, self.rules, "opponent")]
-
-    def _given_deal(self, options: Any, known: Sequence[str] | None = ("deal",)) -> Deal | None:
-        """Check reset's options, and return their deal. With `known=None` any option passes."""
-        if options is None:
-            return None
-        if not isinstance(options, Mapping):
-            raise KrigTypeError(
-                f"options must be a dict, like {{'deal': ...}}, not {brief(options)}"
-            )
-        for name in options if known else ():
-            one_of("a reset option", name, known or ())
-        deal = options.get("deal")
+    def _given_deal(self, options: object, ours: tuple[str, ...] = ("deal",)) -> Piles | None:
+        """Check reset's options, and return their deal."""
+        deal = check_options(options, ours).get("deal")
         return None if deal is None else check_deal(self.rules, deal, from_deck=True)
-
-    def _deal(self, rows: Array, seeds: Sequence[int | None], deal: Deal | None) -> None:
-        """Start game 0 of a row's seed; without a seed, the row's next game."""
-        state = self._games.state
-        old_seeds, old_numbers = state["seed"][rows].tolist(), state["number"][rows].tolist()
-        games = [
-            (old_seed, number + 1) if seed is None and self._dealt else (seed_or_random(seed), 0)
-            for seed, old_seed, number in zip(seeds, old_seeds, old_numbers, strict=True)
-        ]
-        new_seeds, numbers = np.array(games, np.uint64).T
-        self._games.start(rows, new_seeds, numbers, deal)
-        self._dealt = True
 
     def _need_deal(self) -> None:
         if not self._dealt:
             raise ResetNeeded(NOT_RUNNING)
 
-    def _info(self, row: int, mask: Array) -> dict[str, Any]:
-        game = self._games.state[row]
-        return {"action_mask": mask, "rounds": int(game["rounds"]), "wars": int(game["wars"])}
+    def _observe(self, rows: Ints | None = None, sight: Sight | None = None) -> tuple[Any, Ints]:
+        """Observations and masks, with a row for each agent of each game."""
+        self._need_deal()
+        seen = [self._games.observe(seat, sight, rows) for seat in range(self._games.watched)]
+        observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
+        return observations.reshape(-1, observations.shape[2]), masks.reshape(-1, masks.shape[2])
+
+    def _masks(self) -> Bools:
+        return self._observe(sight=Sight())[1].view(bool)
+
+    def _suggest(self, policy: str) -> Ints:
+        self._need_deal()
+        return self._games.suggest(one_of("policy", policy, SCRIPTS))
+
+    def _info(self, mask: Ints, rounds: int = 0, wars: int = 0, end: int = 0) -> dict[str, Any]:
+        info = {"action_mask": mask, "rounds": rounds, "wars": wars}
+        if self._numeric:
+            info["is_success"], info["outcome"] = end == WON, end
+        elif end:
+            info["is_success"], info["end"] = end == WON, ENDS[end]
+        return info
 
     def _render(self, row: int = 0) -> Any:
-        if self.render_mode is None:
+        if self._mode is None:
             return None
         self._need_deal()
         scene = self._games.scene(row, reveal=self.reveal)
-        if self.render_mode == "ansi":
+        if self._mode == "ansi":
             return describe(scene)
         require("PIL", "view")
         from krig_env.view.picture import paint
 
-        if self.render_mode == "rgb_array":
+        if self._mode == "rgb_array":
             return np.array(paint(scene))
         if row == 0:  # a batch has one window
             require("pygame", "view")
             from krig_env.view.window import Window
 
             self._window = self._window or Window(RENDER_FPS)
+            self._window.fps = self.metadata.get("render_fps", RENDER_FPS)
             self._window.show(paint(scene))
         return None
 
     def _show(self) -> None:
-        if self.render_mode == "human":
+        if self._mode == "human":
             self._render()
 
     def _close_window(self) -> None:
-        if getattr(self, "_window", None) is not None:
+        if self._window is not None:
             self._window.close()
             self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_window": None}
+        return {**vars(self), "_window": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickled arrays may be read-only, as Ray's are."""
+        vars(self).update(
+            {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in state.items()}
+        )
+
+
+def _fixed(name: str) -> property:
+    def refuse(_env: Adapter, _value: object) -> None:
+        raise KrigAttributeError(
+            f"{name} is fixed when an env is made: make a new env to change it"
+        )
+
+    return property(lambda env: env._values[name], refuse)
+
+
+SETTINGS = (*KEYWORDS, "rules", "sight", "max_episode_steps", "opponent")
+for _name in SETTINGS:
+    if not hasattr(Adapter, _name):
+        setattr(Adapter, _name, _fixed(_name))

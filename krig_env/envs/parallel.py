@@ -1,16 +1,17 @@
 """The PettingZoo environment, in which every seat is an agent."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
-from krig_env.checks import brief, one_of, whole
-from krig_env.engine.state import CAP, Array
-from krig_env.envs.adapter import NOT_RUNNING, Adapter, last_info, metadata
+from krig_env.checks import action_slot, brief, one_of
+from krig_env.engine import Floats, Sight
+from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
+from krig_env.envs.keywords import EnvKeywords
 from krig_env.errors import KrigTypeError
 
 ByAgent = dict[str, Any]
@@ -24,9 +25,8 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
 
     metadata = metadata() | {"name": "krig_v0", "is_parallelizable": True}
 
-    def __init__(self, **keywords: Any) -> None:
-        self._set_up(1, **keywords)
-        self._games.seat([None] * self.rules.players)
+    def __init__(self, **keywords: Unpack[EnvKeywords]) -> None:
+        self._set_up(1, keywords, ("id",), every_seat=True)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._box() for agent in self.possible_agents}
@@ -39,10 +39,15 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> Discrete:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        self._deal(np.arange(1), [seed], self._given_deal(options, known=None))
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        self._deal(seed, self._given_deal(options))
         self.agents = self.possible_agents.copy()
-        return self._observe_all()
+        observations, masks = self._observe()
+        self._show()
+        infos = dict(zip(self.agents, map(self._info, masks), strict=True))
+        return dict(zip(self.agents, observations, strict=True)), infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         if not self.agents:
@@ -52,34 +57,30 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         for agent in actions:
             one_of("an agent in actions", agent, self.possible_agents)
         seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
-        self._games.state["slot"][0, [*seats.values()]] = [
-            whole(f"the action of {agent}", actions.get(agent), 0, self.rules.slots - 1)
-            for agent in seats
-        ]
-        paid, ended = (by_seat[0].tolist() for by_seat in self._games.step())
-        observations, infos = self._observe_all()
-        ends = {agent: ended[seat] for agent, seat in seats.items()}
-        for agent, end in ends.items():
-            if end:
-                infos[agent] |= last_info(end)
-        self.agents = [agent for agent, end in ends.items() if not end]
-        rewards = {agent: paid[seat] for agent, seat in seats.items()}
-        terminations = {agent: bool(end) and end != CAP for agent, end in ends.items()}
-        truncations = {agent: end == CAP for agent, end in ends.items()}
-        return observations, rewards, terminations, truncations, infos
-
-    def _observe_all(self) -> tuple[ByAgent, ByAgent]:
-        observations, infos = {}, {}
-        for agent in self.agents:
-            seen, masks = self._games.observe(self.possible_agents.index(agent))
-            observations[agent], infos[agent] = seen[0], self._info(0, masks[0])
+        slots = np.zeros(self.rules.players, np.int64)
+        for agent, seat in seats.items():
+            slots[seat] = action_slot(
+                f"the action of {agent}", actions.get(agent), self.rules.slots
+            )
+        step = self._games.step(slots)
+        self.agents = [agent for agent, seat in seats.items() if step.active[seat]]
         self._show()
-        return observations, infos
+        counts = int(step.rounds[0]), int(step.wars[0])
+        infos = [
+            self._info(mask, *counts, int(end))
+            for mask, end in zip(step.masks, step.ends, strict=True)
+        ]
 
-    def state(self) -> Array:
+        def by_agent(values: Any) -> ByAgent:
+            return {agent: values[seat] for agent, seat in seats.items()}
+
+        flags = by_agent(step.terminated.tolist()), by_agent(step.truncated.tolist())
+        return by_agent(step.observations), by_agent(step.rewards.tolist()), *flags, by_agent(infos)
+
+    def state(self) -> Floats:
         """Seat 0's "full" observation: every card in order."""
         self._need_deal()
-        return self._games.observe(0, "full")[0][0]
+        return self._games.observe(0, Sight("full"))[0][0]
 
     def render(self) -> Any:
         return self._render()

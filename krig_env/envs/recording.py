@@ -27,7 +27,7 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         result = self.env.reset(seed=seed, options=options)
         games = self._inner._games
-        self._recorder = Recorder(games, self._inner._given_deal(options) or games.deal)
+        self._recorder = Recorder(games, self._inner._given_deal(options))
         return result
 
     def step(self, action: Any) -> Any:

@@ -1,22 +1,20 @@
 """The Gymnasium environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import seed_or_random, whole
-from krig_env.engine.batch import step_one
-from krig_env.engine.redeal import redeal
-from krig_env.engine.setup import Policy
-from krig_env.engine.state import CAP, Array
-from krig_env.envs.adapter import NOT_RUNNING, Adapter, last_info, metadata
-
-_ONLY_ROW = np.zeros(1, np.int64)
+from krig_env.checks import MAX_SEED, action_slot, seed_or_random, whole
+from krig_env.engine import CAP, Bools, Floats
+from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
+from krig_env.envs.keywords import KEYWORDS, EnvKeywords
+from krig_env.envs.vector import KrigVectorEnv
+from krig_env.policies.contract import Policies
 
 
-class KrigEnv(Adapter, gymnasium.Env):
+class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
     """War, played from seat 0. One step is one layer: each seat in the fight lays a card.
 
     Actions: the slot of the hand to lay, `Discrete(hand)`; an empty slot means slot 0. The classic
@@ -28,66 +26,52 @@ class KrigEnv(Adapter, gymnasium.Env):
     Info: `action_mask`, `rounds` and `wars`; in the last step also `is_success` and `end`.
 
     Keywords, besides the fields of `Rules`:
-        opponent: a policy name, a function of (observations, masks), or one for each other seat.
-        observation: "table" (what a player sees), "memory" (and remembers) or "full".
+        opponent: a policy's name or path, a function of (observations, masks), or one for each
+            other seat.
+        observation: "table" (what a player sees), "memory" or "odds" (and remembers), or "full".
+        sort_hand: show and take the slots from the lowest card to the highest.
+        numeric_info: in every `info`, `is_success` and `outcome` (0 playing, 1 won, 2 lost, 3 draw,
+            4 cap), and no `end`.
         reward: "win", or "shaped" for training with the discount `gamma`.
         deal: the piles, top first, for every game. `reset(options={"deal": ...})` is for one.
         render_mode: "ansi", "rgb_array" or "human". With `reveal=True` they show every card.
+
+    `KrigChoose-v1` has `variant="choose"`, `observation="odds"`, `sort_hand` and `numeric_info`.
     """
 
     metadata = metadata()
 
-    def __init__(self, opponent: Any = "top", **keywords: Any) -> None:
-        self._set_up(1, **keywords)
-        self._games.keep_notes()  # `resample` and `suggest` may need them at any time
+    def __init__(self, opponent: Policies = "top", **keywords: Unpack[EnvKeywords]) -> None:
+        self._set_up(1, keywords, ("opponent",))
+        self._games.remember()  # `resample` and `suggest` may need notes at any time
         self.set_opponent(opponent)
         self.observation_space = self._box()
         self.action_space = gymnasium.spaces.Discrete(self.rules.slots)
-        self._slots, self._blank_mask = self.rules.slots, np.zeros(self.rules.slots, np.int8)
-        self._blank_observation = np.zeros(self.observation_space.shape, np.float32)
-        self._step: Any = None
-        self._running = False
+        self._slots, self._running = self.rules.slots, False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        seed = None if seed is None else seed_or_random(seed)
-        deal = self._given_deal(options)
-        super().reset(seed=seed)
-        if seed is None and not self._dealt:
-            seed = int(self.np_random.integers(2**53))
-        self._deal(_ONLY_ROW, [seed], deal)
+    ) -> tuple[Floats, dict[str, Any]]:
+        self._deal(seed, self._given_deal(options))
         self._running = True
-        observations, masks = self._games.observe(0, rows=_ONLY_ROW)
+        observations, masks = self._games.observe(0)
         self._show()
-        return observations[0], self._info(0, masks[0])
+        return observations[0], self._info(masks[0])
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int | np.integer) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._slots:
-            action = whole("action", action, 0, self._slots - 1)
-        games = self._games
-        if games.callables:
-            games.ask_callables()
-        observation, mask = self._blank_observation.copy(), self._blank_mask.copy()
-        if self._step is None:
-            self._step = step_one.unchecked(*games.arrays, action, observation, mask)
-        reward, end, rounds, wars = self._step(
-            games.state, games.setup, games.notes, action, observation, mask
-        )
-        info = {"action_mask": mask, "rounds": rounds, "wars": wars}
-        if self.render_mode == "human":
+            action = action_slot("action", action, self._slots)
+        observation, mask, reward, end, rounds, wars = self._games.step_one(action)
+        if self._mode == "human":
             self._render()
         if not end:
-            return observation, reward, False, False, info
+            return observation, reward, False, False, self._info(mask, rounds, wars)
         self._running = False
-        return observation, reward, end != CAP, end == CAP, info | last_info(end)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_step": None}
+        return observation, reward, end != CAP, end == CAP, self._info(mask, rounds, wars, end)
 
     def render(self) -> Any:
         return self._render()
@@ -95,19 +79,17 @@ class KrigEnv(Adapter, gymnasium.Env):
     def close(self) -> None:
         self._close_window()
 
-    def action_masks(self) -> Array:
+    def action_masks(self) -> Bools:
         """Which slots hold a card to lay, as `MaskablePPO` asks."""
-        self._need_deal()
-        return self._games.observe(0, "table", _ONLY_ROW)[1][0].astype(bool)
+        return self._masks()[0]
 
     def suggest(self, policy: str) -> int:
         """The action that a scripted policy would take now. Asking changes nothing."""
-        self._need_deal()
-        return int(self._games.suggest(policy)[0])
+        return int(self._suggest(policy)[0, 0])
 
-    def set_opponent(self, opponent: Policy | list[Policy]) -> None:
+    def set_opponent(self, opponent: Policies) -> None:
         """Change the other seats' policies, from the next step on."""
-        self._games.seat(self._opponents(opponent))
+        self._seat(opponent)
 
     def resample(self, seed: int | None = None) -> None:
         """Redeal the cards that the agent cannot know, and renew the chance that is to come.
@@ -116,5 +98,18 @@ class KrigEnv(Adapter, gymnasium.Env):
         """
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
-        games = self._games
-        redeal(*games.arrays, np.uint64(seed_or_random(seed)), games.observation == "full")
+        self._games.redeal(0, seed_or_random(seed))
+
+    def fork(self, n: int, seed: int | None = None) -> KrigVectorEnv:
+        """A vector env of `n` copies of this game, ready to step. This env is untouched.
+
+        Copy i is redealt as by `resample(seed + i)`.
+        """
+        if not self._running:
+            raise ResetNeeded(NOT_RUNNING)
+        n = whole("n", n, 1, 10**8)
+        seed = whole("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
+        keywords = {name: getattr(self, name) for name in KEYWORDS}
+        copies = KrigVectorEnv(n, **keywords)
+        copies._take_over(self, seed)
+        return copies

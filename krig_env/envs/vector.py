@@ -1,117 +1,149 @@
 """The native Gymnasium vector environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from krig_env.checks import brief, is_list, one_of
-from krig_env.engine.state import ENDS, WON, Array
-from krig_env.envs.adapter import metadata
-from krig_env.envs.batched import Batched, Step
-from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.checks import is_list, one_of
+from krig_env.engine import ENDS, WON, Bools, Floats, Ints, Step
+from krig_env.envs.adapter import Adapter, metadata
+from krig_env.envs.batch import Envs
+from krig_env.envs.keywords import EnvKeywords
+from krig_env.envs.seeding import Seeds
+from krig_env.errors import KrigValueError
+from krig_env.policies.contract import Policies
+
+Infos = dict[str, Any]
+_WORDS = np.array(ENDS, object)
 
 
-class KrigVectorEnv(Batched, VectorEnv):
+class KrigVectorEnv(Envs, VectorEnv):
     """`num_envs` copies of `KrigEnv`, equal to `SyncVectorEnv` over them step for step.
 
     It takes the keywords of `KrigEnv`, `autoreset_mode`, and `max_episode_steps` in layers.
     """
 
+    metadata = metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
     def __init__(
         self,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        **keywords: Any,
+        *,
+        opponent: Policies = "top",
+        max_episode_steps: int | None = None,
+        **keywords: Unpack[EnvKeywords],
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = metadata() | {"autoreset_mode": self.autoreset_mode}
-        self._set_up_batch(num_envs, **keywords)
-        self.single_observation_space = self._box()
-        self.single_action_space = Discrete(self.rules.slots)
+        others = "opponent", "autoreset_mode"
+        self._set_up_batch(num_envs, keywords, others, False, max_episode_steps)
+        self._note_spec("Krig-v0", keywords, opponent)
+        self.metadata["autoreset_mode"] = self._autoreset = AutoresetMode(autoreset_mode)
+        self.num_envs = len(self._games)
+        self.set_opponent(opponent)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
-        self._waiting = np.empty(0, np.int64)  # finished rows, where autoreset is disabled
+        self._waiting: Ints = np.empty(0, np.int64)  # finished rows, where autoreset is disabled
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """It is fixed, since wrappers read it once."""
+        return self._autoreset
 
     def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        seeds = self._seeds_from(seed)
-        deal = self._given_deal(options, ("deal", "reset_mask"))
-        chosen = (options or {}).get("reset_mask", self._everyone)
-        if not isinstance(chosen, np.ndarray) or chosen.dtype != bool:
-            raise KrigTypeError(f"reset_mask must be a NumPy array of bools, not {brief(chosen)}")
-        if chosen.shape != (self.num_envs,) or not chosen.any():
-            raise KrigValueError(f"reset_mask must have shape ({self.num_envs},) and a True in it")
-        if not chosen.all():
-            self._need_deal()
-        super().reset(seed=None if is_list(seed) else seeds[0])
-        rows = np.flatnonzero(chosen)
-        self._deal(rows, [seeds[row] for row in rows], deal)
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, Infos]:
+        chosen = self._reset(seed, options)
         self._waiting = self._waiting[~chosen[self._waiting]]
         observations, masks = self._games.observe(0)
-        rounds, wars = np.zeros((2, self.num_envs), np.int64)
-        self._show()
-        return observations, _infos(masks * chosen[:, None], rounds, wars, chosen)
+        rounds, wars, ends = np.zeros((3, self.num_envs), np.int64)
+        return observations, self._infos(masks * chosen[:, None], rounds, wars, ends, chosen)
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, Infos]:
         if len(self._waiting):
             raise ResetNeeded(
                 f"autoreset is disabled and game {self._waiting[0]} has ended: "
                 "call reset(options={'reset_mask': terminated | truncated}) first"
             )
-        step = self._step_all(actions)
-        infos = _infos(step.masks, step.rounds, step.wars, self._everyone)
-        if len(step.finished):
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                infos |= _finals(step)
-                self._restart(step)
-            else:
-                infos |= _endings(step)
-            if self.autoreset_mode is AutoresetMode.DISABLED:
-                self._waiting = step.finished
+        step, finals = self._step(actions, (self.num_envs,)), {}
+        if step.ended and self._autoreset is AutoresetMode.SAME_STEP:
+            finals = self._finals(step)
+            self._restart(step, np.flatnonzero(~step.active))
+        elif step.ended and self._autoreset is AutoresetMode.DISABLED:
+            self._waiting = np.flatnonzero(~step.active)
+        ends = step.ends if step.ended or self._numeric else None
+        infos = self._infos(step.masks, step.rounds, step.wars, ends, self._everyone)
+        infos.update(finals)
         self._show()
         return step.observations, step.rewards, step.terminated, step.truncated, infos
+
+    def _infos(
+        self, masks: Ints, rounds: Ints, wars: Ints, ends: Ints | None, present: Bools
+    ) -> Infos:
+        """`_info` for all envs. Like `TimeLimit` over one env, the step limit alone is no ending."""
+        infos: Infos = {"action_mask": masks, "_action_mask": present.copy()}
+        infos |= {
+            "rounds": rounds,
+            "_rounds": present.copy(),
+            "wars": wars,
+            "_wars": present.copy(),
+        }
+        if ends is None:
+            return infos
+        if self._numeric:
+            infos |= {"is_success": ends == WON, "_is_success": present.copy()}
+            infos |= {"outcome": ends.astype(np.int64), "_outcome": present.copy()}
+        elif len(rows := (over := ends.astype(bool)).nonzero()[0]):
+            words = np.empty(len(ends), object)
+            words[rows] = _WORDS[ends[rows]]
+            infos |= {"is_success": ends == WON, "_is_success": over, "end": words}
+            infos["_end"] = over.copy()
+        return infos
+
+    def _finals(self, step: Step) -> Infos:
+        done, last = ~step.active, np.empty(self.num_envs, object)
+        for row in np.flatnonzero(done).tolist():
+            last[row] = step.observations[row].copy()
+        masks = step.masks * done[:, None]
+        info = self._infos(masks, step.rounds * done, step.wars * done, step.ends, done)
+        return {
+            "final_obs": last,
+            "_final_obs": done,
+            "final_info": info,
+            "_final_info": done.copy(),
+        }
+
+    def _take_over(self, source: Adapter, seed: int) -> None:
+        """Become redealt copies of the game in `source`."""
+        self._games.copy_from(source._games, seed)
+        self._games.redeal(0, seed)
+        self._opponents = source._opponents * self.num_envs
+        self._seed(seed)
+        self._new_series, self._dealt = False, True
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's attribute, or what its method returns."""
+        values = self._get_each(name, rows := self._rows(None))
+        is_method = callable(getattr(type(self), name, None))
+        return tuple(self._call_each(name, rows, *args, **kwargs) if is_method else values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute to one value for all envs, or to one for each."""
+        values = [*values] if is_list(values) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise KrigValueError(f"give one value or {self.num_envs} for {name}, not {len(values)}")
+        self._set_each(name, values, self._rows(None))
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._render, range(self.num_envs)))
 
     def close_extras(self, **_: Any) -> None:
         self._close_window()
-
-
-def _infos(masks: Array, rounds: Array, wars: Array, present: Array) -> dict[str, Any]:
-    return {
-        "action_mask": masks,
-        "_action_mask": present.copy(),
-        "rounds": rounds,
-        "_rounds": present.copy(),
-        "wars": wars,
-        "_wars": present.copy(),
-    }
-
-
-def _endings(step: Step) -> dict[str, Any]:
-    """`is_success` and `end`. Like `TimeLimit` over one env, the step limit alone adds neither."""
-    size, ends = len(step.rewards), step.ends.tolist()
-    if not any(ends):
-        return {}
-    won, present, words = np.zeros(size, bool), np.zeros(size, bool), np.empty(size, object)
-    for row, end in zip(step.finished.tolist(), ends, strict=True):
-        won[row], present[row], words[row] = end == WON, end, ENDS[end]
-    return {"is_success": won, "_is_success": present, "end": words, "_end": present.copy()}
-
-
-def _finals(step: Step) -> dict[str, Any]:
-    done, last = step.terminated | step.truncated, np.empty(len(step.rewards), object)
-    for row in step.finished.tolist():
-        last[row] = step.observations[row].copy()
-    info = _infos(step.masks * done[:, None], step.rounds * done, step.wars * done, done)
-    info |= _endings(step)
-    return {"final_obs": last, "_final_obs": done, "final_info": info, "_final_info": done.copy()}

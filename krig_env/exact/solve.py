@@ -5,10 +5,6 @@ from typing import Any
 
 from krig_env.checks import one_of
 from krig_env.engine.games import Games
-from krig_env.engine.policies import POLICIES
-from krig_env.engine.setup import per_seat
-from krig_env.exact.best import BestPolicy
-from krig_env.exact.graph import build
 from krig_env.rules import Deal, Rules, check_deal, check_rules
 
 
@@ -19,7 +15,7 @@ class Solution:
     endless: float
     mean_rounds: float | None  # over games that end; None if none does
     states: int
-    policy: BestPolicy | None = field(compare=False, repr=False)  # seat 0's, if it is "best"
+    policy: Any = field(compare=False, repr=False)  # seat 0's, if it is "best"
 
 
 def solve(rules: Rules, *, policies: Any = None, deal: Deal | None = None) -> Solution:

@@ -4,39 +4,44 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from krig_env.checks import MAX_SEED, whole
-from krig_env.engine.games import Games
-from krig_env.engine.state import PLAYING
+from krig_env.engine import Games
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned, write_json
-from krig_env.rules import Deal, check_deal, rules_from
+from krig_env.rules import Piles, check_deal, rules_from
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
 MAX_LAYERS = 1_000_000
 MAX_BYTES = 20_000_000
 
 
 class Recorder:
-    """Follows game 0 of `games` from its deal. Call `add_layer` after each step."""
+    """Follows game 0 of `games` from its deal. Call `add_layer` after each step.
 
-    def __init__(self, games: Games, deal: Deal | None, shuffle: bool = False) -> None:
+    `deal` is for a game that was not dealt as `games` deals by itself.
+    """
+
+    def __init__(self, games: Games, deal: Piles | None = None) -> None:
         self.games, self.slots = games, bytearray()
+        rules, deal = asdict(games.rules), deal or games.deal
+        # A game that format 1 can hold is written in it, so that every release reads it.
+        newer = (
+            games.rules.jokers or "stack" in rules["pickup"] or any(None in p for p in deal or ())
+        )
         self.opening = {
-            "format_version": FORMAT_VERSION,
-            "rules": asdict(games.rules),
-            "seed": int(games.state["seed"][0]),
-            "game": int(games.state["number"][0]),
+            "format_version": FORMAT_VERSION if newer else 1,
+            "rules": {name: rules[name] for name in rules if newer or name != "jokers"},
+            "seed": int(games.read("seed", 0)),
+            "game": int(games.read("number", 0)),
             "deal": deal,
-            "shuffle": shuffle,
+            "shuffle": games.shuffle,
         }
 
     def add_layer(self) -> None:
         """Note the layer that was just laid, unless it is noted already."""
-        game, seats = self.games.state[0], self.games.rules.players
-        if len(self.slots) < game["layers"] * seats:
-            self.slots += game["slot"][:seats].tobytes()
+        seats = self.games.rules.players
+        if len(self.slots) < self.games.read("layers", 0) * seats:
+            self.slots += self.games.read("slot", 0)[:seats].tobytes()
 
     def save(self, path: Where) -> None:
         self.add_layer()  # Ctrl-C may have come between a step and its note
@@ -87,14 +92,15 @@ def replay(record: dict[str, Any]) -> Iterator[Games]:
         )
     games = Games(rules, deal=deal, shuffle=record["shuffle"])
     games.seat([None] * rules.players)
-    games.start_one(*(whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game")))
-    yield games
-    for layer in range(layers):
-        if games.state["end"][0] != PLAYING:
-            raise KrigValueError(f"its game is over after {layer} of its {layers} layers")
-        games.state["slot"][0, :seats] = np.array([int(one[layer]) for one in slots])
-        games.step()
+    seed, number = (whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
+    games.start(seed, number)
+    for layer, _ in enumerate(games.course()):
         yield games
+        if layer == layers:
+            return
+        for seat, chosen in enumerate(slots):
+            games.choose(seat, int(chosen[layer]))
+    raise KrigValueError(f"its game is over after {layer} of its {layers} layers")
 
 
 def _holds(record: dict[str, Any]) -> bool:

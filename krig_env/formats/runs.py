@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from krig_env.checks import one_of, require
-from krig_env.engine.observe import OBSERVATIONS, width
-from krig_env.engine.state import Array
+from krig_env.engine import OBSERVATIONS, width
+from krig_env.engine import Floats as Array
 from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned
 from krig_env.rules import RULE_NAMES, Rules

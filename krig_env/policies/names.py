@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from krig_env.checks import brief, is_list
-from krig_env.engine.policies import POLICIES
+from krig_env.engine import SCRIPTS
 from krig_env.errors import KrigFileNotFoundError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats.runs import SavedPolicy, read_run, rules_of
@@ -31,13 +31,13 @@ def resolve(policy: Any) -> Any:
     """Load a policy that is given as the path of a saved run, or each such in a list."""
     if is_list(policy):
         return [*map(resolve, policy)]
-    if not isinstance(policy, str | PathLike) or policy in POLICIES:
+    if not isinstance(policy, str | PathLike) or (isinstance(policy, str) and policy in SCRIPTS):
         return policy
     if policy == "human" and not os.path.exists(policy):
         return policy
     if not policy or not os.path.exists(policy):
         raise KrigValueError(
-            f"there is no policy {brief(str(policy))}: use one of {', '.join(POLICIES)}, "
+            f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, "
             "or the folder of a saved run"
         )
     return load_policy(policy)

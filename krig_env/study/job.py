@@ -1,19 +1,14 @@
 """A series of games, checked once, any stretch of which can be played anywhere."""
 
 import time
-from typing import Any
 
 import numpy as np
 
 from krig_env.checks import seed_or_random, true_or_false
-from krig_env.engine.games import Games
-from krig_env.engine.jit import FINGERPRINT
-from krig_env.engine.playout import OUTCOME, play_games, report
-from krig_env.engine.setup import check_policies, is_default
-from krig_env.engine.state import PLAYING, Array
+from krig_env.engine import FINGERPRINT, Bools, Caller, Games, Records, outcomes_of, play_series
 from krig_env.errors import KrigRuntimeError
-from krig_env.policies.names import resolve
-from krig_env.rules import check_deal, check_rules
+from krig_env.policies.contract import Policies, players_for
+from krig_env.rules import Deal, Rules, check_deal, check_rules
 from krig_env.study.summary import Tally
 from krig_env.version import __version__
 
@@ -25,42 +20,44 @@ WORTH_FIXING = 20_000_000  # games that pay for compiling their rules as constan
 class Job:
     """Game i of a job depends on its seed and on i alone."""
 
-    def __init__(self, rules: Any, seed: Any, policies: Any, deal: Any, shuffle: Any) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None,
+        policies: Policies | None,
+        deal: Deal | None,
+        shuffle: bool,
+    ) -> None:
         self.rules, self.seed = check_rules(rules), seed_or_random(seed)
-        self.policies = check_policies(resolve(policies), rules.players, rules)
+        self.players = players_for(policies, rules.players, rules)
         if rules.variant == "classic":
-            self.policies = ["top"] * rules.players
-        self.calls_python = any(map(callable, self.policies))
+            self.players = ["top"] * rules.players
+        self.calls_python = any(isinstance(player, Caller) for player in self.players)
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
         self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1
 
     def games(self, size: int) -> Games:
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle)
-        games.seat(self.policies)
+        games.seat(self.players)
         return games
 
-    def play_scripted(self, first: int, count: int, stop: Array) -> tuple[Array, Games]:
+    def play_scripted(self, first: int, count: int, stop: Bools) -> tuple[Records, Games]:
         """The outcomes of games `first` and on, and the last of them as it ended."""
-        games, outcomes = self.games(3), np.empty(count, OUTCOME)
-        games.state["seed"], games.state["number"] = self.seed, first
-        fixed = games.notes is None and (is_default(games.setup) or self.size >= WORTH_FIXING)
-        return outcomes[: play_games(*games.arrays, outcomes, stop, fixed=fixed)], games
+        games, long = self.games(3), self.size >= WORTH_FIXING
+        return play_series(games, self.seed, first, count, stop, long=long), games
 
-    def play_together(self, first: int, count: int, stop: Array) -> Array:
+    def play_together(self, first: int, count: int, stop: Bools) -> Records:
         """The outcomes of games that go side by side, so that a callable sees them as one batch."""
-        games, outcomes, rows = self.games(count), np.empty(count, OUTCOME), np.arange(count)
-        games.start(rows, self.seed, rows + first)
-        while len(rows) and not stop[0]:
-            games.step()
-            if (over := games.state["end"] != PLAYING).any():
-                report(*games.arrays, outcomes, rows)
-                games.keep(~over)
-                rows = rows[~over]
-        return outcomes[: 0 if len(rows) else count]
+        games = self.games(count)
+        games.start(self.seed, np.arange(first, first + count))
+        for _ in games.course():
+            if stop[0]:
+                return outcomes_of(games)[:0]
+        return outcomes_of(games)
 
 
-def play_chunk(job: Job, first: int, count: int, stop: Array = None) -> tuple[Tally, float]:
+def play_chunk(job: Job, first: int, count: int, stop: Bools | None = None) -> tuple[Tally, float]:
     """The task that a worker runs. Returns the games' tally and the seconds that they took."""
     if job.build != BUILD:
         raise KrigRuntimeError(f"a worker has krig-env {BUILD}, but the driver has {job.build}")

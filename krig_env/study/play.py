@@ -2,16 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from krig_env.checks import MAX_SEED, whole
-from krig_env.engine.games import Games
-from krig_env.engine.playout import OUTCOME, report
-from krig_env.engine.state import ENDS, NOBODY, PLAYING, Array
+from krig_env.engine import ENDS, NOBODY, Games, Records, outcomes_of
 from krig_env.files import Where, check_writable
 from krig_env.formats.records import Recorder, check_length
+from krig_env.policies.contract import Policies
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job
 
@@ -31,7 +29,7 @@ def play(
     *,
     deal: Deal | None = None,
     seed: int | None = None,
-    policies: Any = None,
+    policies: Policies | None = None,
     shuffle: bool = False,
     game: int = 0,
     record: Where | None = None,
@@ -46,26 +44,27 @@ def play(
     layers = None
     if not job.calls_python:
         outcomes, games = _play_scripted(job, number)
-        layers = int(games.state["layers"][0])  # only this way of playing stops at a cycle
+        layers = int(games.read("layers", 0))  # only this way of playing stops at a cycle
     if job.calls_python or record is not None:
         games = job.games(1)
-        games.start_one(job.seed, number)
-        recorder, state = Recorder(games, job.deal, job.shuffle), games.state[0]
-        while state["end"] == PLAYING and state["layers"] != layers:
-            games.step()
+        games.start(job.seed, number)
+        recorder = Recorder(games)
+        for layer, _ in enumerate(games.course()):
             if record is not None:
-                check_length(layers or state["layers"])
+                check_length(layers or layer)
                 recorder.add_layer()
+            if layer == layers:
+                break
         if record is not None:
             recorder.save(record)
     if job.calls_python:
-        report(*games.arrays, outcomes := np.empty(1, OUTCOME), np.arange(1))
+        outcomes = outcomes_of(games)
     end, winner, rounds, wars, cycle_length, _ = outcomes[0].tolist()
     winner = None if winner == NOBODY else winner
     return Result(str(ENDS[end]), winner, rounds, wars, cycle_length or None, games.piles())
 
 
-def _play_scripted(job: Job, number: int) -> tuple[Array, Games]:
+def _play_scripted(job: Job, number: int) -> tuple[Records, Games]:
     """A game that may take long runs on a thread, which leaves this one free to hear Ctrl-C."""
     stop = np.zeros(1, bool)
     if job.rules.max_rounds <= 10**6:

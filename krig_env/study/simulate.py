@@ -11,6 +11,7 @@ import numpy as np
 
 from krig_env.checks import brief, whole
 from krig_env.errors import KrigRuntimeError, KrigTypeError
+from krig_env.policies.contract import Policies
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job, play_chunk
 from krig_env.study.summary import Summary, Tally
@@ -28,7 +29,7 @@ def simulate(
     *,
     games: int,
     seed: int | None = None,
-    policies: Any = None,
+    policies: Policies | None = None,
     deal: Deal | None = None,
     shuffle: bool = False,
     workers: int | None = None,

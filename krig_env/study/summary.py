@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from krig_env.engine.state import CAP, CYCLE, DRAW, ENDS, WON, Array
+from krig_env.engine import CAP, CYCLE, DRAW, ENDS, WON, Ints, Records
 from krig_env.intervals import mean_text, share_text
 from krig_env.view.table import Rows, Tabulated
 
@@ -58,13 +58,13 @@ class Tally:
         self.lengths = np.zeros(0, np.int64)
         self.wars = self.wars_squared = self.ran_out = 0
         self.longest: list[tuple[int, int]] = []  # at most one (-rounds, game)
-        self.endless: list[tuple[int, int]] = []  # at most one (end, game)
+        self.endless: list[tuple[int, int]] = []  # at most one (capped, game)
 
     @property
     def games(self) -> int:
         return sum(self.ends)
 
-    def count(self, outcomes: Array, first: int) -> None:
+    def count(self, outcomes: Records, first: int) -> None:
         """Add the outcomes of games numbered from `first`."""
         new, end = Tally(len(self.wins)), outcomes["end"]
         over = np.flatnonzero((end == WON) | (end == DRAW))
@@ -77,7 +77,7 @@ class Tally:
         if len(over):
             new.longest = [(-int(rounds.max()), first + int(over[rounds.argmax()]))]
         for kind in (CYCLE, CAP):
-            new.endless += [(kind, first + int(i)) for i in np.flatnonzero(end == kind)[:1]]
+            new.endless += [(kind == CAP, first + int(i)) for i in np.flatnonzero(end == kind)[:1]]
         self.add(new)
 
     def add(self, other: "Tally") -> None:
@@ -116,7 +116,7 @@ class Tally:
         )
 
 
-def _sums(counts: Array) -> tuple[int, int]:
+def _sums(counts: Ints) -> tuple[int, int]:
     """The sum and the sum of squares of a histogram's values, in Python's unbounded ints."""
     values = np.flatnonzero(counts)
     weighted = values.astype(object) * counts[values].astype(object)

@@ -8,10 +8,9 @@ from os import PathLike
 from typing import Any
 
 from krig_env.checks import brief, is_list, seed_or_random, whole
-from krig_env.engine.setup import Policy, check_policies
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.intervals import share_interval
-from krig_env.policies.names import resolve
+from krig_env.policies.contract import Policy, players_for
 from krig_env.rules import Rules, check_rules
 from krig_env.study.simulate import MAX_GAMES, simulate
 
@@ -92,7 +91,7 @@ def _entrants(policies: Any, rules: Rules) -> tuple[list[str], list[Policy]]:
     if len(listed) < 2:
         raise KrigValueError(f"a tournament needs at least two policies, not {len(listed)}")
     names = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
-    return names, check_policies(resolve(listed), len(listed), rules)
+    return names, players_for(listed, len(listed), rules)
 
 
 def _name(policy: Any) -> str:

@@ -8,17 +8,15 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import islice
 
 import gymnasium
 import numpy as np
 from scipy import stats
 
-from krig_env.engine.games import Games
-from krig_env.engine.playout import OUTCOME, play_games
-from krig_env.engine.state import CYCLE, Array
+from krig_env.engine import CYCLE, Games, Ints, play_orders
 from krig_env.exact.solve import solve
-from krig_env.rules import Rules
+from krig_env.rules import Piles, Rules
 from krig_env.study.play import play
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary
@@ -56,7 +54,7 @@ def _length(claim: str, source: str, expected: float, sample: Summary, slack: fl
     return _row(claim, source, expected, sample.mean_rounds or 0, Z * error + slack)
 
 
-def _even(claim: str, counts: Array, freedom: int, scale: float = 1) -> Row:
+def _even(claim: str, counts: Ints, freedom: int, scale: float = 1) -> Row:
     """Pearson's chi-squared, for counts that should all be equal."""
     measured = scale * ((counts - counts.mean()) ** 2).sum() / counts.mean()
     most = stats.chi2.isf(stats.norm.sf(Z), freedom)
@@ -91,15 +89,11 @@ def four_aces(seed: int) -> Iterator[Row]:
 
 
 def endless_deals(_: int) -> Iterator[Row]:
-    outcome, stop = np.empty(1, OUTCOME), np.zeros(1, bool)
     for (pickup, source), counts in OEIS.items():
         for size, expected in enumerate(counts, 2):
-            cards, half, endless = range(1, size + 1), (size + 1) // 2, 0
-            games = Games(Rules(pickup=pickup), 3, deal=[cards[:half], cards[half:]])
-            dealt, end = games.setup["deal"][0, :size], outcome["end"]
-            for dealt[:] in permutations(cards):
-                play_games(*games.arrays, outcome, stop)
-                endless += end[0] == CYCLE
+            cards, half = range(1, size + 1), (size + 1) // 2
+            outcomes = play_orders(Rules(pickup=pickup), [cards[:half], cards[half:]])
+            endless = (outcomes["end"] == CYCLE).sum()
             yield _row(f"endless deals of {size} cards, {pickup}", source, expected, endless, 0)
 
 
@@ -150,11 +144,10 @@ def fair_seats(seed: int) -> Iterator[Row]:
 def uniform_chance(seed: int) -> Iterator[Row]:
     size = 36_000
 
-    def piles(rules: Rules, deal: list[list[int]] | None, layers: int) -> list[tuple[int, ...]]:
+    def piles(rules: Rules, deal: Piles | None, layers: int) -> list[tuple[int, ...]]:
         games = Games(rules, size, deal=deal)
-        games.start(np.arange(size), seed, np.arange(size))
-        for _ in range(layers):
-            games.step()
+        games.start(seed, np.arange(size))
+        next(islice(games.course(), layers, None))
         return [(*one, *other) for one, other in map(games.piles, range(size))]
 
     def orders(claim: str, possible: int, seen: list[tuple[int, ...]]) -> Row:

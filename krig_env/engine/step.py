@@ -1,0 +1,172 @@
+"""The kernels that deal, step and observe a batch of games, each in one call."""
+
+from collections.abc import Sequence
+
+from krig_env.engine.chance import roll
+from krig_env.engine.flow import advance, start
+from krig_env.engine.hands import position, real_slot
+from krig_env.engine.jit import Kernel, inline, row
+from krig_env.engine.notes import forget
+from krig_env.engine.observe import observe, write_mask
+from krig_env.engine.rewards import ending, move_worth, pay, potential
+from krig_env.engine.scripts import choose, scripted_slot
+from krig_env.engine.state import (
+    CAP,
+    PLAYING,
+    U64,
+    AllNotes,
+    Floats,
+    Game,
+    Ints,
+    Notes,
+    Records,
+    Setup,
+    has,
+    players,
+    read,
+)
+
+TERMINATED, TRUNCATED, ACTIVE, ENDING = range(4)  # the parts of `flags`
+
+
+@Kernel
+def step_games(
+    games: Sequence[Game],
+    setup: Records,
+    notes: AllNotes,
+    slots: Ints,
+    observations: Floats,
+    masks: Ints,
+    rewards: Floats,
+    flags: Ints,
+    totals: Ints,
+) -> int:
+    """Lay a layer in each game, and report on its watched seats.
+
+    A game whose watched seats have all ended their episodes is dealt anew instead. With no watched
+    seat, a game that is over stays so. The arrays are flat, with a row for each watched seat;
+    `totals` has each game's rounds, then its wars. Returns how many episodes ended, or -1 and moves
+    nothing if a slot is out of range.
+    """
+    rules, rows, ended, bad = read(setup), len(slots), 0, False
+    for slot in slots:
+        bad |= U64(slot) >= U64(rules.hand)
+    if bad:
+        return -1
+    width = len(observations) // max(1, rows)
+    for i in range(len(games)):
+        game, seat_notes, first = games[i], row(notes, i), i * rules.watched
+        before = active(game, rules)
+        if before or (not rules.watched and game.end == PLAYING):
+            for seat in range(rules.watched):
+                game.slot[seat] = real_slot(game, rules, seat, slots[first + seat], rules.sort_hand)
+                rewards[first + seat] = potential(game, rules, seat) if rules.shaped else 0.0
+            choose(game, rules, seat_notes)
+            advance(game, rules, seat_notes)
+            if rules.shaped:
+                move_worth(game, rules)
+        elif rules.watched:
+            game.number += U64(1)
+            start(game, rules, seat_notes)
+        after = active(game, rules)
+        for seat in range(rules.watched):
+            at, end, reward = first + seat, ending(game, seat), 0.0
+            if rules.shaped and has(before, seat):
+                reward = rules.deck.gamma * potential(game, rules, seat) - rewards[at]
+            flags[TERMINATED * rows + at] = flags[TRUNCATED * rows + at] = False
+            if has(before & ~after, seat):
+                flags[TERMINATED * rows + at] = end not in (PLAYING, CAP)
+                flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, rules)
+                reward += pay(game, rules, seat)
+                ended += 1
+            flags[ACTIVE * rows + at], flags[ENDING * rows + at] = has(after, seat), end
+            rewards[at] = reward
+            out = observations[at * width : (at + 1) * width]
+            observe(game, rules, seat_notes, seat, rules.observation, rules.sort_hand, out)
+            write_mask(game, rules, seat, masks[at * rules.hand :])
+        totals[i], totals[len(games) + i] = game.rounds, game.wars
+    return ended
+
+
+@inline
+def out_of_time(game: Game, rules: Setup) -> bool:
+    return 0 < rules.max_layers <= game.layers
+
+
+@inline
+def active(game: Game, rules: Setup) -> int:
+    """The watched seats whose episodes are running."""
+    if game.end != PLAYING or out_of_time(game, rules):
+        return 0
+    return game.alive & (1 << rules.watched) - 1
+
+
+@Kernel
+def start_games(games: Sequence[Game], setup: Records, notes: AllNotes, rows: Ints) -> None:
+    rules = read(setup)
+    for i in rows:
+        start(games[i], rules, row(notes, i))
+
+
+@Kernel
+def start_notes(
+    games: Sequence[Game], setup: Records, notes: Sequence[Sequence[Notes]], seats: int
+) -> None:
+    rules = read(setup)
+    for i in range(len(games)):
+        for seat in range(players(games[i], rules)):
+            if has(seats, seat):
+                forget(games[i], rules, notes[i][seat], seat)
+
+
+@Kernel
+def observe_games(
+    games: Sequence[Game],
+    setup: Records,
+    notes: AllNotes,
+    rows: Ints,
+    seat: int,
+    kind: int,
+    sort_hand: int,
+    observations: Floats,
+    masks: Ints,
+) -> None:
+    rules = read(setup)
+    for k, i in enumerate(rows):
+        observe(games[i], rules, row(notes, i), seat, kind, sort_hand, observations[k])
+        write_mask(games[i], rules, seat, masks[k])
+
+
+@Kernel
+def suggest_slots(
+    games: Sequence[Game], setup: Records, notes: AllNotes, script: int, slots: Ints
+) -> None:
+    """What a script would lay for each watched seat, as that seat is shown its slots."""
+    rules = read(setup)
+    for i in range(len(games)):
+        for seat in range(rules.watched):
+            slot = scripted_slot(games[i], rules, row(notes, i), seat, script)
+            slot = position(games[i], rules, seat, slot) if rules.sort_hand else slot
+            slots[i, seat] = slot * has(games[i].laying, seat)
+
+
+@Kernel
+def set_slots(
+    games: Sequence[Game],
+    setup: Records,
+    _notes: None,
+    rows: Ints,
+    seat: int,
+    sort_hand: int,
+    slots: Ints,
+    chances: Floats,
+) -> None:
+    """Set a seat's slots. Where `chances` has rows, they are drawn from those with its dice."""
+    rules = read(setup)
+    for k in range(len(chances)):
+        left = (roll(games[rows[k]], seat) >> U64(11)) * 2.0**-53
+        for slot in range(rules.hand):
+            slots[k] = slot if left >= 0 and chances[k, slot] > 0 else slots[k]
+            left -= chances[k, slot]
+    for k, i in enumerate(rows):
+        games[i].slot[seat] = real_slot(games[i], rules, seat, slots[k], sort_hand)

@@ -1,0 +1,163 @@
+"""Many games stepped in one compiled call: the core of the vector, seats and SB3 envs."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import Discrete
+
+from krig_env.checks import brief, is_list, whole, whole_numbers
+from krig_env.engine import MAX_GAMES, Bools, Ints, Step
+from krig_env.envs.adapter import SETTINGS, Adapter
+from krig_env.envs.keywords import check_options, near_miss
+from krig_env.envs.seeding import Seeds
+from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
+from krig_env.policies.contract import Policies
+
+Indices = int | Sequence[int] | Ints | range | None
+RESET_OPTIONS = ("deal", "reset_mask")
+
+
+class Batch(Adapter):
+    num_envs: int
+
+    def _set_up_batch(
+        self,
+        games: int,
+        keywords: Mapping[str, Any],
+        others: tuple[str, ...],
+        every_seat: bool,
+        max_episode_steps: int | None,
+    ) -> None:
+        no_limit = isinstance(max_episode_steps, int | np.integer) and max_episode_steps == -1
+        limit = None if no_limit else max_episode_steps
+        limit = None if limit is None else whole("max_episode_steps", limit, 1, 2**62)
+        size = whole("num_envs", games, 1, MAX_GAMES)
+        self._set_up(size, keywords, (*others, "max_episode_steps"), every_seat, limit)
+        self.single_observation_space = self._box()
+        self.single_action_space: Discrete = Discrete(self.rules.slots)
+
+    def _reset(self, seed: Seeds, options: Mapping[str, Any] | None) -> Bools:
+        """Deal all games, or those of `reset_mask`. Returns which."""
+        deal, size = self._given_deal(options, RESET_OPTIONS), len(self._games)
+        chosen = check_options(options, RESET_OPTIONS).get("reset_mask", np.ones(size, bool))
+        if not is_list(chosen) or (chosen := np.array(chosen)).dtype != bool:
+            raise KrigTypeError(f"reset_mask must be an array of bools, not {brief(chosen)}")
+        if chosen.shape != (size,) or not chosen.any():
+            raise KrigValueError(f"reset_mask must have shape ({size},) and a True in it")
+        if not chosen.all():
+            self._need_deal()
+        self._deal(seed, deal, np.flatnonzero(chosen))
+        self._show()
+        return chosen
+
+    def _step(self, actions: object, shape: tuple[int, ...]) -> Step:
+        self._need_deal()
+        return self._games.step(
+            whole_numbers("actions must be a slot for each agent", actions, shape)
+        )
+
+    def _restart(self, step: Step, rows: Ints) -> None:
+        """Start the next game in these rows, and put its opening into `step`."""
+        games = self._games
+        games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
+        agents = (rows[:, None] * games.watched + np.arange(games.watched)).ravel()
+        step.observations[agents], step.masks[agents] = self._observe(rows)
+        step.rounds[rows] = step.wars[rows] = step.ends[agents] = 0
+
+
+class Envs(Batch):
+    """A batch that poses as `num_envs` single envs, whose attributes libraries get and set."""
+
+    _extras: dict[str, dict[int, object]]  # what users have set that means nothing to us
+
+    def set_opponent(self, opponent: Policies, indices: Indices = None) -> None:
+        """Change the other seats' policies from the next step on, in all games or in `indices`."""
+        self._seat(opponent, None if indices is None else self._rows(indices))
+
+    def suggest(self, policy: str) -> Ints:
+        """The action that a scripted policy would take now in each env."""
+        return self._suggest(policy).ravel()
+
+    def action_masks(self) -> Bools:
+        """Which slots hold a card to lay, in each env."""
+        return self._masks()
+
+    def _rows(self, indices: Any) -> Ints:
+        size = self.num_envs
+        if indices is None:
+            return np.arange(size)
+        listed = indices if is_list(indices) or isinstance(indices, Iterator | Set) else [indices]
+        return np.array([whole("an index", i, -size, size - 1) % size for i in listed], np.int64)
+
+    def _spec_of_one(self) -> EnvSpec:
+        """What `gym.make` would record for one of these envs."""
+        spec = vars(self).get("spec") or self._made_as
+        skipped = ("num_envs", "vectorization_mode", "autoreset_mode", "max_episode_steps")
+        keywords = {name: value for name, value in spec.kwargs.items() if name not in skipped}
+        return replace(spec, kwargs=keywords, max_episode_steps=self._values["max_episode_steps"])
+
+    def _note_spec(self, id: str, keywords: Mapping[str, Any], opponent: object) -> None:
+        given = (
+            {}
+            if isinstance(opponent, str) and opponent in ("top", "self")
+            else {"opponent": opponent}
+        )
+        self._made_as, self._extras = replace(gymnasium.spec(id), kwargs={**keywords, **given}), {}
+
+    def _get_each(self, name: str, rows: Ints) -> list[Any]:
+        games = (rows // self._games.watched).tolist()
+        if name in self._extras and self._extras[name].keys() >= {*rows.tolist()}:
+            return [self._extras[name][row] for row in rows.tolist()]
+        if name == "opponent":
+            return [self._opponents[game] for game in games]
+        if name == "np_random_seed":
+            if not self._new_series:
+                return self._games.read("seed", np.array(games, int)).tolist()
+            return [self.np_random_seed + game * (self.np_random_seed >= 0) for game in games]
+        if name == "spec":
+            return [self._spec_of_one()] * len(rows)
+        name = f"single_{name}" if name in ("observation_space", "action_space") else name
+        if not hasattr(self, name):
+            raise KrigAttributeError(f"the envs have no attribute {brief(name)}")
+        return [getattr(self, name)] * len(rows)
+
+    def _set_each(self, name: str, values: Sequence[Any], rows: Ints) -> None:
+        if name == "opponent":
+            groups: dict[int, list[int]] = {}
+            for i, value in enumerate(values):
+                groups.setdefault(id(value), []).append(i)
+            for group in groups.values():  # check them all before any is seated
+                self._seat(values[group[0]], rows[:0])
+            for group in groups.values():
+                self._seat(values[group[0]], rows[group])
+        elif name in (*SETTINGS, "np_random", "metadata"):
+            same = all(value is values[0] or np.array_equal(value, values[0]) for value in values)
+            if len({*rows.tolist()}) != self.num_envs or not same:
+                raise KrigValueError(f"the envs share their {name}: give all of them one value")
+            setattr(self, name, values[0])
+        elif hasattr(self, name) or name == "spec":
+            raise KrigAttributeError(f"{name} cannot be set")
+        elif meant := near_miss(name, SETTINGS):
+            raise KrigAttributeError(
+                f"setting {brief(name)} would do nothing: did you mean {meant}?"
+            )
+        else:
+            self._extras.setdefault(name, {}).update(zip(rows.tolist(), values, strict=True))
+
+    def _call_each(self, name: str, rows: Ints, *args: Any, **more: Any) -> list[Any]:
+        if name == "action_masks":
+            return [*self.action_masks(*args, **more)[rows]]
+        if name == "suggest":
+            return self.suggest(*args, **more)[rows].tolist()
+        if name == "render":
+            return [self._render(row // self._games.watched) for row in rows]
+        if name == "set_opponent":
+            self.set_opponent(*args, **more | {"indices": rows})
+            return [None] * len(rows)
+        raise KrigAttributeError(
+            f"in a batch you can call action_masks, suggest, render or set_opponent, not {brief(name)}"
+        )

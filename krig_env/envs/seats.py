@@ -1,0 +1,78 @@
+"""A batch of games in which every seat is an agent."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from krig_env.engine import WON, Bools, Floats, Ints
+from krig_env.envs.batch import Batch
+from krig_env.envs.keywords import EnvKeywords
+from krig_env.envs.seeding import Seeds
+
+
+class KrigSeatsEnv(Batch):
+    """`num_envs` games of the PettingZoo env in one call. Arrays begin with (games, seats).
+
+    A seat's `terminated` or `truncated` is true in the one step that ends its episode. Once no seat
+    of a game is active, the next step ignores its slots, pays 0 and deals its next game.
+
+    `info` has `action_mask`, `active` (whether the seat's episode is running), and each game's
+    `rounds` and `wars`. With `numeric_info` it has each seat's `is_success` and `outcome` too.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        max_episode_steps: int | None = None,
+        **keywords: Unpack[EnvKeywords],
+    ) -> None:
+        self._set_up_batch(num_envs, keywords, ("id",), True, max_episode_steps)
+        self.num_envs = len(self._games)
+        self._shape = self.num_envs, self.rules.players
+        self._active: Bools = np.zeros(self._shape, bool)
+        self._ends: Ints = np.zeros(self._shape, np.int8)
+
+    def reset(
+        self, *, seed: Seeds = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Game i gets `seed + i`. The options are `deal` and `reset_mask`, as in the vector env."""
+        chosen, games = self._reset(seed, options), self._games
+        self._active[chosen], self._ends[chosen] = True, 0
+        observations, masks = self._observe()
+        info = self._infos(masks, games.read("rounds"), games.read("wars"))
+        return observations.reshape(*self._shape, -1), info
+
+    def step(self, slots: ArrayLike) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+        step, shape = self._step(slots, self._shape), self._shape
+        self._active, self._ends = step.active.reshape(shape), step.ends.reshape(shape)
+        self._show()
+        return (
+            step.observations.reshape(*shape, -1),
+            step.rewards.reshape(shape),
+            step.terminated.reshape(shape),
+            step.truncated.reshape(shape),
+            self._infos(step.masks, step.rounds, step.wars),
+        )
+
+    def _infos(self, masks: Ints, rounds: Ints, wars: Ints) -> dict[str, Any]:
+        info = {"action_mask": masks.reshape(*self._shape, -1), "rounds": rounds, "wars": wars}
+        if self._numeric:
+            info |= {"is_success": self._ends == WON, "outcome": self._ends.astype(np.int64)}
+        return info | {"active": self._active.copy()}
+
+    def suggest(self, policy: str) -> Ints:
+        """The slot that a scripted policy would lay now in each seat of each game."""
+        return self._suggest(policy)
+
+    def action_masks(self) -> Bools:
+        """Which slots hold a card to lay."""
+        return self._masks().reshape(*self._shape, -1)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(map(self._render, range(self.num_envs)))
+
+    def close(self) -> None:
+        self._close_window()

@@ -1,0 +1,85 @@
+"""What a policy is, and the checks that it passes before it takes a seat.
+
+docs/policies.md states the contract. The engine checks each answer (`engine/seating.py`).
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from krig_env.checks import brief, is_list, one_of, true_or_false, whole
+from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Caller, Floats, Sight
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.policies.names import resolve
+from krig_env.rules import Rules
+
+MAX_STATE_SIZE = 1_000_000
+
+Policy: TypeAlias = (
+    str
+    | PathLike[str]
+    | Callable[[Floats, Bools], ArrayLike]
+    | Callable[[Floats, Bools, Floats], ArrayLike]
+)
+"""A name, a path, or a function of (observations, masks) that gives slots or probabilities.
+
+A function's attributes `observation` and `sort_hand` say what it is shown. With `state_size = k` it
+gets a third argument of shape (rows, k) to write its memory into.
+"""
+Policies: TypeAlias = Policy | Sequence[Policy]
+"""One policy for all the seats in question, or one for each."""
+
+
+def player_for(
+    policy: object, rules: Rules, name: str = "policy", sight: Sight | None = None
+) -> str | Caller:
+    """A checked policy, as the engine seats it. It is shown `sight` unless it asks for another."""
+    if isinstance(policy := resolve(policy), Caller):
+        return policy
+    if isinstance(policy, str):
+        if policy == "human":
+            raise KrigValueError(f"{name} cannot be 'human' here: people play in krig_env.play")
+        return one_of(name, policy, SCRIPTS)
+    is_model = hasattr(policy, "predict") and (not callable(policy) or hasattr(policy, "forward"))
+    if is_model or (inspect.ismethod(policy) and policy.__name__ == "predict"):
+        raise KrigTypeError(
+            f"{name} cannot be a model or its predict method, which takes no masks and returns a "
+            "pair; use krig_env.from_sb3(model), or krig_env.load_policy(run) for a saved run"
+        )
+    if not callable(policy):
+        raise KrigTypeError(
+            f"{name} must be one of {', '.join(SCRIPTS)}, a path, or a function of "
+            f"(observations, masks), not {brief(policy)}"
+        )
+    if hasattr(policy, "check_rules"):
+        policy.check_rules(rules)
+    if hasattr(policy, "for_rules"):  # it reads observations, and needs to know their fields
+        policy = policy.for_rules(rules)
+    sight = sight or Sight()
+    if (observation := getattr(policy, "observation", None)) is not None:
+        sight = Sight(one_of(f"{name}.observation", observation, OBSERVATIONS))
+    if (sort_hand := getattr(policy, "sort_hand", None)) is not None:
+        sight = sight._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
+    size = getattr(policy, "state_size", None)
+    size = 0 if size is None else whole(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
+    return Caller(policy, sight, size)
+
+
+def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
+    """One policy for each of `seats` seats, from one for all or a list. None is "top"."""
+    if not is_list(policies):
+        return ["top" if policies is None else resolve(policies)] * seats
+    if len(policies) != seats:
+        raise KrigValueError(
+            f"{name} must be one policy or a list of {seats}, not of {len(policies)}"
+        )
+    return [*policies]
+
+
+def players_for(
+    policies: object, seats: int, rules: Rules, name: str = "policies", sight: Sight | None = None
+) -> list[str | Caller]:
+    return [player_for(one, rules, name, sight) for one in per_seat(policies, seats, name)]
