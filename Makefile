@@ -22,7 +22,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-train: EXTRAS := train,view
-.venv/has-dev: EXTRAS := train,view,pettingzoo,dask,dev
+.venv/has-dev: EXTRAS := train,view,pettingzoo,openspiel,dask,dev
 .venv/has-peers: EXTRAS := train,peers
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing krig-env[$(EXTRAS)] in .venv, which takes a minute or two."

@@ -12,6 +12,7 @@ from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
 from krig_env.envs.recording import RecordGame
 from krig_env.envs.seats import KrigSeatsEnv
 from krig_env.errors import KrigError
+from krig_env.exact.equilibrium import Equilibrium, equilibrium, exploitability
 from krig_env.exact.solve import Solution, solve
 from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import load_policy
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "EnvKeywords",
+    "Equilibrium",
     "KrigError",
     "Policy",
     "RecordGame",
@@ -37,6 +39,8 @@ __all__ = [
     "Standings",
     "Summary",
     "__version__",
+    "equilibrium",
+    "exploitability",
     "load_policy",
     "parallel_env",
     "play",

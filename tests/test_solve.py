@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reference import play_classic
 
 from krig_env import Rules, simulate, solve
-from krig_env.exact import graph
+from krig_env.exact import size
 
 TINY = Rules(ranks=3, suits=2, variant="choose")
 
@@ -71,7 +71,7 @@ def test_it_agrees_with_the_simulator_and_its_size_estimate_is_high(rules, deck,
     assert all(close(count, 4000, chance) for count, chance in zip(counts, chances, strict=True))
     error = 5 * sample.sd_rounds / sum(sample.lengths) ** 0.5
     assert sample.mean_rounds == pytest.approx(exact.mean_rounds, abs=error + 1e-9)
-    assert exact.states <= graph.estimate(rules)
+    assert exact.states <= size.estimate(rules)
 
 
 def test_a_given_deal_may_be_endless_or_a_whole_deck():
@@ -108,16 +108,16 @@ def test_best_finds_the_winning_order_and_beats_every_policy():
     ],
 )
 def test_the_best_policy_earns_its_figure_in_an_env(rules, others):
-    solution, size = solve(rules, policies=["best", *others]), 3000
-    envs = gym.make_vec("Krig-v0", size, **asdict(rules), opponent=others, observation="full")
-    seen, waiting, wins = envs.reset(seed=0)[0], np.ones(size, bool), 0
-    slots = np.zeros(size, int)
+    solution, games = solve(rules, policies=["best", *others]), 3000
+    envs = gym.make_vec("Krig-v0", games, **asdict(rules), opponent=others, observation="full")
+    seen, waiting, wins = envs.reset(seed=0)[0], np.ones(games, bool), 0
+    slots = np.zeros(games, int)
     while waiting.any():
         slots[waiting] = solution.policy(seen[waiting])
         seen, rewards, terminated, truncated, _ = envs.step(slots)
         wins += (rewards[waiting] == 1).sum()
         waiting &= ~(terminated | truncated)
-    assert close(wins, size, solution.wins[0])
+    assert close(wins, games, solution.wins[0])
 
 
 def test_the_best_policy_refuses_what_it_cannot_read():
@@ -132,14 +132,14 @@ def test_the_best_policy_refuses_what_it_cannot_read():
         policy(full.reset(seed=0)[0])
 
 
-@pytest.mark.parametrize("policies", [["counter", "top"], ["top", "best"], [max, "top"], ["top"]])
+@pytest.mark.parametrize("policies", [["counter", "top"], ["top", "best"], "best", [7, "top"], ["top"]])
 def test_policies_that_cannot_be_solved_are_refused(policies):
     with pytest.raises((ValueError, TypeError), match="polic"):
         solve(TINY, policies=policies)
 
 
 def test_a_large_game_is_refused_with_its_size_and_a_deck_that_fits(monkeypatch):
-    monkeypatch.setattr(graph, "MAX_STATES", 200_000)
+    monkeypatch.setattr(size, "MAX_STATES", 200_000)
     deck = np.random.default_rng(0).permutation(Rules().deck)
     for rules, deal in ((Rules(players=3), None), (Rules(), [deck[:26], deck[26:]])):
         with pytest.raises(ValueError, match=r"52 cards.*e\+5\d states.*would fit") as refusal:

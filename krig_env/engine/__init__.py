@@ -2,6 +2,7 @@
 
 from krig_env.engine.cache import FINGERPRINT
 from krig_env.engine.games import MAX_GAMES, Games, Step
+from krig_env.engine.numbering import Numbering
 from krig_env.engine.observe import OBSERVATIONS, Sight, fields, lows, width
 from krig_env.engine.scripts import SCRIPTS
 from krig_env.engine.seating import Caller, Player
@@ -20,6 +21,7 @@ from krig_env.engine.state import (
     Ints,
     Records,
 )
+from krig_env.engine.tree import Nodes, Tree, as_held
 
 __all__ = [
     "CAP",
@@ -40,10 +42,14 @@ __all__ = [
     "Floats",
     "Games",
     "Ints",
+    "Nodes",
+    "Numbering",
     "Player",
     "Records",
     "Sight",
     "Step",
+    "Tree",
+    "as_held",
     "fields",
     "lows",
     "outcomes_of",

@@ -1,95 +1,124 @@
-"""A small game's graph of states: how large it may be, and building it with the engine."""
+"""A small game as a graph, found by following its tree until no node is new."""
 
-import math
-from collections import Counter
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from krig_env.engine.explore import DONE, EDGES, NODES, ROWS, explore, key_size
-from krig_env.engine.games import Games
-from krig_env.engine.state import Array
+from krig_env.engine import Bools, Caller, Floats, Ints, Nodes, Numbering, Player, Tree
 from krig_env.errors import KrigValueError
-from krig_env.rules import Rules
+from krig_env.exact import size
+from krig_env.exact.sights import needs_of
+from krig_env.rules import Piles, Rules
 
-MAX_STATES = 10_000_000
-MAX_EDGES = 80_000_000
-MAX_KEY_BYTES = 600_000_000
-FIRST_TRY = 50_000  # states; most graphs fit in this, and need no large tables
-STRIDE = 100_000  # nodes between two chances for Ctrl-C
+Progress: TypeAlias = Callable[[str], object]
+BATCH = 8192  # nodes or moves at a time: they fit the processor's cache, and Ctrl-C is soon heard
 
 
-@dataclass(frozen=True)
 class Graph:
-    """Node n has the rows from `first_rows[n]`, one for each choice; row 0 is the deal.
+    """Each node has a row of `moves` for each choice of the free seats: the next node's chances.
 
-    Row r leads to `targets[row_ends[r]:row_ends[r + 1]]`, all equally likely. The first nodes are
-    the endings: a win for each seat, then a draw.
+    `shapes` says how many choices seats 0 and 1 have in each node; seat 1's vary fastest. The first
+    nodes are the endings, which have no rows: a win for each seat, then a draw. The root is next.
     """
 
-    endings: int
-    keys: Array
-    index: Array
-    first_rows: Array
-    row_ends: Array
-    targets: Array
-    opens_round: Array
+    def __init__(self, endings: int, shapes: Ints, moves: sparse.csr_array) -> None:
+        self.endings, self.shapes, self.moves, self.nodes = endings, shapes, moves, len(shapes)
+        self.first_rows = np.append(0, shapes.prod(axis=1).cumsum())
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The node of each row."""
+        return np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(self.first_rows))
 
 
-def estimate(rules: Rules, cards: list[int] | None = None) -> int:
-    """About how many states a game may have, erring on the high side."""
-    cards = cards or rules.deck
-    size = len(cards)
-    orders = math.factorial(size) // math.prod(map(math.factorial, Counter(cards).values()))
-    splits = math.comb(size + rules.players - 1, rules.players - 1)
-    # The factors for wars, shuffles and hands are from counts on decks of 7 to 10 cards.
-    return orders * splits * 2 * math.ceil(rules.slots**1.5)
+class Explored(NamedTuple):
+    graph: Graph
+    numbering: Numbering
+    slots: Ints  # of seats 0 and 1 in each row, if they are free
+    lays: Bools  # for each node: whether the seats lay a layer, and chance draws no card
+    opens_round: Bools
 
 
-def build(games: Games) -> Graph:
-    """The graph of `games`, which hold the rules, deal and policies. It refuses a large one."""
-    rules, cards = games.rules, [card for pile in games.deal or () for card in pile]
-    if not cards and estimate(rules) > MAX_STATES:
-        raise _too_large(rules, cards)
-    width = key_size(rules, len(cards) or rules.deck_size)
-    # A deal of far too many cards fits only if it ends soon or has no chance in it: give up early.
-    most = MAX_STATES // (20 if estimate(rules, cards) > MAX_STATES**2 else 1)
-    for room in (FIRST_TRY, min(most, MAX_KEY_BYTES // width)):
-        if graph := _explore(games, room, width):
-            return graph
-    raise _too_large(rules, cards)
-
-
-def _explore(games: Games, room: int, width: int) -> Graph | None:
-    endings, edges = games.rules.players + 1, min(MAX_EDGES, 64 * room)
-    keys, index = np.empty((room, width), np.uint8), np.zeros(2 << room.bit_length(), np.int32)
-    first_rows, row_ends = np.ones(room + 1, np.int32), np.zeros(edges + 1, np.int32)
-    targets, opens_round = np.empty(edges, np.int32), np.zeros(room, bool)
-    counts = np.zeros(4, np.int64)
-    counts[[NODES, DONE]] = endings
-    arrays = keys, index, first_rows, row_ends, targets, opens_round, counts
-    while counts[ROWS] == 0 or counts[DONE] < counts[NODES]:
-        if not explore(*games.arrays, arrays, STRIDE):
-            return None
-    nodes = counts[NODES]
-    rows = first_rows[: nodes + 1], row_ends[: counts[ROWS] + 1], targets[: counts[EDGES]]
-    return Graph(endings, keys[:nodes], index, *rows, opens_round[:nodes])
-
-
-def _too_large(rules: Rules, cards: list[int]) -> KrigValueError:
-    size = len(cards) or rules.deck_size
-    decks = [
-        replace(rules, ranks=ranks, suits=suits)
-        for suits in range(1, min(rules.suits, 4) + 1)
-        for ranks in range(2, min(rules.ranks, 12) + 1)
-        if rules.players <= ranks * suits < size
-    ]
-    fitting = [deck for deck in decks if estimate(deck) <= MAX_STATES / 4]
-    best = max(fitting, key=lambda deck: (deck.suits == 2, deck.deck_size), default=None)
-    advice = f"ranks={best.ranks}, suits={best.suits} would fit" if best else "try fewer players"
-    return KrigValueError(
-        f"this game is too large to solve: its {size} cards make up to about "
-        f"{Decimal(estimate(rules, cards)):.1e} states, and the limit is {MAX_STATES:,} states or "
-        f"{MAX_EDGES:,} moves; {advice}"
+def explore(
+    rules: Rules, deal: Piles | None, players: Sequence[Player], progress: Progress, *, sort: bool
+) -> Explored:
+    """The graph, where the first seats may be free (None). `sort` lets it sort hands."""
+    sight, any_order = needs_of(players)
+    room, tree = size.room(rules, deal, sight), Tree(rules, deal)
+    numbering = Numbering(tree, sight, any_order if sort else ())
+    room, done = min(room, size.MAX_KEY_BYTES // numbering.bytes_each), numbering.endings
+    free = np.array([player is None for player in players[:2]])
+    shapes, flags = [np.zeros((done, 2), np.int8)], [np.zeros((2, done), bool)]
+    row_sizes, slots, targets, chances, moves_left = [], [], [], [], size.MAX_MOVES
+    while done < numbering.size:
+        progress(f"found {numbering.size:,} nodes")
+        nodes = numbering.nodes(done, done + BATCH)
+        parts = _parts(tree, nodes, players)
+        counts = np.column_stack([(part > 0).sum(axis=1) for part in parts])
+        if (moves_left := moves_left - counts.prod(axis=1).sum()) < 0:
+            raise size.too_large(rules, deal, sight)
+        shape, lays, done = counts[:, :2] ** free, parts[-1][:, 0] > 0, done + len(counts)
+        shapes.append(shape.astype(np.int8))
+        flags.append(np.stack([lays, lays & tree.opens_round(nodes)]))
+        row_counts = shape.prod(axis=1)
+        row_sizes.append((counts.prod(axis=1) // row_counts).astype(np.int32).repeat(row_counts))
+        start = np.arange(len(counts)), np.zeros((len(counts), 0), np.int8), np.ones(len(counts))
+        for rows, moves, chance in _combine(parts, *start):
+            targets.append(numbering.add(tree.after(nodes, rows, moves)))
+            chances.append(chance)
+            slots.append(moves[:, :2].copy())
+            if numbering.size > room:
+                raise size.too_large(rules, deal, sight)
+    ends = np.concatenate([[0], *row_sizes]).cumsum().astype(np.int32)
+    entries = np.concatenate(chances), np.concatenate(targets), ends
+    graph = Graph(
+        numbering.endings, np.concatenate(shapes), sparse.csr_array(entries, (len(ends) - 1, done))
     )
+    return Explored(graph, numbering, np.concatenate(slots)[ends[:-1]], *np.hstack(flags))
+
+
+def _parts(tree: Tree, nodes: Nodes, players: Sequence[Player]) -> list[Floats]:
+    """For each seat and then for the draw, the chance of each option. A free seat's are all 1."""
+    hands, copies = tree.options(nodes)
+    copies[:, 0] = ~copies.any(axis=1)
+    parts = []
+    for seat, player in enumerate(players):
+        hand = hands[:, seat]
+        differs = (hand[:, 1:] > 0) & (hand[:, 1:] != hand[:, :-1])  # twins side by side are one
+        part = np.column_stack([np.ones(len(hand)), differs])
+        if player is not None and len(rows := np.flatnonzero(differs.any(axis=1))):
+            if isinstance(player, Caller):
+                _check_steady(tree, nodes, rows[:64], seat, player)
+            chances = tree.chances(nodes, rows, seat, player)
+            for slot in range(hand.shape[1] - 1, 0, -1):
+                chances[:, slot - 1] += chances[:, slot] * ~differs[rows, slot - 1]
+            part[rows] *= chances
+        parts.append(part)
+    return [*parts, copies / copies.sum(axis=1, keepdims=True)]
+
+
+def _check_steady(tree: Tree, nodes: Nodes, rows: Ints, seat: int, player: Caller) -> None:
+    once, again = (tree.chances(nodes, rows, seat, player) for _ in range(2))
+    if not np.allclose(once, again, rtol=0, atol=1e-6):
+        raise KrigValueError(
+            f"the policy of seat {seat} gave two answers to one observation, so it cannot be "
+            "solved; have it return its probabilities, and not a slot that it has drawn"
+        )
+
+
+def _combine(
+    parts: list[Floats], rows: Ints, moves: Ints, chances: Floats
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Every way to go on with `moves` in the nodes `rows`, in order and a batch at a time."""
+    for start in range(0, len(rows), BATCH):
+        batch = rows[start : start + BATCH], moves[start : start + BATCH]
+        if not parts:
+            yield *batch, chances[start : start + BATCH]
+            continue
+        part = parts[0][batch[0]]
+        i, option = part.nonzero()
+        longer = np.column_stack([batch[1][i], option.astype(np.int8)])
+        yield from _combine(parts[1:], batch[0][i], longer, chances[start + i] * part[i, option])

@@ -15,7 +15,9 @@ import numpy as np
 from scipy import stats
 
 from krig_env.engine import CYCLE, Games, Ints, play_orders
+from krig_env.exact.equilibrium import equilibrium, exploitability
 from krig_env.exact.solve import solve
+from krig_env.policies.contract import Policy
 from krig_env.rules import Piles, Rules
 from krig_env.study.play import play
 from krig_env.study.simulate import simulate
@@ -108,6 +110,21 @@ def simulator_and_solver(seed: int) -> Iterator[Row]:
             yield _length(claim + "rounds", "solver", exact.mean_rounds or 0, sample)
 
 
+def perfect_play(_: int) -> Iterator[Row]:
+    """The figures are from a second solver of ours, and have seven decimals."""
+    rules, source = Rules(ranks=3, suits=2, variant="choose"), "our own"
+    perfect = equilibrium(rules)
+    yield _row("3x2 cards, open: value of perfect play", source, 0, perfect.value, 1e-7)
+    policies: dict[str, Policy] = {
+        "that play": perfect.policy,
+        "random": "random",
+        "striker": "striker",
+    }
+    for (name, policy), expected in zip(policies.items(), (0, 0.3655498, 0.6), strict=True):
+        measured = exploitability(rules, policy)
+        yield _row(f"  exploitability of {name}", source, expected, measured, 1e-7)
+
+
 def environments(seed: int) -> Iterator[Row]:
     env, games, differ = gymnasium.make("Krig-v0"), 200, 0
     for one in range(seed, seed + games):
@@ -168,6 +185,7 @@ CHECKS = (
     four_aces,
     endless_deals,
     simulator_and_solver,
+    perfect_play,
     environments,
     fair_seats,
     uniform_chance,

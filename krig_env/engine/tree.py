@@ -1,0 +1,280 @@
+"""`Tree`: the game as nodes and moves, for whoever wants to follow every branch.
+
+At a node either chance draws one card, or the seats lay a layer. The rules are those of `layer.py`:
+only the deal and `shuffle_loose` are replaced, by draws that the caller chooses.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from krig_env.engine.flow import deal, lay_and_settle, look_at_hands
+from krig_env.engine.jit import Kernel, compiled, inline, row, scratch
+from krig_env.engine.layer import ready
+from krig_env.engine.notes import forget
+from krig_env.engine.observe import OBSERVATIONS, Sight, fields, width
+from krig_env.engine.scripts import FACES, SCRIPTS, slot_with_die
+from krig_env.engine.seating import Caller
+from krig_env.engine.setup import make_setup
+from krig_env.engine.state import (
+    CARD_VALUES,
+    I64,
+    NOBODY,
+    PLAYING,
+    AllNotes,
+    Bools,
+    Floats,
+    Game,
+    Ints,
+    Records,
+    SeatNotes,
+    Setup,
+    card_at,
+    entry,
+    first,
+    has,
+    layout,
+    players,
+    put,
+    read,
+)
+from krig_env.engine.step import observe_games
+from krig_env.errors import KrigValueError
+from krig_env.rules import MAX_CARDS, Piles, Rules
+
+
+class Nodes(NamedTuple):
+    """A batch of nodes, which only a `Tree` can read. They are the first arguments of a kernel."""
+
+    games: Records
+    setup: Records
+    notes: Records | None = None
+
+
+class Tree:
+    """`root` is the node before the deal. With `memory`, all seats keep notes.
+
+    A move is a row of whole numbers: each seat's slot, then a draw. A draw is a place in `cards`,
+    and 0 where the seats lay.
+    """
+
+    def __init__(self, rules: Rules, deal: Piles | None = None, *, memory: bool = False) -> None:
+        self.rules, setup = rules, make_setup(rules, deal)
+        setup["remembering"] = memory * (2**rules.players - 1)
+        game, notes = layout(rules.players, max(rules.deck_size, sum(map(len, deal or ()))))
+        all_notes = np.zeros((1, rules.players), notes) if memory else None
+        self.root = Nodes(np.zeros(1, game), setup, all_notes)
+        self.cards = np.array([0, *np.flatnonzero(setup["copies"])], np.int64)
+        self._draws = self.cards.searchsorted(range(CARD_VALUES)).clip(max=len(self.cards) - 1)
+        begin_games(*self.root)
+
+    def options(self, nodes: Nodes) -> tuple[Ints, Ints]:
+        """The cards that each seat may lay, by slot or else 0, and the copies behind each draw."""
+        hands = np.zeros((len(nodes.games), self.rules.players, self.rules.slots), np.int8)
+        copies = np.zeros((len(hands), len(self.cards)), np.int16)
+        list_options(nodes.games, nodes.setup, None, self._draws, hands, copies)
+        return hands, copies
+
+    def after(self, nodes: Nodes, rows: Ints, moves: Ints) -> Nodes:
+        """The nodes that `moves` lead to from `nodes[rows]`. Each must be among the options."""
+        notes = None if nodes.notes is None else _take(nodes.notes, rows)
+        children = Nodes(_take(nodes.games, rows), nodes.setup, notes)
+        make_moves(*children, self.cards, np.ascontiguousarray(moves, np.int64))
+        return children
+
+    def survivors(self, nodes: Nodes) -> Bools:
+        """By node and seat, who is left at the end. Before the end, nobody."""
+        left = nodes.games["alive"] * (nodes.games["end"] != PLAYING)
+        return left[:, None] >> np.arange(self.rules.players) & 1 == 1
+
+    def opens_round(self, nodes: Nodes) -> Bools:
+        """Whether the table is empty."""
+        return nodes.games["layer"] == 0
+
+    def observe(self, nodes: Nodes, rows: Ints, seat: int, sight: Sight) -> tuple[Floats, Bools]:
+        """A seat's observations and masks in `nodes[rows]`."""
+        seen = np.empty((len(rows), width(self.rules, sight.observation)), np.float32)
+        masks = np.empty((len(rows), self.rules.slots), np.int8)
+        shown = OBSERVATIONS.index(sight.observation), int(sight.sort_hand)
+        observe_games(*nodes, rows, seat, *shown, seen, masks)
+        return seen, masks.view(bool)
+
+    def chances(
+        self, nodes: Nodes, rows: Ints, seat: int, player: str | Caller, state: Floats | None = None
+    ) -> Floats:
+        """How likely a player is to lay each slot in `nodes[rows]`. A die shows all its faces."""
+        if isinstance(player, str):
+            script, counts = SCRIPTS[player], np.zeros((len(rows), self.rules.slots), np.int64)
+            faces = FACES if "die" in script.reads else 1
+            count_faces(*nodes, rows, seat, script.number, faces, counts)
+            return counts / faces
+        sight, hands = player.sight or Sight(), self.options(nodes)[0][rows, seat]
+        answer = player.ask(*self.observe(nodes, rows, seat, sight), state, seat)
+        chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
+        empty = hands[:, 1:] == 0
+        chances[:, 0] += (chances[:, 1:] * empty).sum(axis=1)
+        chances[:, 1:] *= ~empty
+        return as_held(chances, hands) if sight.sort_hand else chances
+
+    def dump(self, nodes: Nodes) -> bytes:
+        """Nodes without their notes, for `load` in this process or one like it."""
+        return nodes.games.tobytes()
+
+    def load(self, dumped: bytes) -> Nodes:
+        return Nodes(np.frombuffer(bytearray(dumped), self.root.games.dtype), self.root.setup)
+
+    def shown(self, observations: Floats, seat: int) -> tuple[Nodes, Bools]:
+        """The nodes that "full" observations show to `seat`, and whether each game goes on."""
+        rules, where = self.rules, fields(self.rules, "full")
+        seats, deck, per_war = rules.players, rules.deck_size, rules.face_down + 1
+
+        def numbers(name: str, scale: int) -> Ints:
+            if name not in where:
+                return np.zeros((len(observations), 1), np.int64)
+            return np.rint(observations[:, where[name]].clip(0) * scale).astype(np.int64)
+
+        def by_seat(name: str, scale: int) -> Ints:
+            return np.roll(numbers(name, scale), seat, axis=1)
+
+        heights = numbers("cards", rules.all_ranks).reshape(-1, seats, deck)
+        heights, table = np.roll(heights, seat, axis=1), numbers("table", rules.all_ranks)
+        counts, ups = (heights > 0).sum(axis=2), by_seat("last_up", rules.all_ranks)
+        if (counts.sum(axis=1) + (table > 0).sum(axis=1) > deck).any():
+            raise KrigValueError("this observation shows more cards than the deck has")
+        layers = numbers("table_layers", deck * per_war)
+        laid = entry(layers - 1, (numbers("table_seats", seats) - 1 + seat) % seats, table + 1)
+        fights = by_seat("in_fight", 1) if seats > 2 else counts > 0
+        downs = numbers("downs_left", rules.face_down) if per_war > 2 else numbers("face_down", 1)
+
+        state, bits = np.zeros(len(counts), self.root.games.dtype), 1 << np.arange(seats)
+        state["cards"][:, :seats, :deck], state["count"][:, :seats] = heights + 1, counts
+        state["hand"][:, :seats] = np.minimum(counts, by_seat("hand_sizes", rules.hand))
+        state["side"][:, :seats] = np.minimum(counts, by_seat("side_sizes", deck))
+        state["up"][:, :seats] = ups + (ups > 0)
+        state["alive"], state["fight"] = (counts > 0) @ bits, fights @ bits
+        state["table"][:, :deck] = np.sort(np.where(table > 0, laid, 2**31 - 1))
+        state["table_size"], state["downs"] = (table > 0).sum(axis=1), downs[:, 0]
+        state["depth"] = -(-layers.max(axis=1) // per_war)  # the up layers on the table
+        state["layer"] = state["depth"] * per_war - state["downs"]
+        ready_games(state, self.root.setup, None)
+        going_on = (fights.sum(axis=1) > 1) & (fights <= counts).all(axis=1)
+        return Nodes(state, self.root.setup), going_on
+
+
+def as_held(by_rank: Floats, hands: Ints | Floats) -> Floats:
+    """Numbers for the slots of sorted hands, put in the order of the hands as they are held."""
+    order = np.where(hands > 0, hands, np.inf).argsort(axis=1, kind="stable")
+    return np.take_along_axis(by_rank, order.argsort(axis=1), axis=1)
+
+
+def _take(records: Records, rows: Ints) -> Records:
+    """As bytes, since NumPy copies records one field at a time."""
+    return records.view(f"V{records.itemsize}").take(rows, axis=0).view(records.dtype)
+
+
+@compiled
+def undealt(game: Game, rules: Setup) -> tuple[int, int]:
+    """The seat and place of the first card that the deal has yet to draw, or NOBODY."""
+    for seat in range(players(game, rules)):
+        for place in range(game.count[seat]):
+            if card_at(game, seat, place) == 0:
+                return seat, place
+    return NOBODY, 0
+
+
+@inline
+def end_deal(game: Game, rules: Setup, notes: SeatNotes) -> None:
+    if notes is not None and undealt(game, rules)[0] == NOBODY:
+        for seat in range(players(game, rules)):
+            forget(game, rules, notes[seat], seat)
+
+
+@Kernel
+def begin_games(games: Sequence[Game], setup: Records, notes: AllNotes) -> None:
+    deal(games[0], read(setup), scratch(MAX_CARDS, np.int8))
+    end_deal(games[0], read(setup), row(notes, 0))
+
+
+@Kernel
+def ready_games(games: Sequence[Game], setup: Records, _notes: None) -> None:
+    for i in range(len(games)):
+        ready(games[i], read(setup))
+
+
+@Kernel
+def list_options(
+    games: Sequence[Game], setup: Records, _notes: None, draws: Ints, hands: Ints, copies: Ints
+) -> None:
+    rules = read(setup)
+    for i in range(len(games)):
+        game = games[i]
+        if game.shuffling:
+            seat = first(game.shuffling)
+            for place in range(game.count[seat] - game.loose[seat], game.count[seat]):
+                copies[i, draws[card_at(game, seat, place)]] += 1
+        elif undealt(game, rules)[0] != NOBODY:
+            for card in range(CARD_VALUES):
+                copies[i, draws[card]] += rules.deck.copies[card]
+            for seat in range(players(game, rules)):
+                for place in range(game.count[seat]):
+                    copies[i, draws[card_at(game, seat, place)]] -= 1
+            copies[i, 0] = 0
+        else:
+            for seat in range(players(game, rules)):
+                for slot in range(game.hand[seat] * has(game.laying, seat)):
+                    hands[i, seat, slot] = card_at(game, seat, slot)
+
+
+@Kernel
+def make_moves(
+    games: Sequence[Game], setup: Records, notes: AllNotes, cards: Ints, moves: Ints
+) -> None:
+    rules = read(setup)
+    for i in range(len(games)):
+        game, card = games[i], cards[moves[i, rules.players]]
+        if card and not game.shuffling:
+            seat, place = undealt(game, rules)
+            put(game, seat, place, card)
+            end_deal(game, rules, row(notes, i))
+            continue
+        if card:
+            draw_loose(game, card)
+        else:
+            for seat in range(players(game, rules)):
+                game.slot[seat] = moves[i, seat]
+            lay_and_settle(game, rules, row(notes, i))
+        if not game.shuffling:
+            look_at_hands(game, rules, row(notes, i))
+
+
+@inline
+def draw_loose(game: Game, card: int) -> None:
+    """In place of `shuffle_loose`: `card` is the next of the first seat's loose cards."""
+    seat = first(game.shuffling)
+    place = start = I64(game.count[seat] - game.loose[seat])
+    while place < game.count[seat] - 1 and card_at(game, seat, place) != card:
+        place += 1
+    put(game, seat, place, card_at(game, seat, start))
+    put(game, seat, start, card)
+    game.loose[seat] -= 1
+    if game.loose[seat] <= 1:
+        game.shuffling &= game.shuffling - 1
+
+
+@Kernel
+def count_faces(
+    games: Sequence[Game],
+    setup: Records,
+    notes: AllNotes,
+    rows: Ints,
+    seat: int,
+    script: int,
+    faces: int,
+    counts: Ints,
+) -> None:
+    rules = read(setup)
+    for k in range(len(rows)):
+        game, seat_notes = games[rows[k]], row(notes, rows[k])
+        for face in range(faces):
+            counts[k, slot_with_die(game, rules, seat_notes, seat, script, face)] += 1

@@ -1,0 +1,94 @@
+"""Perfect play when both seats choose at once, and a game may go on for ever.
+
+Such a game is *recursive* (Everett, 1957). Its equations have many solutions, since a loop holds
+any value that is put in it. With a discount they have one, which tends to the true value as the
+discount vanishes. So we lower the discount step by step, and stop when best replies to both seats'
+mixes, in the game with no discount, prove that they are good enough.
+"""
+
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from krig_env.engine import Floats, Ints
+from krig_env.errors import KrigRuntimeError
+from krig_env.exact.chain import Chain, Values, best_reply, gains, start_values
+from krig_env.exact.graph import Graph, Progress
+from krig_env.exact.matrix import solve_matrices
+
+PAY = np.array([1.0, -1.0, 0.0])  # to seat 0, for each ending
+GOOD_GAP, WORST_GAP = 5e-8, 1e-4  # between what the two seats can be sure of, in any node
+DISCOUNTS = [10.0**-power for power in range(2, 17, 2)]  # what a node takes off the value
+NEWTON_STEPS = 30
+
+
+def minimax(graph: Graph, progress: Progress) -> tuple[float, float, Floats]:
+    """The root's value, the gap, and for each seat and row the chance of the seat's part in it."""
+    shapes = graph.shapes[graph.endings :]
+    matrices = []  # the rows of all nodes of one shape
+    for height, width in product(range(1, shapes.max() + 1), repeat=2):
+        firsts = graph.first_rows[graph.endings : -1][(shapes == (height, width)).all(axis=1)]
+        matrices.append(firsts[:, None, None] + np.arange(height * width).reshape(height, width))
+    values, change = start_values(graph, PAY), np.zeros(graph.nodes)
+    for discount in DISCOUNTS:
+        before, last_change = values[0], change
+        values, mixes = _discounted(graph, matrices, values, discount, progress)
+        change = values[0] - before
+        if discount > 1e-12:
+            continue
+        # A chance as small as the discount is its artefact, and a patient reply would wait for it.
+        # One near a root of it is real: some games have no best mix, only ever better ones.
+        mixes[mixes < discount**0.8] = 0
+        # Values are a power series in such a root (Bewley and Kohlberg, 1976), so the changes
+        # shrink by a steady ratio, and we can add up those to come.
+        ratio = (change / np.where(last_change == 0, np.inf, last_change)).clip(0, 0.6)
+        to_come = change * ratio / (1 - ratio)
+        low, high = (_guarantee(graph, seat, mixes[seat], values, progress) for seat in range(2))
+        if (gap := max((high - low).max(), 2 * np.abs(to_come).max())) < GOOD_GAP:
+            break
+    if gap > WORST_GAP:
+        raise KrigRuntimeError(
+            "this game's equilibrium is beyond floating-point numbers; its value lies from "
+            f"{low[graph.endings]:.7f} to {high[graph.endings]:.7f}"
+        )
+    return (values[0] + to_come)[graph.endings], gap, mixes
+
+
+def _discounted(
+    graph: Graph, matrices: list[Ints], values: Values, discount: float, progress: Progress
+) -> tuple[Values, Floats]:
+    """Newton's method (Pollatschek and Avi-Itzhak): solve each node's matrix, then the chain."""
+    mixes, precision = np.ones((2, len(graph.owners))), max(discount, 1e-14)
+    for _ in range(NEWTON_STEPS):
+        progress(f"solving {graph.nodes:,} nodes with a discount of {discount:.0e}")
+        gain = gains(graph.moves, graph.owners, values)
+        for rows in matrices:
+            own, other = solve_matrices(gain[rows], discount / 1000)
+            mixes[0, rows], mixes[1, rows] = own[:, :, None], other[:, None, :]
+        steps = _blend(graph, graph.owners - graph.endings, mixes.prod(axis=0))
+        before, values = values, Chain(steps, graph.endings, discount).values(values, precision)
+        if np.abs(values[0] - before[0]).max() < 10 * precision:
+            break
+    return values, mixes
+
+
+def _guarantee(graph: Graph, seat: int, mix: Floats, guess: Values, progress: Progress) -> Floats:
+    """Each node's value for seat 0, when `seat` plays `mix` and the other its best reply."""
+    shapes = graph.shapes.copy()
+    shapes[graph.endings :, seat] = 1
+    places = np.arange(len(mix)) - graph.first_rows[graph.owners]
+    choices = np.divmod(places, graph.shapes[graph.owners, 1])[1 - seat]
+    counts = shapes.prod(axis=1)
+    moves = _blend(graph, (counts.cumsum() - counts)[graph.owners] + choices, mix)
+    sign = 1 if seat else -1
+    replies = Graph(graph.endings, shapes, moves)
+    return sign * best_reply(replies, sign * guess, progress, 2e-15)[2][0]
+
+
+def _blend(graph: Graph, groups: Ints, weights: Floats) -> sparse.csr_array:
+    """One row for each group of the graph's rows: their weighted mean."""
+    rows = np.flatnonzero(weights)
+    shares = weights[rows] / np.bincount(groups, weights)[groups[rows]]
+    shape = groups[-1] + 1, len(weights)
+    return sparse.csr_array((shares, (groups[rows], rows)), shape) @ graph.moves

@@ -1,0 +1,278 @@
+"""Krig as the OpenSpiel game "python_krig", whose parameters are the fields of `Rules`.
+
+Each layer is one simultaneous node, where a seat with nothing to decide has the one action 0. Each
+chance node draws one card, and its action is that card. Returns are the env's, but the cap pays as
+a draw.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from krig_env.checks import require
+from krig_env.engine import SCRIPTS, Floats, Nodes, Sight, Tree, fields, width
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.policies.contract import Policy, player_for
+from krig_env.rules import MAX_PLAYERS, Rules, rules_from
+
+require("pyspiel", "openspiel")
+
+import pyspiel  # noqa: E402
+from open_spiel.python.policy import Policy as SpielPolicy  # noqa: E402
+
+__all__ = ["KrigGame", "KrigPolicy"]
+
+NAME = "python_krig"
+LONGEST_TENSOR = 100_000  # a game whose information states need more gives them as strings only
+ONE = np.zeros(1, np.int64)  # the rows of a batch of one node
+
+
+def _game_type(has_tensor: bool) -> pyspiel.GameType:
+    kinds = pyspiel.GameType
+    return kinds(
+        short_name=NAME,
+        long_name="Krig (the card game War)",
+        dynamics=kinds.Dynamics.SIMULTANEOUS,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.IMPERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.TERMINAL,
+        max_num_players=MAX_PLAYERS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=has_tensor,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=asdict(Rules()),
+    )
+
+
+@dataclass(frozen=True)
+class _Node:
+    """All that we need of a node of the tree. States share these, so a clone is cheap."""
+
+    dumped: bytes
+    draws: tuple[tuple[int, float], ...]  # chance's cards and their probabilities
+    held: tuple[int, ...]  # how many actions each seat has
+    seen: tuple[bytes, ...]  # each seat's "table" observation; none while chance draws
+    returns: tuple[float, ...]  # empty before the end
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+@lru_cache(maxsize=64)
+def _tree(rules: Rules) -> Tree:
+    return Tree(rules)
+
+
+@lru_cache(maxsize=100_000)
+def _after(rules: Rules, dumped: bytes, actions: tuple[int, ...]) -> _Node:
+    """The node after a card or after a slot for each seat, or else the root."""
+    tree, seats = _tree(rules), rules.players
+    nodes = _move(tree, tree.load(dumped), actions) if actions else tree.root
+    (hands,), (copies,) = tree.options(nodes)
+    left = tree.survivors(nodes)[0]
+    returns = (left * seats / left.sum() - 1) / (seats - 1) if left.any() else np.empty(0)
+    drawn = np.flatnonzero(copies * ~left.any())
+    draws = zip(tree.cards[drawn].tolist(), (copies[drawn] / copies.sum()).tolist(), strict=True)
+    lookers = range(seats * (not len(drawn)))
+    seen = tuple(tree.observe(nodes, ONE, seat, Sight())[0].tobytes() for seat in lookers)
+    held = (hands > 0).sum(axis=1).clip(1).tolist()
+    return _Node(tree.dump(nodes), tuple(draws), tuple(held), seen, tuple(returns.tolist()))
+
+
+def _move(tree: Tree, nodes: Nodes, actions: tuple[int, ...]) -> Nodes:
+    if len(actions) == 1:
+        draw = tree.cards.searchsorted(actions[0])
+        return tree.after(nodes, ONE, np.array([[0] * tree.rules.players + [draw]]))
+    return tree.after(nodes, ONE, np.array([[*actions, 0]]))
+
+
+class KrigGame(pyspiel.Game):  # type: ignore[misc]
+    """Made by `pyspiel.load_game("python_krig", {"variant": "choose", ...})`."""
+
+    def __init__(self, params: Mapping[str, int | str] | None = None) -> None:
+        self.rules = rules = rules_from(params or {})
+        # Two seats lay in each layer, but for down layers in which they save their last card.
+        longest = rules.deck_size + rules.face_down * rules.players
+        self.layers = rules.max_rounds * (
+            longest if rules.short == "last_card" else rules.deck_size // 2
+        )
+        size = (self.layers + 1) * (width(rules, "table") + rules.slots)
+        self.has_tensor = size <= LONGEST_TENSOR
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.slots,
+            max_chance_outcomes=max(rules.deck) + 1,
+            num_players=rules.players,
+            min_utility=-1 / (rules.players - 1),
+            max_utility=1.0,
+            utility_sum=0.0,
+            # This bounds chance's draws too, and wrappers multiply it within 31 bits.
+            max_game_length=min((rules.max_rounds + 1) * longest, 2**26),
+        )
+        super().__init__(_game_type(self.has_tensor), info, dict(params or {}))
+
+    def new_initial_state(self) -> "KrigState":
+        return KrigState(self)
+
+    def make_py_observer(
+        self,
+        kind: pyspiel.IIGObservationType | None = None,
+        params: Mapping[str, object] | None = None,
+    ) -> "_Observer":
+        own = pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if params or (kind and not (kind.public_info and kind.private_info == own)):
+            raise KrigValueError(
+                f"{NAME} shows a seat what it sees, with or without perfect recall"
+            )
+        return _Observer(self, bool(kind and kind.perfect_recall))
+
+
+class KrigState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: KrigGame) -> None:
+        super().__init__(game)
+        self.node = _after(game.rules, b"", ())
+        # For each seat and layer: the observation, then a 1 for the slot that it laid.
+        self.recall = (b"",) * game.rules.players
+
+    def current_player(self) -> int:
+        if self.node.returns:
+            return pyspiel.PlayerId.TERMINAL
+        return pyspiel.PlayerId.CHANCE if self.node.draws else pyspiel.PlayerId.SIMULTANEOUS
+
+    def is_terminal(self) -> bool:
+        return bool(self.node.returns)
+
+    def returns(self) -> list[float]:
+        return [*self.node.returns] or [0.0] * len(self.recall)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return [*self.node.draws]
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return [*range(self.node.held[player])]
+
+    def _apply_action(self, action: int) -> None:
+        if action not in dict(self.node.draws):
+            raise KrigValueError(f"chance cannot draw a {action} here")
+        self.node = _after(self.get_game().rules, self.node.dumped, (action,))
+
+    def _apply_actions(self, actions: list[int]) -> None:
+        rules, node = self.get_game().rules, self.node
+        legal = all(0 <= slot < held for slot, held in zip(actions, node.held, strict=False))
+        if node.draws or node.returns or len(actions) != rules.players or not legal:
+            raise KrigValueError(f"the seats cannot lay the slots {actions} here")
+        laid = np.eye(rules.slots, dtype=np.float32)
+        each = zip(self.recall, node.seen, actions, strict=True)
+        self.recall = tuple(before + seen + laid[slot].tobytes() for before, seen, slot in each)
+        self.node = _after(rules, node.dumped, tuple(actions))
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return f"{'card' if player == pyspiel.PlayerId.CHANCE else 'slot'} {action}"
+
+    def __str__(self) -> str:
+        return self.history_str()
+
+
+class _Observer:
+    """A seat's "table" observation. With perfect recall, each of those so far, with its slot."""
+
+    def __init__(self, game: KrigGame, recalls: bool) -> None:
+        self.rules, self.recalls = game.rules, recalls
+        self.width = width(game.rules, "table") + game.rules.slots * recalls
+        shape = ((game.layers + 1) * game.has_tensor, self.width) if recalls else (self.width,)
+        self.tensor = np.zeros(np.prod(shape), np.float32)
+        self.dict = {"layers" if recalls else "table": self.tensor.reshape(shape)}
+
+    def _known(self, state: KrigState, player: int) -> bytes:
+        now = state.node.seen[player] if state.node.seen else b""
+        return state.recall[player] + now if self.recalls else now
+
+    def set_from(self, state: KrigState, player: int) -> None:
+        known = np.frombuffer(self._known(state, player), np.float32)[: len(self.tensor)]
+        self.tensor[: len(known)], self.tensor[len(known) :] = known, 0
+
+    def string_from(self, state: KrigState, player: int) -> str:
+        known, step = self._known(state, player), 4 * self.width
+        lines = (_line(self.rules, known[at : at + step]) for at in range(0, len(known), step))
+        return "\n".join([f"seat {player}", *lines])
+
+
+@lru_cache(maxsize=100_000)
+def _line(rules: Rules, known: bytes) -> str:
+    """An observation, and the slot that was laid if it is there, in whole numbers."""
+    numbers, deck, ranks = np.frombuffer(known, np.float32), rules.deck_size, rules.all_ranks
+    scales = {"hand": ranks, "last_up": ranks, "hand_sizes": rules.hand, "war_depth": 4}
+    scales |= {"table_size": deck, "pile_sizes": deck, "side_sizes": deck}
+    scales |= {"downs_left": rules.face_down}
+    parts = []
+    for name, where in fields(rules, "table").items():
+        values = np.rint(numbers[where] * scales.get(name, 1)).astype(int)
+        if name in ("hand", "last_up"):
+            values += values > 0
+        if name not in ("lowest", "highest"):
+            parts.append(f"{name}={','.join(map(str, values))}")
+    parts += [f"laid={slot}" for slot in np.flatnonzero(numbers[width(rules, "table") :])]
+    return " ".join(parts)
+
+
+class KrigPolicy(SpielPolicy):  # type: ignore[misc]
+    """One of our policies, in every seat, as OpenSpiel's algorithms take it. It may remember.
+
+    `game` is "python_krig", bare or in wrappers such as `turn_based_simultaneous_game`.
+    """
+
+    def __init__(self, game: pyspiel.Game, policy: Policy) -> None:
+        super().__init__(game, [*range(game.num_players())])
+        rules = _rules_of(game)
+        self.player = player_for(policy, rules)
+        if isinstance(self.player, str):
+            remembers, self.state_size = SCRIPTS[self.player].sight == "memory", 0
+        else:
+            sight, self.state_size = self.player.sight or Sight(), self.player.state_size
+            if sight.observation == "full":
+                raise KrigValueError(
+                    f"a policy that sees 'full' cannot play {NAME}, which hides cards"
+                )
+            remembers = sight.remembers
+        self.tree = Tree(rules, memory=remembers)
+        self._answers: dict[str, dict[int, float]] = {}
+
+    def action_probabilities(
+        self, state: pyspiel.State, player_id: int | None = None
+    ) -> dict[int, float]:
+        seat = state.current_player() if player_id is None else player_id
+        if seat < 0:
+            raise KrigValueError("name the player_id: no one seat is to move in this state")
+        if len(legal := state.legal_actions(seat)) < 2:
+            return dict.fromkeys(legal, 1.0)
+        if (known := state.information_state_string(seat)) not in self._answers:
+            chances = self._chances(state.history(), seat)
+            self._answers[known] = {slot: float(chances[slot]) for slot in legal}
+        return dict(self._answers[known])
+
+    def _chances(self, history: list[int], seat: int) -> Floats:
+        """Play the game again from its history, which a wrapper's state has too."""
+        tree, nodes, seats, at = self.tree, self.tree.root, self.tree.rules.players, 0
+        memory = np.zeros((1, self.state_size), np.float32) if self.state_size else None
+        while at + (size := 1 if tree.options(nodes)[1].any() else seats) <= len(history):
+            if size > 1 and memory is not None:
+                tree.chances(nodes, ONE, seat, self.player, memory)
+            nodes, at = _move(tree, nodes, tuple(history[at : at + size])), at + size
+        return tree.chances(nodes, ONE, seat, self.player, memory)[0]
+
+
+def _rules_of(game: pyspiel.Game) -> Rules:
+    params = game.get_parameters() | {"name": game.get_type().short_name}
+    while "game" in params:
+        params = params["game"]
+    if params.pop("name", None) != NAME:
+        raise KrigTypeError(f"game must be {NAME}, or a wrapper around it, not {game}")
+    return rules_from(params)
+
+
+pyspiel.register_game(_game_type(has_tensor=True), KrigGame)
