@@ -4,9 +4,12 @@ import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 from dataclasses import asdict
 
 import pytest
+from conftest import python
 from distributed import Client, LocalCluster
 
 from krig_env import Rules, simulate, tournament
@@ -88,3 +91,27 @@ def test_a_scheduler_that_is_silent_or_has_no_workers_is_an_error(refused, monke
         assert "no Dask scheduler answers" in refused("simulate", "--scheduler", address)
     with LocalCluster(n_workers=0, **LOOPBACK) as empty:
         assert "no workers" in refused("simulate", "--scheduler", empty.scheduler_address)
+
+
+def test_what_was_played_is_reported_if_the_scheduler_dies():
+    simulate(RULES, games=1)  # compiles
+    cluster = (
+        "import sys, time; from distributed import LocalCluster;"
+        f"cluster = LocalCluster(n_workers=1, processes=False, protocol='tcp', **{LOOPBACK});"
+        "print(cluster.scheduler_address, flush=True); time.sleep(300)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen([sys.executable, "-c", cluster], **pipes) as scheduler:
+        driver = (
+            "import os; from krig_env import cli; from tqdm import tqdm;"
+            f"tqdm.update = lambda *_: os.kill({scheduler.pid}, {signal.SIGTERM}); cli.run()"
+        )
+        try:
+            address = scheduler.stdout.readline().strip()
+            words = "simulate", "--ranks", 6, "--games", "1e12", "--json", "--scheduler", address
+            done = python("-c", driver, *words, check=False)
+        finally:
+            scheduler.kill()
+    summary = json.loads(done.stdout)
+    assert (done.returncode, summary["partial"], summary["games"] > 0) == (2, True, True)
+    assert done.stderr == f"krig simulate: error: lost the Dask scheduler at {address}\n"

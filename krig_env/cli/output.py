@@ -41,14 +41,6 @@ class Outlet:
                 raise OSError(error.errno, error.strerror, "standard output") from None
 
 
-def nobody_reads() -> bool:
-    """Whether standard output goes nowhere, as it does once `head` has read its lines."""
-    try:
-        return os.path.samestat(os.fstat(sys.stdout.fileno()), os.stat(os.devnull))
-    except (OSError, ValueError):  # it is no file
-        return False
-
-
 def note(text: str) -> None:
     print(f"note: {printable(text)}", file=sys.stderr)
 

@@ -22,7 +22,7 @@ def show(scene: Scene, names: Sequence[str] | None = None) -> None:
     colour = (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
-    text = describe(scene, names, colour=colour, first_key=1)
+    text = describe(scene, names, colour=colour, keys=True)
     if not (sys.stdout.encoding or "").lower().startswith("utf"):
         text = text.translate(TO_ASCII)
     print(f"\n{text}", flush=True)

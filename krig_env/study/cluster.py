@@ -6,11 +6,14 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from krig_env.checks import require
 from krig_env.errors import KrigConnectionError, KrigRuntimeError
 from krig_env.version import __version__
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PATIENCE = 4  # seconds
 
@@ -23,8 +26,10 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
         return
     require("distributed", "dask")
     from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report each fault, in a line
+    for name in ("asyncio", "distributed", "distributed.client", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # we report each fault, in a line
     try:
         asyncio.run(asyncio.wait_for(_greet(scheduler), PATIENCE))
         client: Any = Client(scheduler, timeout=PATIENCE, set_as_default=False)
@@ -33,23 +38,33 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
         raise KrigConnectionError(f"no Dask scheduler answers at {scheduler!r}: {why}") from error
     with client:
         try:
-            client.wait_for_workers(1, timeout=PATIENCE)
-        except TimeoutError as error:
-            raise KrigConnectionError(
-                f"the Dask scheduler at {scheduler} has no workers"
-            ) from error
-        # A function of the standard library, which runs where this package is missing too.
-        versions = client.run(importlib.metadata.version, "krig-env", on_error="return")
-        for worker, version in versions.items():
-            if version != __version__:
-                has = f"has krig-env {version}" if isinstance(version, str) else "lacks krig-env"
-                raise KrigRuntimeError(f"the worker at {worker} {has}: install {__version__} there")
-        threads = sum(client.nthreads().values())
-        executor = client.get_executor(pure=False)
-        try:
+            threads = _threads(client, scheduler)
+            executor = client.get_executor(pure=False)
             yield {"workers": threads if workers is None else workers, "executor": executor}
-        except (CancelledError, KilledWorker) as error:
-            raise KrigRuntimeError(f"the cluster at {scheduler} lost the work: {error}") from error
+        except Exception as error:
+            # Dask raises one of many types, by what the client was doing when the link broke.
+            if client.status != "running" or isinstance(error, CancelledError | CommClosedError):
+                raise KrigConnectionError(f"lost the Dask scheduler at {scheduler}") from error
+            if isinstance(error, KilledWorker):
+                raise KrigRuntimeError(
+                    f"the cluster at {scheduler} lost the work: {error}"
+                ) from error
+            raise
+
+
+def _threads(client: "Client", scheduler: str) -> int:
+    """How many tasks the cluster runs at once, if all its workers have this release."""
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError as error:
+        raise KrigConnectionError(f"the Dask scheduler at {scheduler} has no workers") from error
+    # A function of the standard library, which runs where this package is missing too.
+    versions = client.run(importlib.metadata.version, "krig-env", on_error="return")
+    for worker, version in versions.items():
+        if version != __version__:
+            has = f"has krig-env {version}" if isinstance(version, str) else "lacks krig-env"
+            raise KrigRuntimeError(f"the worker at {worker} {has}: install {__version__} there")
+    return sum(client.nthreads().values())
 
 
 async def _greet(scheduler: str) -> None:

@@ -2,34 +2,25 @@
 
 from collections.abc import Sequence
 
+from krig_env.checks import printable
 from krig_env.scene import Scene
 
-SUITS = "♠♥♣♦"
 COURT = {11: "J", 12: "Q", 13: "K", 14: "A"}
-Face = tuple[str, str] | None  # rank and suit; None is a card's back
+JOKER = "joker"
+Face = str | None  # None is a card's back
 
 
-class Faces:
-    """Dresses the cards of one scene. The game has no suits, so these are decoration."""
-
-    def __init__(self, scene: Scene) -> None:
-        self.court_cards = scene.court_cards
-        self.used: set[tuple[int, int]] = set()
-
-    def rank(self, card: int) -> str:
-        return COURT.get(card, str(card)) if self.court_cards else str(card)
-
-    def __call__(self, card: int | None, seat: int) -> Face:
-        if card is None:
-            return None
-        suits = [(card + seat + i) % 4 for i in range(4)]
-        suit = next((suit for suit in suits if (card, suit) not in self.used), suits[0])
-        self.used.add((card, suit))
-        return self.rank(card), SUITS[suit]
+def face(scene: Scene, card: int | None) -> Face:
+    """What is printed on a card. Suits do not count in this game, so none is shown."""
+    if card is None:
+        return None
+    if card == scene.joker:
+        return JOKER
+    return COURT.get(card, str(card)) if scene.court_cards else str(card)
 
 
-def is_red(suit: str) -> bool:
-    return suit in "♥♦"
+def listed(scene: Scene, cards: Sequence[int | None]) -> list[str]:
+    return [face(scene, card) or "?" for card in cards]
 
 
 def counted(count: int, noun: str) -> str:
@@ -37,7 +28,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def seat_names(scene: Scene, names: Sequence[str] | None) -> Sequence[str]:
-    return names or [f"Seat {seat}" for seat in range(len(scene.seats))]
+    return [*map(printable, names or (f"Seat {seat}" for seat in range(len(scene.seats))))]
 
 
 def heading(scene: Scene) -> str:

@@ -1,19 +1,22 @@
 """A game as a picture of a card table. Its size depends on the number of seats alone."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
-from PIL import Image, ImageDraw
+from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
 
 from krig_env.files import Where, replacing
 from krig_env.scene import Scene
-from krig_env.view.cards import Faces, counted, heading, news, seat_names, shown_layers
+from krig_env.view.cards import counted, face, heading, listed, news, seat_names, shown_layers
 from krig_env.view.sprites import GOLD, HEIGHT, WIDTH, font, sprite
 
 CANVAS, HEADER, ROW, FOOTER = 800, 80, 128, 16  # multiples of 16, as video codecs like
 NAME_X, PILE_X, SIDE_X, HAND_X, TABLE_X, RIGHT = 30, 132, 206, 216, 452, 772
 MOST_LAYERS = 13
 WOOD, FELT, LANE, CHALK, FAINT = "#5a3620", "#125232", "#18683f", "#f4f1e4", "#9cc7ac"
+INK = "#1c1c22"
 
 
 @cache
@@ -27,14 +30,18 @@ def _table(seats: int) -> Image.Image:
     return Image.composite(felt, Image.new("RGB", size, WOOD), inside.reduce(2))
 
 
-def paint(scene: Scene, names: Sequence[str] | None = None) -> Image.Image:
-    """A row for each seat, with seat 0 at the bottom: its pile, its hand, and what it has laid."""
-    names, faces, seats = seat_names(scene, names), Faces(scene), len(scene.seats)
+def paint(
+    scene: Scene, names: Sequence[str] | None = None, keys_for: int | None = None
+) -> Image.Image:
+    """A row for each seat, with seat 0 at the bottom: its pile, its hand, and what it has laid.
+
+    The hand of the seat `keys_for` is numbered from 1, with the keys that lay its cards.
+    """
+    names, seats = seat_names(scene, names), len(scene.seats)
     image = _table(seats).copy()
     draw = ImageDraw.Draw(image)
     layers, older = shown_layers(scene, MOST_LAYERS)
     sides = any(seat.side for seat in scene.seats)
-    hand_x = HAND_X + (WIDTH if sides else 0)
 
     def write(x: float, y: float, text: str, size: int, fill: str, anchor: str = "lm") -> None:
         draw.text((x, y), text, fill, font(size), anchor)
@@ -50,36 +57,77 @@ def paint(scene: Scene, names: Sequence[str] | None = None) -> Image.Image:
         if size:
             middle = x + WIDTH / 2 - depth + 1, y + HEIGHT / 2 - depth + 1
             draw.circle(middle, 17, CHALK, "#23467f", 2)
-            write(*middle, str(size), 17, "#1c1c22", "mm")
+            write(*middle, str(size), 17, INK, "mm")
 
     write(NAME_X, 36, heading(scene), 19, CHALK)
     write(RIGHT, 36, news(scene, names), 19, GOLD, "rm")
     write(PILE_X, 69, "pile" + " " * 17 * sides + "side pile" * sides, 13, FAINT)
-    write(hand_x, 69, "hand" * any(seat.hand for seat in scene.seats), 13, FAINT)
+    write(_hand_x(scene), 69, "hand" * any(seat.hand for seat in scene.seats), 13, FAINT)
     write(
         TABLE_X, 69, f"table, over {counted(older, 'older layer')}" if older else "table", 13, FAINT
     )
     for number, seat in enumerate(scene.seats):
-        top, took = HEADER + ROW * (seats - 1 - number), number == scene.taker
+        top, took = _top(scene, number), number == scene.taker
         lane = 20, top, CANVAS - 21, top + ROW - 7
         draw.rounded_rectangle(lane, 10, LANE, GOLD if took else None, 2)
         y, held = top + 9, len(seat.hand + seat.pile + seat.side)
-        write(NAME_X, y + 34, _fitted(names[number]), 17, FAINT if seat.out else CHALK)
+        write(NAME_X, y + 34, *_fitted(names[number]), FAINT if seat.out else CHALK)
         write(NAME_X, y + 56, "out" if seat.out else counted(held, "card"), 14, FAINT)
+        write(NAME_X, y + 76, f"took {len(scene.table)}" * took, 14, GOLD)
         stack(len(seat.pile), PILE_X, y)
         if sides:
             stack(len(seat.side), SIDE_X, y)
         for laid in scene.table:
             if laid.seat == number and laid.layer in layers:
                 x = TABLE_X + layers.index(laid.layer) * _pitch(len(layers), RIGHT - TABLE_X)
-                place(sprite(faces(laid.card, number), not laid.face_up), x, y)
-        for slot, card in enumerate(seat.hand):
-            x = hand_x + slot * _pitch(len(seat.hand), TABLE_X - hand_x - 22)
-            place(sprite(faces(card, number)), x, y)
-        if any(below := seat.pile + seat.side):
-            ranks = "  ".join(faces.rank(card or 0) for card in below[:42])
-            write(PILE_X, y + HEIGHT + 10, ranks + " ..." * (len(below) > 42), 11, CHALK)
+                place(sprite(face(scene, laid.card), not laid.face_up), x, y)
+                if took and laid.layer == layers[-1] and laid.face_up:
+                    edge = x - 2, y - 2, x + WIDTH + 1, y + HEIGHT + 1
+                    draw.rounded_rectangle(edge, 8, None, GOLD, 3)
+        places, below = _hand_places(scene, number), listed(scene, seat.pile + seat.side)
+        for card, x in zip(seat.hand, places, strict=True):
+            place(sprite(face(scene, card)), x, y)
+        if revealed := any(seat.pile + seat.side):
+            ranks = "  ".join(below[:40]) + " ..." * (len(below) > 40)
+            write(PILE_X, y + HEIGHT + 11, ranks, 11, CHALK)
+        for key, (x, right) in enumerate(pairwise([*places, CANVAS]) if number == keys_for else ()):
+            middle = x + min(WIDTH, right - x) / 2, y + HEIGHT + (-6 if revealed else 6)
+            draw.circle(middle, 10, GOLD)
+            write(*middle, str(key + 1), 15, INK, "mm")
     return image
+
+
+def captioned(picture: Image.Image, left: str, right: str, over: Sequence[str] = ()) -> Image.Image:
+    """The picture with a line below it, and any paragraphs `over` it."""
+    image = Image.new("RGB", (CANVAS, picture.height + 32), WOOD)
+    image.paste(picture)
+    draw = ImageDraw.Draw(image)
+    draw.text((NAME_X, picture.height + 11), left, CHALK, font(16), "lm")
+    draw.text((RIGHT, picture.height + 11), right, GOLD, font(13), "rm")
+    if over:
+        draw.rounded_rectangle((9, 9, CANVAS - 10, picture.height - 10), 22, FELT)
+        text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in over)
+        draw.text((NAME_X + 10, 36), text, CHALK, font(16), spacing=6)
+    return image
+
+
+def slot_at(scene: Scene, seat: int, x: float, y: float) -> int | None:
+    """The slot of the seat's card at that point of the picture, or of the key below it."""
+    slots = [i for i, left in enumerate(_hand_places(scene, seat)) if 0 <= x - left < WIDTH]
+    return slots[-1] if slots and 0 <= y - _top(scene, seat) < ROW else None
+
+
+def _top(scene: Scene, seat: int) -> int:
+    return HEADER + ROW * (len(scene.seats) - 1 - seat)
+
+
+def _hand_x(scene: Scene) -> int:
+    return HAND_X + WIDTH * any(seat.side for seat in scene.seats)
+
+
+def _hand_places(scene: Scene, seat: int) -> list[float]:
+    left, cards = _hand_x(scene), len(scene.seats[seat].hand)
+    return [left + slot * _pitch(cards, TABLE_X - left - 22) for slot in range(cards)]
 
 
 def _pitch(cards: int, room: int) -> float:
@@ -87,16 +135,36 @@ def _pitch(cards: int, room: int) -> float:
     return min(WIDTH + 5, (room - WIDTH) / max(1, cards - 1))
 
 
-def _fitted(name: str) -> str:
-    while font(17).getlength(name) > PILE_X - NAME_X - 8:
-        name = ".." + name[3:]
-    return name
+def _fitted(name: str) -> tuple[str, int]:
+    """A name and its font size: smaller if it is long, and then without its beginning."""
+    name, size = name[-40:], 17
+    while font(size).getlength(name) > PILE_X - NAME_X - 8:
+        name, size = (name, size - 1) if size > 13 else (".." + name[3:], size)
+    return name, size
 
 
-def save_gif(scenes: Iterable[Scene], path: Where, seconds: float) -> None:
-    """Write an animation that shows each scene for `seconds`, and rests on the last."""
-    frames = [paint(scene).quantize(128, Image.Quantize.FASTOCTREE) for scene in scenes]
-    durations = [1000 * seconds] * (len(frames) - 1) + [3000 * seconds]
-    with replacing(path) as draft:
-        more = {"append_images": frames[1:], "duration": durations if frames[1:] else 1000}
-        frames[0].save(draft, "GIF", save_all=True, loop=0, **more)
+def save_gif(scenes: Sequence[Scene], path: Where, seconds: float) -> None:
+    """Write an animation that shows each scene for `seconds`, and rests on the last.
+
+    It goes frame by frame, since Pillow's own `save` keeps every frame in memory.
+    """
+    before = None
+    with replacing(path) as draft, draft.open("wb") as file:
+        for number, scene in enumerate(scenes, 1):
+            picture = paint(scene)
+            if before is None:
+                changed = 0, 0, *picture.size
+                file.writelines(GifImagePlugin.getheader(_paletted(picture), info={"loop": 0})[0])
+            else:
+                changed = ImageChops.difference(before, picture).getbbox() or (0, 0, 1, 1)
+            duration = 1000 * seconds * (3 if number == len(scenes) else 1)
+            part, before = _paletted(picture.crop(changed)), picture
+            data = GifImagePlugin.getdata(
+                part, changed[:2], duration=duration, include_color_table=True
+            )
+            file.writelines(data)
+        file.write(b";")
+
+
+def _paletted(picture: Image.Image) -> Image.Image:
+    return picture.quantize(128, Image.Quantize.FASTOCTREE)

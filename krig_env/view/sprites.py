@@ -2,16 +2,18 @@
 
 import math
 from functools import cache
+from itertools import product
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from krig_env.view.cards import Face, is_red
+from krig_env.view.cards import JOKER, Face
 
 WIDTH, HEIGHT = 66, 92
 SCALE = 4  # drawn this much larger and then shrunk, for smooth edges
 PAPER, EDGE, RED, BLACK = "#fdfbf5", "#55584f", "#c4202b", "#1c1c22"
 BLUE, PALE_BLUE, GOLD, SKIN = "#23467f", "#7f9ccc", "#e2b13c", "#f3d2ae"
+INKS = {"J": "#1d6b45", "Q": RED, "K": BLACK, "A": RED, JOKER: "#6a2c91"}  # numbers are blue
 
 # Pips in the upper half, as (columns, rows) from the middle; the lower half is that turned round.
 _CORNERS = [(-1, -3), (1, -3)]
@@ -34,6 +36,7 @@ HATS = {
     "K": [(-8, 0), (-10, -10), (-4, -5), (0, -12), (4, -5), (10, -10), (8, 0)],
     "Q": [(-7, 0), (-7, -6), (-3, -3), (0, -8), (3, -3), (7, -6), (7, 0)],
     "J": [(-9, 1), (-7, -6), (5, -7), (12, -11), (9, 1)],
+    JOKER: [(-7, 1), (-14, -5), (-5, -5), (0, -13), (5, -5), (14, -5), (7, 1)],
 }
 
 
@@ -66,32 +69,19 @@ class _Pen:
         style = {"font": font(size * SCALE), "anchor": "mm", "stroke_width": 1}
         self.draw.text(self.at(x, y), text, fill, **style)
 
-    def pip(self, suit: str, x: float, y: float, size: float, fill: str | None = None) -> None:
-        fill = fill or (RED if is_red(suit) else BLACK)
-        if suit == "♦":
-            self.shape([(0, -1.1), (0.8, 0), (0, 1.1), (-0.8, 0)], fill, x, y, size)
-        elif suit == "♣":
-            for a, b in ((0, -0.55), (-0.52, 0.2), (0.52, 0.2)):
-                self.disc(x + a * size, y + b * size, 0.47 * size, fill)
-        else:
-            turns = [i * math.tau / 60 for i in range(60)]
-            heart = [(math.sin(t) ** 3, _heart_height(t)) for t in turns]
-            spade = [(0.95 * a, -0.85 * b - 0.15) for a, b in heart]
-            self.shape(heart if suit == "♥" else spade, fill, x, y, size)
-        if not is_red(suit):
-            self.shape(
-                [(0, -0.2), (0.12, 0.6), (0.4, 1.05), (-0.4, 1.05), (-0.12, 0.6)], fill, x, y, size
-            )
+    def star(self, x: float, y: float, size: float, fill: str, points: int = 5) -> None:
+        turns = [(i * math.pi / points, 0.5 if i % 2 else 1) for i in range(2 * points)]
+        self.shape([(r * math.sin(t), -r * math.cos(t)) for t, r in turns], fill, x, y, size)
+
+    def rose(self, size: float, fill: str) -> None:
+        """The eight-petalled rose of Norwegian knitting."""
+        petal = [(0.04, 0.1), (0.04, 0.58), (0.44, 1), (0.44, 0.5)]
+        for a, b in product((-1, 1), repeat=2):
+            self.shape([(a * x, b * y) for x, y in petal], fill, size=size)
+            self.shape([(a * y, b * x) for x, y in petal], fill, size=size)
 
     def mirror(self) -> None:
         self.image.alpha_composite(self.image.rotate(180))
-
-
-def _heart_height(t: float) -> float:
-    return (
-        -(13 * math.cos(t) - 5 * math.cos(2 * t) - 2 * math.cos(3 * t) - math.cos(4 * t)) / 15
-        - 0.15
-    )
 
 
 @cache
@@ -99,7 +89,7 @@ def sprite(face: Face, shaded: bool = False) -> Image.Image:
     """A card. `shaded` is for one that lies face down, but that the viewer knows."""
     pen = _Pen()
     pen.box(WIDTH / 2, HEIGHT / 2, 6, "#b4c3dd" if shaded and face else PAPER, EDGE)
-    pen.image.alpha_composite(_back() if face is None else _front(*face))
+    pen.image.alpha_composite(_back() if face is None else _front(face))
     return pen.image.resize((WIDTH, HEIGHT), Image.Resampling.LANCZOS)
 
 
@@ -108,38 +98,43 @@ def _back() -> Image.Image:
     pen.box(WIDTH / 2 - 4, HEIGHT / 2 - 4, 3, BLUE, None)
     for row in range(-5, 6):
         for column in range(-4 + row % 2, 5, 2):
-            pen.pip("♦", 5.8 * column, 7 * row, 3.6, PALE_BLUE)
+            pen.star(5.8 * column, 7 * row, 4.2, PALE_BLUE, points=4)
     return pen.image
 
 
-def _front(rank: str, suit: str) -> Image.Image:
-    pen, ink = _Pen(), RED if is_red(suit) else BLACK
-    pen.text(-24 + (len(rank) > 2), -35, rank, (16, 13, 10)[len(rank) - 1], ink)
-    pen.pip(suit, -24.5, -21, 4.2)
+def _front(rank: str) -> Image.Image:
+    pen, ink = _Pen(), INKS.get(rank, BLUE)
+    if rank == JOKER:
+        for row, letter in enumerate("JOKER"):
+            pen.text(-25, -37 + 9 * row, letter, 10, ink)
+    else:
+        pen.text(-23 + len(rank) // 2, -35, rank, (18, 15, 11)[len(rank) - 1], ink)
     for column, row in PIPS.get(rank, ()):
-        pen.pip(suit, 10.5 * column, 9.5 * row, 5.6)
+        pen.star(9.5 * column, 8.6 * row, 5.8, ink)
     if rank in HATS:
-        _figure(pen, rank, suit)
+        _figure(pen, rank, ink)
     pen.mirror()
     for column, row in SINGLE_PIPS.get(rank, ()):
-        pen.pip(suit, 10.5 * column, 9.5 * row, 5.6)
+        pen.star(9.5 * column, 8.6 * row, 5.8, ink)
     if rank == "A":
-        pen.pip(suit, 0, 0, 15)
+        pen.rose(21, ink)
     elif rank not in (*PIPS, *HATS, "1"):
         pen.text(0, 0, rank, 24, ink)
     return pen.image
 
 
-def _figure(pen: _Pen, rank: str, suit: str) -> None:
+def _figure(pen: _Pen, rank: str, robe: str) -> None:
     """The upper half of a court card."""
-    robe = RED if is_red(suit) else BLUE
-    pen.box(17, 36, 2, None, GOLD)
+    pen.box(16, 36, 2, None, GOLD)
     pen.disc(0, -16 if rank == "Q" else -19, 9 if rank == "Q" else 7.2, "#7a4a22")
-    pen.shape([(-16, 0), (-15, -7), (-6, -12), (6, -12), (15, -7), (16, 0)], robe)
+    pen.shape([(-15, 0), (-14, -7), (-6, -12), (6, -12), (14, -7), (15, 0)], robe)
     pen.shape([(-6, -12), (6, -12), (0, 0)], GOLD)
     pen.disc(0, -17, 6, SKIN)
     if rank == "K":
         pen.shape([(-6, -16), (0, -14), (6, -16), (4, -10), (0, -7), (-4, -10)], "#dddddd")
     for side in (-1, 1):
         pen.disc(2.4 * side, -18, 0.8, BLACK)
-    pen.shape(HATS[rank], robe if rank == "J" else GOLD, 0, -22)
+    pen.shape(HATS[rank], GOLD if rank in "KQ" else robe, 0, -22)
+    if rank == JOKER:
+        for x, y in HATS[JOKER][1::2]:
+            pen.disc(0.93 * x, y - 21, 2, GOLD)

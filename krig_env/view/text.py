@@ -5,29 +5,29 @@ from collections.abc import Sequence
 
 from krig_env.scene import Scene
 from krig_env.view.cards import (
+    JOKER,
     Face,
-    Faces,
     counted,
+    face,
     heading,
-    is_red,
+    listed,
     news,
     seat_names,
     shown_layers,
 )
 
 RED, BOLD, PLAIN = "\x1b[31m", "\x1b[1m", "\x1b[0m"
-TO_ASCII = str.maketrans("┌┐└┘─│░♠♥♣♦", "++++-|#shcd")
+TO_ASCII = str.maketrans("┌┐└┘─│░", "++++-|#")
 MOST_LAYERS, LABEL = 9, 20
 GAP = [" " * 5] * 3
 
 
-def _card(face: Face, colour: bool, down: bool = False) -> list[str]:
+def _card(rank: Face, colour: bool, down: bool = False) -> list[str]:
     """Three lines. A card that the viewer knows but that lies face down has shaded edges."""
-    if face is None:
+    if rank is None:
         return ["┌───┐", "│░░░│", "└───┘"]
-    rank, suit = face
-    text = f"{rank}{suit}"[:3].rjust(3)
-    text = f"{RED}{text}{PLAIN}" if colour and is_red(suit) else text
+    text = "JKR" if rank == JOKER else f"{rank:>2}".ljust(3)
+    text = f"{RED}{text}{PLAIN}" if colour and rank.isalpha() else text
     return ["┌───┐", f"░{text}░" if down else f"│{text}│", "└───┘"]
 
 
@@ -39,17 +39,20 @@ def _row(labels: Sequence[str], cards: Sequence[Sequence[str]]) -> list[str]:
 
 
 def describe(
-    scene: Scene, names: Sequence[str] | None = None, *, colour: bool = False, first_key: int = 0
+    scene: Scene, names: Sequence[str] | None = None, *, colour: bool = False, keys: bool = False
 ) -> str:
-    """The table with a row for each seat, then each hand that is visible, numbered by slot."""
-    names, faces = seat_names(scene, names), Faces(scene)
+    """The table with a row for each seat, then each hand that is visible.
+
+    Under a hand stand its slots, from 0, or with `keys` what a person types, from 1.
+    """
+    names = seat_names(scene, names)
     layers, older = shown_layers(scene, MOST_LAYERS)
     title = heading(scene) + (f" ({counted(older, 'older layer')} not shown)" if older else "")
     lines, hands = [f"{BOLD}{title}{PLAIN}" if colour else title], []
     for number, seat in enumerate(scene.seats):
         laid = {one.layer: one for one in scene.table if one.seat == number}
         cards = [
-            _card(faces(laid[i].card, number), colour, not laid[i].face_up) if i in laid else GAP
+            _card(face(scene, laid[i].card), colour, not laid[i].face_up) if i in laid else GAP
             for i in layers
         ]
         held = "out" if seat.out else counted(len(seat.hand + seat.pile + seat.side), "card")
@@ -60,12 +63,12 @@ def describe(
     for number, seat in enumerate(scene.seats):
         if any(seat.hand):
             hand = [
-                [*_card(faces(card, number), colour), f"{first_key + slot:^5}"]
+                [*_card(face(scene, card), colour), f"{slot + keys:^5}"]
                 for slot, card in enumerate(seat.hand)
             ]
-            hands += _row(["", "Hand", f"  {names[number]}", ""], hand)
+            hands += _row(["", "Hand", f"  {names[number]}", "  key" if keys else "  slot"], hand)
         for place, cards_there in (("pile", seat.pile), ("side pile", seat.side)):
             if any(cards_there):
-                ranks = " ".join(faces.rank(card or 0) for card in cards_there)
+                ranks = " ".join(listed(scene, cards_there))
                 hands += textwrap.wrap(f"{names[number]}, {place}: {ranks}", 78)
     return "\n".join(lines + hands)
