@@ -156,7 +156,7 @@ def test_a_pipe_that_takes_only_ascii_gets_ascii_cards():
     done = python(
         "-m", "krig_env", "play", *DEAL, input="", env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
-    assert "| 9h|| 2c|| Ac|" in done.stdout
+    assert "| 9 || 2 || A |" in done.stdout
 
 
 def test_an_endless_game_is_called_so_in_json_and_in_its_replay(krig, tmp_path):

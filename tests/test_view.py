@@ -21,16 +21,16 @@ def test_text_shows_a_war_as_seat_0_sees_it():
     assert frames(WAR, 2, render_mode="ansi")[-1].splitlines() == [
         "Round 1, 1 war",
         "Seat 0              ┌───┐┌───┐",
-        "  3 cards           │ 9♥│░ 2♣░",
+        "  3 cards           │ 9 │░ 2 ░",
         "                    └───┘└───┘",
         "Seat 1              ┌───┐┌───┐",
-        "  2 cards           │ 9♣││░░░│",
+        "  2 cards           │ 9 ││░░░│",
         "                    └───┘└───┘",
         "War! The next card goes face up",
         "                    ┌───┐",
-        "Hand                │ A♣│",
+        "Hand                │ A │",
         "  Seat 0            └───┘",
-        "                      0",
+        "  slot                0",
     ]
 
 

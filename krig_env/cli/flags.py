@@ -17,7 +17,7 @@ from krig_env.cli.output import Outlet
 from krig_env.cli.output import note as note
 from krig_env.errors import KrigError
 from krig_env.files import check_writable
-from krig_env.formats.deals import Piles, read_deal
+from krig_env.formats.deals import TypedDeal, read_deal
 from krig_env.rules import RULE_NAMES, Rules
 
 BAD_INPUT, INTERRUPTED = 2, interrupts.INTERRUPTED
@@ -105,7 +105,7 @@ def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> 
         parser.add_argument("--shuffle", action="store_true", help="shuffle each pile of --deal")
 
 
-def deal_of(flags: argparse.Namespace) -> Piles | None:
+def deal_of(flags: argparse.Namespace) -> TypedDeal | None:
     if flags.deal is None:
         if getattr(flags, "shuffle", False):
             note("--shuffle changes nothing without --deal")

@@ -1,111 +1,149 @@
-"""Play in the terminal, or watch two policies."""
+"""Play in the terminal or in a window, or watch policies play."""
 
 import argparse
 import os
-from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
-from krig_env.checks import MAX_SEED, whole
+from krig_env.checks import MAX_SEED, brief, whole
 from krig_env.cli import flags as shared
-from krig_env.cli import terminal
-from krig_env.cli.output import print_json
-from krig_env.engine import SCRIPTS, Games
+from krig_env.cli.output import note, print_json
+from krig_env.cli.screens import add_screen_flags, screen_for
+from krig_env.engine import SCRIPTS
 from krig_env.errors import KrigValueError
-from krig_env.files import check_writable
-from krig_env.formats.records import Recorder
-from krig_env.scene import Scene
+from krig_env.formats.records import load_record
+from krig_env.formats.runs import read_run
+from krig_env.rules import RULE_NAMES, Rules
 from krig_env.study.job import Job
-from krig_env.study.play import play
+from krig_env.study.live import LiveGame
+from krig_env.study.play import HUMAN, STAND_IN, play, result_of, seat_labels, with_stand_ins
+from krig_env.view.shell import command
+
+SHORT_DECK = 20  # cards; a game with more takes a person over five minutes
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add, number = parser.add_argument, shared.number
     seats = parser.add_mutually_exclusive_group().add_argument
-    text = "a policy or a saved run, for each other seat or for all (default: top)"
+    text = "a policy, a saved run or human, for each other seat or for all (default: top)"
     seats("--opponent", nargs="+", metavar="POLICY", help=text)
     seats("--watch", nargs="*", metavar="POLICY", help="watch these play, one for each seat or all")
-    text = "the policy that plays out the rest for you (default: striker)"
-    add("--auto", choices=SCRIPTS, default="striker", metavar="POLICY", help=text)
+    text = f"the script that plays out the rest for you (default: {STAND_IN})"
+    add("--auto", choices=SCRIPTS, default=STAND_IN, metavar="POLICY", help=text)
     add("--seed", type=number, metavar="N", help="(default: a new one, which is printed)")
     add("--game", type=number, default=0, metavar="N", help="which game of that seed (default: 0)")
     add("--record", metavar="FILE", help="save the game there, also if you leave half-way")
+    add("--resume", metavar="RECORD", help="go on with a saved game, and save it there again")
     add("--json", action="store_true", help="with --watch: print only the result, as JSON")
-    terminal.add_view_flags(parser)
+    add_screen_flags(parser)
     shared.add_deal_flags(parser)
     shared.add_rule_flags(parser, variant="choose")
 
 
 def main(flags: argparse.Namespace) -> None:
-    rules, deal, watching = shared.rules_of(flags), shared.deal_of(flags), flags.watch is not None
-    given = shared.policies_of(flags.watch if watching else flags.opponent) or "top"
-    wanted = rules.players - (not watching)
-    given = [given] * wanted if isinstance(given, str) else given
-    if len(given) != wanted:
-        raise KrigValueError(f"give one policy or {wanted}, not {len(given)}")
-    policies = given if watching else [flags.auto, *given]
-    names = [f"{seat}: {os.path.basename(name.rstrip('/'))}" for seat, name in enumerate(policies)]
-    names[0] = names[0] if watching else "You"
-    job, number = Job(rules, flags.seed, policies, deal, flags.shuffle), flags.game
-    if flags.record is not None:
-        check_writable(flags.record)
-        if flags.deal and os.path.realpath(flags.deal) == os.path.realpath(flags.record):
-            raise KrigValueError(f"--record would replace the deal in {flags.deal}")
-    start = {"deal": deal, "seed": job.seed, "shuffle": job.shuffle, "game": number}
-    if flags.json:
-        if not watching:
-            raise KrigValueError("--json needs --watch, since it leaves no room to ask for cards")
-        print_json(asdict(play(rules, policies=job.players, record=flags.record, **start)))
+    saved = None if flags.resume is None else _take_up(flags)
+    rules, deal = shared.rules_of(flags), saved["deal"] if saved else shared.deal_of(flags)
+    given = _policies(flags, rules.players, saved)
+    policies, people = with_stand_ins(given, rules.players, flags.auto)
+    job = Job(rules, flags.seed, policies, deal, flags.shuffle)
+    number = whole("game", flags.game, 0, MAX_SEED)
+    if (
+        flags.record
+        and flags.deal
+        and os.path.realpath(flags.deal) == os.path.realpath(flags.record)
+    ):
+        raise KrigValueError(f"--record would replace the deal in {flags.deal}")
+    if flags.json and (people or flags.window):
+        raise KrigValueError("--json needs --watch, and shows no game and asks for no cards")
+    if flags.json and not saved:
+        result = play(
+            rules,
+            deal=deal,
+            seed=job.seed,
+            policies=policies,
+            shuffle=job.shuffle,
+            game=number,
+            record=flags.record,
+        )
+        print_json(asdict(result))
         return
-    games = job.games(1)
-    games.start(job.seed, whole("game", number, 0, MAX_SEED))
-    recorder = Recorder(games)
-    last_round, endless = terminal.cycle(rules, start)
-    print(f"Krig, seed {job.seed}" + (f", game {number}" if number else ""))
-    try:
-        with suppress(KeyboardInterrupt):
-            scene = _run(games, job, recorder, names, flags, last_round)
-            if scene.rounds == last_round and scene.taker is not None:
-                print(endless)
-    finally:
-        if flags.record is not None:
-            recorder.save(flags.record)
-    print(f"\nSaved. To see it again: krig replay {flags.record}" if flags.record else "")
+    live = LiveGame(job, number, people, flags.record)
+    live.recorder.players = given
+    if saved:
+        live.catch_up(saved["layers"], saved["slots"])
+        if live.over:
+            again = command("krig", "replay", Path(flags.resume))
+            raise KrigValueError(f"the game in {flags.resume} is over; to see it: {again}")
+    if flags.json:
+        live.play()
+        print_json(asdict(result_of(live.outcome, live.games)))
+        return
+    with screen_for(flags, rules) as screen:
+        opening = f"Krig, seed {job.seed}" + (f", game {number}" if number else "")
+        if people and not saved and deal is None and rules.deck_size > SHORT_DECK:
+            opening += ". For a short game, add --ranks 5 --suits 2."
+        print(opening, flush=True)
+        try:
+            live.play(screen, seat_labels(given, people), flags.reveal)
+        except KeyboardInterrupt:
+            _say_what_is_saved(live, flags)
+            raise
+    _say_what_is_saved(live, flags)
 
 
-def _run(
-    games: Games,
-    job: Job,
-    recorder: Recorder,
-    names: list[str],
-    flags: argparse.Namespace,
-    last_round: int | None,
-) -> Scene:
-    """Play until the game ends, repeats in `last_round`, or is left. Returns its last scene."""
+def _say_what_is_saved(live: LiveGame, flags: argparse.Namespace) -> None:
+    print()
+    if live.saved:
+        print("Saved. To see it again:", command("krig", "replay", Path(flags.record)))
+    if live.saved and not live.over:
+        window = ["--window"] * flags.window
+        print("To go on:", command("krig", "play", "--resume", Path(flags.record), *window))
+
+
+def _take_up(flags: argparse.Namespace) -> dict[str, Any]:
+    """The record of --resume. The flags that start a game are set to what it says."""
+    record = load_record(flags.resume)
+    fixed = asdict(Rules(**record["rules"])) | {
+        name: record[name] for name in ("seed", "game", "shuffle")
+    }
+    usual = asdict(Rules(variant="choose")) | {"seed": None, "game": 0, "shuffle": False}
+    for name in (*RULE_NAMES, "seed", "game", "shuffle", "deal"):
+        if getattr(flags, name) not in (usual.get(name), fixed.get(name)):
+            flag = "--" + name.replace("_", "-")
+            raise KrigValueError(f"{flag} cannot change the game in {flags.resume}: leave it out")
+    vars(flags).update(fixed, record=flags.record or flags.resume)
+    return record
+
+
+def _policies(flags: argparse.Namespace, seats: int, saved: dict[str, Any] | None) -> list[str]:
+    """A name or a path for each seat."""
     watching = flags.watch is not None
-    asking = not watching
-    for _ in games.course():
-        recorder.add_layer()
-        scene = games.scene(reveal=flags.reveal)
-        over = scene.end is not None or (scene.rounds == last_round and scene.taker is not None)
-        if asking or watching or over:
-            terminal.show(scene, names)
-        if over:
-            return scene
-        if watching:
-            terminal.pause(flags.delay)
-        elif asking:
-            key = terminal.AUTO if scene.seats[0].out else _ask(scene)
-            if key in (terminal.QUIT, None):
-                return scene
-            asking = key != terminal.AUTO
-            games.seat([None if asking else job.players[0], *job.players[1:]])
-            games.choose(0, int(key) - 1 if key and asking else 0)
-    return scene
+    given = shared.names_of(flags.watch if watching else flags.opponent)
+    if saved and not given:
+        if "players" in saved:
+            kept = [flags.auto if watching and one == HUMAN else one for one in saved["players"]]
+            return [*map(_safe_to_load, kept)]
+        if saved["slots"]:
+            note(f"{flags.resume} does not say who played, so top does; --opponent changes that")
+    wanted = seats - (not watching)
+    if len(given) not in (0, 1, wanted):
+        raise KrigValueError(f"give one policy or {wanted}, not {len(given)}")
+    return [HUMAN] * (not watching) + (given if len(given) > 1 else (given or ["top"]) * wanted)
 
 
-def _ask(scene: Scene) -> str | None:
-    you, way = scene.seats[0], "down" if scene.next_is_down else "up"
-    if you.lays and len(you.hand) > 1:
-        keys = [str(slot + 1) for slot in range(len(you.hand))]
-        return terminal.ask(f"Lay which card face {way}? 1 to {keys[-1]}", keys)
-    return terminal.ask(f"Enter = lay face {way}" if you.lays else "Enter = go on", ["", "1"])
+def _safe_to_load(name: str) -> str:
+    """A record may come from anybody, so it cannot make us load a run that is pickled code."""
+    if name in SCRIPTS or not os.path.exists(name):
+        return name
+    if name.endswith(".safetensors") and os.path.isfile(name):
+        return name
+    if (
+        os.path.isfile(os.path.join(name, "run.json"))
+        and read_run(Path(name))["format_version"] > 1
+    ):
+        return name
+    raise KrigValueError(
+        f"the record names {brief(name)}, and loading that may run its code: "
+        "if you trust it, give it with --opponent or --watch"
+    )

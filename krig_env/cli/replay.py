@@ -2,17 +2,20 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
+from typing import Any
 
-from krig_env.checks import require
+from krig_env.checks import printable, require
 from krig_env.cli import flags as shared
-from krig_env.cli import terminal
+from krig_env.cli.screens import add_screen_flags, screen_for
 from krig_env.errors import KrigValueError
 from krig_env.files import check_writable
 from krig_env.formats.records import load_record, replay
 from krig_env.rules import Rules
 from krig_env.scene import Scene
+from krig_env.study.live import endless
+from krig_env.study.play import play
+from krig_env.view.screen import AUTO, DELAY, QUIT
 
 MAX_FRAMES = 2000
 
@@ -22,7 +25,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("record", metavar="FILE", help="a game that --record saved")
     add("--gif", metavar="FILE", help="write an animation there, and ask nothing")
     add("--rounds", type=shared.number, nargs=2, metavar=("FIRST", "LAST"), help="show only these")
-    terminal.add_view_flags(parser)
+    add_screen_flags(parser)
 
 
 def main(flags: argparse.Namespace) -> None:
@@ -38,20 +41,28 @@ def main(flags: argparse.Namespace) -> None:
     if flags.gif is not None:
         _write_gif(scenes, flags)
         return
-    with suppress(KeyboardInterrupt):
-        key: str | None = ""
+    with screen_for(flags, Rules(**record["rules"])) as screen:
+        asking = True
         for i, scene in enumerate(scenes):
-            if i and key == "":
-                key = terminal.ask("Enter = next layer", [""])
-            elif i:  # asked to play on, or there is no input left to ask
-                terminal.pause(flags.delay)
-            if key == terminal.QUIT:
+            if i and asking:
+                if (key := screen.ask("see the next layer")) == QUIT:
+                    return
+                asking = key not in (AUTO, None)  # asked to play on, or no input is left
+            elif i and screen.pause() in (QUIT, None):
                 return
-            terminal.show(scene)
-        if record["final"]["end"] is None and last >= played:
-            start = {name: record[name] for name in ("deal", "seed", "shuffle", "game")}
-            repeat, endless = terminal.cycle(Rules(**record["rules"]), start)
-            print(endless if repeat and played >= repeat else "The record stops here, in mid-game.")
+            screen.show(scene, None)
+        screen.finish(_last_words(record) if last >= played else "")
+
+
+def _last_words(record: dict[str, Any]) -> str:
+    """Why a record stops, if its game has no end."""
+    if record["final"]["end"] is not None:
+        return ""
+    if (rules := Rules(**record["rules"])).can_cycle:
+        result = play(rules, **{name: record[name] for name in ("deal", "seed", "shuffle", "game")})
+        if result.cycle_length and record["final"]["rounds"] >= result.rounds:
+            return endless(result.cycle_length)
+    return "The record stops here, in mid-game."
 
 
 def _write_gif(scenes: Iterator[Scene], flags: argparse.Namespace) -> None:
@@ -64,5 +75,5 @@ def _write_gif(scenes: Iterator[Scene], flags: argparse.Namespace) -> None:
         raise KrigValueError(
             f"a GIF holds at most {MAX_FRAMES:,} layers: choose some with --rounds"
         )
-    save_gif(frames, flags.gif, max(0.02, terminal.DELAY if flags.delay is None else flags.delay))
-    print(f"Wrote {len(frames):,} frames to {flags.gif}")
+    save_gif(frames, flags.gif, max(0.02, DELAY if flags.delay is None else flags.delay))
+    print(f"Wrote {len(frames):,} frames to {printable(flags.gif)}")

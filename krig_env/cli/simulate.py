@@ -8,7 +8,7 @@ from types import ModuleType
 from krig_env.checks import printable, seed_or_random
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table, progress_bar
-from krig_env.formats.deals import Piles, deal_text
+from krig_env.formats.deals import TypedDeal, deal_text
 from krig_env.study.cluster import placement
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary, Tally
@@ -57,7 +57,7 @@ def main(flags: argparse.Namespace) -> int:
 
 
 def _report(
-    summary: Summary, flags: argparse.Namespace, deal: Piles | None, plots: ModuleType | None
+    summary: Summary, flags: argparse.Namespace, deal: TypedDeal | None, plots: ModuleType | None
 ) -> None:
     title = f"{summary.games:,} games"
     if summary.partial:
@@ -85,7 +85,7 @@ def _report(
         plots.save(plots.simulation(summary.lengths, summary.outcomes, title), flags.plot)
 
 
-def _print_examples(summary: Summary, flags: argparse.Namespace, deal: Piles | None) -> None:
+def _print_examples(summary: Summary, flags: argparse.Namespace, deal: TypedDeal | None) -> None:
     words = ["krig", "play", "--watch", *(flags.policies or [])]
     words += shared.as_flags(shared.rules_of(flags), "choose")
     if deal is not None:

@@ -200,6 +200,10 @@ class Games:
         """Set the slot of a seat that has no player, in every game."""
         self._state["slot"][:, seat] = whole("slot", slot, 0, self.rules.slots - 1)
 
+    def hand_over(self, seat: int, script: str) -> None:
+        """Let a script play on for a seat that has no player. The others keep their state."""
+        self._state["script"][:, seat] = self._script(script)
+
     def _ask(self) -> None:
         """Have each function choose. If one fails, no card has moved and no state has changed."""
         with self._lock:

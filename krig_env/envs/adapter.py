@@ -14,6 +14,7 @@ from krig_env.envs.seeding import Seeded
 from krig_env.errors import KrigAttributeError, KrigValueError
 from krig_env.policies.contract import players_for
 from krig_env.rules import Piles, Rules, check_deal
+from krig_env.view.notebook import scene_html
 from krig_env.view.text import describe
 
 if TYPE_CHECKING:
@@ -155,6 +156,10 @@ class Adapter(Seeded):
             self._window.fps = self.metadata.get("render_fps", RENDER_FPS)
             self._window.show(paint(scene))
         return None
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook, the first game's picture."""
+        return scene_html(self._games.scene(reveal=self.reveal)) if self._dealt else None
 
     def _show(self) -> None:
         if self._mode == "human":

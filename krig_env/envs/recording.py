@@ -41,3 +41,6 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
         if self._recorder is None:
             raise ResetNeeded(NOT_RUNNING)
         self._recorder.save(path)
+
+    def _repr_html_(self) -> str | None:
+        return self._inner._repr_html_()

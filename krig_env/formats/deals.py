@@ -36,7 +36,7 @@ _BETWEEN_BRACKETS = re.compile(r"(?<=[\])])[\s,;]*(?=[\[(])")
 
 Line = tuple[str, str]  # where it stands, and its text
 Card = int | EllipsisType | None
-Piles = list[list[Card]]
+TypedDeal = list[list[Card]]
 
 _JOKER = -1  # until the deck is known
 _SIGNS: dict[str, Card] = {"joker": _JOKER, "?": None, "...": ...}
@@ -53,7 +53,9 @@ _LAYOUTS = [
 ]
 
 
-def read_deal(source: str, players: int, notice: Callable[[str], None], ranks: int = 13) -> Piles:
+def read_deal(
+    source: str, players: int, notice: Callable[[str], None], ranks: int = 13
+) -> TypedDeal:
     """The piles in the file `source`, or in that text itself. `notice` is told what was assumed.
 
     A form is tried only if those before it fail, so a new form never changes how a text reads.
@@ -108,7 +110,7 @@ def _sort(lines: list[Line], counts: Callable[[str], bool]) -> tuple[list[Line],
 
 def _listed(
     lines: list[Line], players: int, name: str, counts: Callable[[str], bool]
-) -> tuple[Piles, list[Line]]:
+) -> tuple[TypedDeal, list[Line]]:
     """The usual form, in which each row is a pile and each word a card. Also returns the titles."""
     rows, titles = _sort(lines, counts)
     piles = [_pile(row) for row in rows]
@@ -125,11 +127,11 @@ def _listed(
 
 def _as_exercise(
     lines: list[Line], players: int, name: str, notice: Callable[[str], None], refusal: Exception
-) -> tuple[Piles, list[Line]]:
+) -> tuple[TypedDeal, list[Line]]:
     """The one form with counts, or with cards that run together, that fits."""
     rows, titles = _sort(lines, _is_in_any_form)
     words = [_row_words(row) for row in rows]
-    readings: dict[str, tuple[str, Piles]] = {}
+    readings: dict[str, tuple[str, TypedDeal]] = {}
     if all(words) and sum(map(len, words)) <= MAX_CARDS + 2 * players + 1:
         for together, (header, each) in product((False, True), _LAYOUTS):
             if piles := _fit(words, players, header, each, together):
@@ -150,7 +152,7 @@ def _as_exercise(
     return readings.popitem()[1][1], titles
 
 
-def _fit(rows: list[list[str]], players: int, header: str, each: bool, together: bool) -> Piles:
+def _fit(rows: list[list[str]], players: int, header: str, each: bool, together: bool) -> TypedDeal:
     """The piles, if the rows have this header, and with `each` a count before each pile."""
     words, ends = [word for row in rows for word in row], [*accumulate(map(len, rows))]
     at = {"": 0, _SIZES: players}.get(header, 1)
@@ -159,7 +161,7 @@ def _fit(rows: list[list[str]], players: int, header: str, each: bool, together:
         ends = [*range(len(words) + 1)]
     if header and (at not in ends or 0 in stated):
         return []
-    piles: Piles = []
+    piles: TypedDeal = []
     for size in {_SIZES: stated, _SIZE: stated * players}.get(header, [None] * players):
         if each and at < len(words):
             size, at = _count(words[at]), at + 1

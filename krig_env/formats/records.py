@@ -6,13 +6,15 @@ from typing import Any
 
 from krig_env.checks import MAX_SEED, whole
 from krig_env.engine import Games
-from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.errors import KrigError, KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned, write_json
 from krig_env.rules import Piles, check_deal, rules_from
 
 FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
+KEYS = ("rules", "seed", "game", "deal", "shuffle", "layers", "slots", "final")
 MAX_LAYERS = 1_000_000
 MAX_BYTES = 20_000_000
+_DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
 
 
 class Recorder:
@@ -23,6 +25,7 @@ class Recorder:
 
     def __init__(self, games: Games, deal: Piles | None = None) -> None:
         self.games, self.slots = games, bytearray()
+        self.players: list[str] | None = None  # who should play on, if it is left half-way
         rules, deal = asdict(games.rules), deal or games.deal
         # A game that format 1 can hold is written in it, so that every release reads it.
         newer = (
@@ -37,21 +40,26 @@ class Recorder:
             "shuffle": games.shuffle,
         }
 
+    @property
+    def layers(self) -> int:
+        return len(self.slots) // self.games.rules.players
+
     def add_layer(self) -> None:
         """Note the layer that was just laid, unless it is noted already."""
-        seats = self.games.rules.players
-        if len(self.slots) < self.games.read("layers", 0) * seats:
-            self.slots += self.games.read("slot", 0)[:seats].tobytes()
+        if self.layers < self.games.read("layers", 0):
+            self.slots += self.games.read("slot", 0)[: self.games.rules.players].tobytes()
 
-    def save(self, path: Where) -> None:
+    def save(self, path: Where, trusted: bool = False) -> None:
+        """It replays the game first, unless that is `trusted` to have had nothing but steps."""
         self.add_layer()  # Ctrl-C may have come between a step and its note
-        rules = self.games.rules
-        layers = len(self.slots) // rules.players
-        check_length(layers)
+        check_length(self.layers)
+        rules, digits = self.games.rules, self.slots.translate(_DIGITS).decode()
         seats = range(rules.players if rules.variant == "choose" else 0)
-        slots = ["".join(map(str, self.slots[seat :: rules.players])) for seat in seats]
-        record = self.opening | {"layers": layers, "slots": slots, "final": _position(self.games)}
-        if not _holds(record):
+        slots, final = [digits[seat :: rules.players] for seat in seats], _position(self.games)
+        record = self.opening | {"layers": self.layers, "slots": slots, "final": final}
+        if self.players and final["end"] is None:
+            record["players"] = self.players
+        if not trusted and not _holds(record):
             raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
         write_json(path, record)
 
@@ -64,12 +72,12 @@ def check_length(layers: int) -> None:
 def load_record(path: Where) -> dict[str, Any]:
     """Read a record, and make sure that it replays to the position that it states."""
     record = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
+    if missing := [key for key in KEYS if key not in record]:
+        raise KrigValueError(f"{path} is damaged, or is no game record: it lacks {missing[0]!r}")
     try:
         if not _holds(record):
             raise KrigValueError("its moves do not lead to its final position")
-    except KeyError as error:
-        raise KrigValueError(f"{path} is damaged, or is no game record: it lacks {error}") from None
-    except (TypeError, ValueError) as error:
+    except KrigError as error:
         raise KrigValueError(f"{path} is damaged: {error}") from None
     return record
 
@@ -90,6 +98,9 @@ def replay(record: dict[str, Any]) -> Iterator[Games]:
         raise KrigValueError(
             f"slots must be {seats} strings of {layers} digits below {rules.slots}"
         )
+    names = record.get("players", [""] * rules.players)
+    if not isinstance(names, list) or [*map(type, names)] != [str] * rules.players:
+        raise KrigValueError(f"players must be a list of {rules.players} names")
     games = Games(rules, deal=deal, shuffle=record["shuffle"])
     games.seat([None] * rules.players)
     seed, number = (whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))

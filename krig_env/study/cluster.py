@@ -26,7 +26,7 @@ def placement(scheduler: str | None, workers: int | None) -> Iterator[dict[str, 
         return
     require("distributed", "dask")
     from distributed import Client, KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     for name in ("asyncio", "distributed", "distributed.client", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # we report each fault, in a line

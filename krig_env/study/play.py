@@ -1,27 +1,57 @@
 """`play`: one game, to its end."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import InitVar, dataclass
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from krig_env.checks import MAX_SEED, whole
-from krig_env.engine import ENDS, NOBODY, Games, Records, outcomes_of
+from krig_env.checks import MAX_SEED, is_list, whole
+from krig_env.engine import ENDS, NOBODY, Games, Records
 from krig_env.files import Where, check_writable
-from krig_env.formats.records import Recorder, check_length
-from krig_env.policies.contract import Policies
-from krig_env.rules import Deal, Rules
+from krig_env.formats.records import check_length
+from krig_env.policies.contract import Policies, Policy, per_seat
+from krig_env.policies.names import resolve
+from krig_env.rules import Deal, Rules, check_rules
+from krig_env.scene import Scene
 from krig_env.study.job import Job
+from krig_env.study.live import LiveGame, play_scripted
+from krig_env.view.notebook import scene_html
+from krig_env.view.table import Rows, Tabulated
+from krig_env.view.terminal import Terminal
+
+HUMAN, STAND_IN = "human", "striker"
 
 
 @dataclass(frozen=True)
-class Result:
-    end: str  # "won", "draw", "cycle" or "cap"
+class Result(Tabulated):
+    end: str | None  # "won", "draw", "cycle" or "cap"; None if a person has quit
     winner: int | None
     rounds: int
     wars: int
     cycle_length: int | None
     piles: list[list[int]]  # each seat's hand, pile and side pile, top first
+    last_scene: InitVar[Scene | None] = None  # for its picture in a notebook
+
+    def __post_init__(self, last_scene: Scene | None) -> None:
+        object.__setattr__(self, "last_scene", last_scene)
+
+    def _title(self) -> str:
+        return {
+            "won": f"Seat {self.winner} won",
+            "draw": "A draw",
+            "cycle": f"Endless: the piles come back every {self.cycle_length} rounds",
+            "cap": "Stopped at max_rounds",
+            None: "Left in mid-game",
+        }[self.end]
+
+    def _rows(self) -> Rows:
+        held = ([f"cards of seat {seat}", str(len(pile))] for seat, pile in enumerate(self.piles))
+        return [["rounds", f"{self.rounds:,}"], ["wars", f"{self.wars:,}"], *held]
+
+    def _repr_html_(self) -> str:
+        scene = vars(self).get("last_scene")
+        return (scene_html(scene) if scene else "") + super()._repr_html_()
 
 
 def play(
@@ -34,43 +64,57 @@ def play(
     game: int = 0,
     record: Where | None = None,
 ) -> Result:
-    """Play one game. `policies` has a name or a function of (observations, masks) for each seat.
+    """Play one game. `policies` has a policy for each seat, or one for all.
 
-    `game=i` is game i of `simulate` with the same arguments. `record` is a file to save it in.
+    The policy "human" asks you for each card, in a terminal or a notebook. `game=i` is game i of
+    `simulate` with the same arguments. `record` is a file to save the game in.
     """
-    job, number = Job(rules, seed, policies, deal, shuffle), whole("game", game, 0, MAX_SEED)
+    seated, people = with_stand_ins(policies, check_rules(rules).players)
+    job, number = Job(rules, seed, seated, deal, shuffle), whole("game", game, 0, MAX_SEED)
     if record is not None:
         check_writable(record)
-    layers = None
-    if not job.calls_python:
-        outcomes, games = _play_scripted(job, number)
-        layers = int(games.read("layers", 0))  # only this way of playing stops at a cycle
-    if job.calls_python or record is not None:
-        games = job.games(1)
-        games.start(job.seed, number)
-        recorder = Recorder(games)
-        for layer, _ in enumerate(games.course()):
-            if record is not None:
-                check_length(layers or layer)
-                recorder.add_layer()
-            if layer == layers:
-                break
-        if record is not None:
-            recorder.save(record)
-    if job.calls_python:
-        outcomes = outcomes_of(games)
-    end, winner, rounds, wars, cycle_length, _ = outcomes[0].tolist()
-    winner = None if winner == NOBODY else winner
-    return Result(str(ENDS[end]), winner, rounds, wars, cycle_length or None, games.piles())
+    if not people and not job.calls_python:
+        outcomes, games = play_scripted(job, number)
+        if record is None:
+            return result_of(outcomes, games)
+        check_length(int(games.read("layers", 0)))
+    live = LiveGame(job, number, people, record)
+    named: Any = "top" if policies is None else policies
+    given = [*named] if is_list(named) else [named] * rules.players
+    if all(isinstance(one, str | os.PathLike) for one in given):
+        live.recorder.players = [*map(str, given)]
+    live.play(Terminal(rules) if people else None, seat_labels(given, people))
+    return result_of(live.outcome, live.games)
 
 
-def _play_scripted(job: Job, number: int) -> tuple[Records, Games]:
-    """A game that may take long runs on a thread, which leaves this one free to hear Ctrl-C."""
-    stop = np.zeros(1, bool)
-    if job.rules.max_rounds <= 10**6:
-        return job.play_scripted(number, 1, stop)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(job.play_scripted, number, 1, stop).result()
-        finally:
-            stop[0] = True
+def with_stand_ins(
+    policies: Policies | None, seats: int, stand_in: str = STAND_IN
+) -> tuple[list[Policy], list[int]]:
+    """A policy for each seat, with `stand_in` for every "human", and the seats of those."""
+    listed = [*map(resolve, per_seat(policies, seats))]
+    people = [seat for seat, one in enumerate(listed) if isinstance(one, str) and one == HUMAN]
+    return [stand_in if seat in people else one for seat, one in enumerate(listed)], people
+
+
+def seat_labels(policies: Sequence[object], people: Sequence[int]) -> list[str]:
+    """What a screen calls the seats."""
+    labels = [f"Seat {seat}" for seat in range(len(policies))]
+    for seat, policy in enumerate(policies):
+        if [*people] == [seat]:
+            labels[seat] = "You"
+        elif seat not in people and isinstance(policy, str | os.PathLike):
+            labels[seat] = f"{seat}: {Path(policy).name}"
+    return labels
+
+
+def result_of(outcomes: Records, games: Games) -> Result:
+    outcome = outcomes[0]
+    return Result(
+        end=ENDS[outcome["end"]],
+        winner=None if outcome["winner"] == NOBODY else int(outcome["winner"]),
+        rounds=int(outcome["rounds"]),
+        wars=int(outcome["wars"]),
+        cycle_length=int(outcome["cycle_length"]) or None,
+        piles=games.piles(),
+        last_scene=games.scene(reveal=True),
+    )

@@ -11,14 +11,16 @@ DELAY = 0.6  # seconds between two layers that play by themselves
 
 
 class Screen(Protocol):
+    can_hide: bool  # whether what was shown can be taken out of sight
+
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
         """Show a scene. The hand of the seat `keys_for` gets the keys that lay its cards."""
 
     def ask(self, question: str, cards: int = 0) -> str | None:
         """Wait for a key: "1" to `cards` (GO_ON for none), AUTO or QUIT. None: no input is left."""
 
-    def pause(self) -> bool:
-        """Let a layer that played by itself be seen. Returns whether to go on."""
+    def pause(self) -> str | None:
+        """Let a layer that played by itself be seen: GO_ON, AUTO or QUIT. None: nobody looks."""
 
     def hide(self) -> None:
         """Take one person's hand out of sight, before the next person looks."""

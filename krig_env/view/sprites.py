@@ -105,8 +105,8 @@ def _back() -> Image.Image:
 def _front(rank: str) -> Image.Image:
     pen, ink = _Pen(), INKS.get(rank, BLUE)
     if rank == JOKER:
-        for row, letter in enumerate("JOKER"):
-            pen.text(-25, -37 + 9 * row, letter, 10, ink)
+        for i, letter in enumerate("JOKER"):
+            pen.text(-25, -37 + 9 * i, letter, 10, ink)
     else:
         pen.text(-23 + len(rank) // 2, -35, rank, (18, 15, 11)[len(rank) - 1], ink)
     for column, row in PIPS.get(rank, ()):

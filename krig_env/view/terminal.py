@@ -29,6 +29,7 @@ class Terminal:
         self.notebook = (
             ipython.display if ipython and hasattr(ipython.get_ipython(), "kernel") else None
         )
+        self.can_hide = self.escapes or self.notebook is not None
 
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
         if self.notebook:
@@ -56,9 +57,9 @@ class Terminal:
                 print(f"{brief(key)} is no choice here.")
         return None
 
-    def pause(self) -> bool:
+    def pause(self) -> str | None:
         time.sleep(self.delay)
-        return not _nobody_reads()
+        return None if _nobody_reads() else GO_ON
 
     def hide(self) -> None:
         if self.escapes:

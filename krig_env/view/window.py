@@ -42,6 +42,8 @@ class Window:
 class PlayWindow:
     """A `Screen` that takes clicks and keys. Close it when the game is over."""
 
+    can_hide = True
+
     def __init__(self, rules: Rules, delay: float | None = None) -> None:
         self.rules, self.delay = rules, DELAY if delay is None else delay
         try:
@@ -70,14 +72,15 @@ class PlayWindow:
             if key in (*keys, AUTO, QUIT):
                 return key
 
-    def pause(self) -> bool:
-        return self._wait("", "? = help, q = quit", self.delay) != QUIT
+    def pause(self) -> str | None:
+        key = self._wait("", "a = skip to the end, ? = help, q = quit", self.delay)
+        return key if key in (AUTO, QUIT) else GO_ON
 
     def hide(self) -> None:
         """The next picture takes the place of this one."""
 
     def finish(self, last_words: str) -> None:
-        while self._wait(last_words or "The game is over", "q = close") != QUIT:
+        while self._wait(last_words, "q = close") != QUIT:
             pass
 
     def close(self) -> None:
