@@ -73,7 +73,7 @@ def test_other_files_are_refused(tmp_path, refused):
     ):
         path.write_bytes(content)
         assert "is damaged" in refused("replay", path)
-    path.write_text('{"format_version": 2}')
+    path.write_text('{"format_version": 3}')
     assert "newer" in refused("replay", path)
     assert "No such file" in refused("replay", tmp_path / "none.json")
 

@@ -72,9 +72,6 @@ def main(flags: argparse.Namespace) -> None:
     live.recorder.players = given
     if saved:
         live.catch_up(saved["layers"], saved["slots"])
-        if live.over:
-            again = command("krig", "replay", Path(flags.resume))
-            raise KrigValueError(f"the game in {flags.resume} is over; to see it: {again}")
     if flags.json:
         live.play()
         print_json(asdict(result_of(live.outcome, live.games)))
@@ -104,6 +101,9 @@ def _say_what_is_saved(live: LiveGame, flags: argparse.Namespace) -> None:
 def _take_up(flags: argparse.Namespace) -> dict[str, Any]:
     """The record of --resume. The flags that start a game are set to what it says."""
     record = load_record(flags.resume)
+    if record["final"]["end"] is not None:
+        again = command("krig", "replay", Path(flags.resume))
+        raise KrigValueError(f"the game in {flags.resume} is over; to see it: {again}")
     fixed = asdict(Rules(**record["rules"])) | {
         name: record[name] for name in ("seed", "game", "shuffle")
     }
