@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
-GRACE = 1.4  # seconds
+GRACE = 1.2  # seconds
 
 heard = threading.Event()
 _saving: list[None] = []

@@ -115,6 +115,14 @@ def test_the_work_goes_on_without_standard_output_and_error(closed, tmp_path):
     assert load_record(tmp_path / "game.json")["final"]["end"] is not None
 
 
+@posix
+def test_a_game_that_nobody_watches_or_records_any_more_stops():
+    endless = "--pickup", "winner_first", "--deal", "3 5 7 / 4 6", "--max-rounds", "1e9"
+    line = f"{command(*KRIG, 'play', '--watch', *endless)} | head -1"
+    done = subprocess.run(line, shell=True, capture_output=True, text=True, timeout=400)
+    assert (done.stdout[:4], done.stderr) == ("Krig", "")
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_full_disk_under_standard_output_gets_one_line():
     with open("/dev/full", "w") as full:

@@ -61,6 +61,23 @@ def test_a_damaged_record_is_refused(change, tmp_path, refused):
     assert "is damaged" in refused("replay", path)
 
 
+def test_a_wrong_value_in_any_field_gets_one_line_or_does_no_harm(tmp_path, krig):
+    path = tmp_path / "game.json"
+    krig("play", "--deal", "A ? ... / ...", "--seed", 0, "--record", path, keys="1\n2\n")
+    record = json.loads(path.read_text())
+    for junk in (None, True, -1, 0.5, 2**70, "", "\0", [], [[]], [None, "\0"], {}, {"a": 1}):
+        changes = [{key: junk} for key in record] + [{"players": ["human", junk]}]
+        changes += [
+            {part: record[part] | {key: junk}}
+            for part in ("rules", "final")
+            for key in record[part]
+        ]
+        for change in changes:
+            path.write_text(json.dumps(record | change))
+            code, _, err = krig("play", "--resume", path)
+            assert (code, err.count("\n")) in ((2, 1), (0, 0)), change
+
+
 def test_other_files_are_refused(tmp_path, refused):
     path, whole = tmp_path / "game.json", STORED[0].read_bytes()
     for content in (

@@ -1,12 +1,19 @@
 """Text, pictures and plots."""
 
+import weakref
+
 import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
+from PIL import Image, ImageSequence
 
+from krig_env import Rules, play
+from krig_env.formats.records import load_record, replay
 from krig_env.view import plots
+from krig_env.view.picture import paint
+from krig_env.view.text import describe
 
 WAR = [[9, 2, 14, 13, 12], [9, 3, 5, 7]]
 
@@ -98,3 +105,33 @@ def test_a_name_in_a_plot_stays_text(tmp_path):
     )
     plots.save(figure, tmp_path / "map.svg")
     assert "&lt;b&gt;&amp;" in (tmp_path / "map.svg").read_text()
+
+
+def test_a_gif_shows_each_layer_and_keeps_no_frames_in_memory(krig, tmp_path, monkeypatch):
+    game, gif, made, alive = tmp_path / "game.json", tmp_path / "game.gif", [], []
+
+    def counted(image, *arguments, quantize=Image.Image.quantize):
+        made.append(weakref.ref(frame := quantize(image, *arguments)))
+        alive.append(sum(one() is not None for one in made))
+        return frame
+
+    monkeypatch.setattr(Image.Image, "quantize", counted)
+    krig("play", "--watch", "--seed", 0, "--max-rounds", 12, "--record", game)
+    krig("replay", game, "--gif", gif, "--delay", 0.5)
+    assert (len(made) > 12, max(alive) <= 2) == (True, True)
+    durations = []
+    with Image.open(gif) as film:
+        for frame, games in zip(
+            ImageSequence.Iterator(film), replay(load_record(game)), strict=True
+        ):
+            error = np.abs(np.array(frame.convert("RGB"), int) - np.array(paint(games.scene())))
+            assert error.max() < 64  # its few colours cost a quarter of the range at most
+            durations.append(frame.info["duration"])
+        assert (film.info["loop"], set(durations[:-1]), durations[-1]) == (0, {500}, 1500)
+
+
+def test_a_name_on_the_screen_stays_text():
+    scene = vars(play(Rules(), deal=WAR, seed=0))["last_scene"]
+    text = describe(scene, ["a\x1b[2J\nb", "<b>"])
+    assert ("\x1b" in text, "a\\x1b[2J\\nb" in text) == (False, True)
+    assert paint(scene, ["a\x1b[2J\nb" * 99, "<b>"]).size == paint(scene).size

@@ -15,7 +15,8 @@ from krig_env.view.table import Rows, as_text
 class Outlet:
     """Standard output or error, whose loss does not stop the work: the rest goes nowhere.
 
-    A fault of another kind than `harmless`, such as a full disk, is raised once.
+    A fault of another kind than `harmless`, such as a full disk, is raised once. After any
+    fault it has the attribute `lost`, for work that is only there to be read.
     """
 
     def __init__(self, stream: TextIO, harmless: type[OSError]) -> None:
@@ -35,6 +36,7 @@ class Outlet:
         try:
             action(*arguments)
         except OSError as error:
+            self.lost = True
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self.stream.fileno())
             if not isinstance(error, self.harmless):

@@ -154,8 +154,9 @@ def play_scripted(job: Job, number: int) -> tuple[Records, Games]:
     stop = np.zeros(1, bool)
     if job.rules.max_rounds <= 10**4:
         return job.play_scripted(number, 1, stop)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(job.play_scripted, number, 1, stop).result()
-        finally:
-            stop[0] = True
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(job.play_scripted, number, 1, stop).result()
+    finally:
+        stop[0] = True
+        pool.shutdown(wait=False)  # a thread that is compiling cannot stop at once

@@ -59,7 +59,7 @@ class Terminal:
 
     def pause(self) -> str | None:
         time.sleep(self.delay)
-        return None if _nobody_reads() else GO_ON
+        return None if getattr(sys.stdout, "lost", False) else GO_ON  # as after `| head`
 
     def hide(self) -> None:
         if self.escapes:
@@ -84,11 +84,3 @@ def _read(prompt: str) -> str | None:
     if not line or not sys.stdin.isatty():
         print()
     return line or None
-
-
-def _nobody_reads() -> bool:
-    """Whether standard output goes nowhere, as it does once `head` has read its lines."""
-    try:
-        return os.path.samestat(os.fstat(sys.stdout.fileno()), os.stat(os.devnull))
-    except (OSError, ValueError):  # it is no file
-        return False
