@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: train test lint benchmark
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
-	$(BIN)/python experiments/train.py $(ARGS)
+	$(BIN)/krig train $(ARGS)
 
 test: .venv/has-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -129,7 +129,9 @@ def ppo(idle: bool) -> Work:
     import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecEnvWrapper
-    from training import ENVS, PPO_SETTINGS
+
+    config = krig_env.TrainConfig()
+    ENVS = config.n_envs
 
     class Idle(VecEnvWrapper):
         """Has the spaces of the real env, and returns the same arrays for ever."""
@@ -143,7 +145,9 @@ def ppo(idle: bool) -> Work:
 
     torch.set_num_threads(1)
     env = krig_env.sb3_env(ENVS, variant="choose")
-    settings: dict[str, Any] = PPO_SETTINGS
+    settings: dict[str, Any] = {
+        name: getattr(config, name) for name in ("n_steps", "batch_size", "n_epochs")
+    }
     model = PPO("MlpPolicy", Idle(env) if idle else env, seed=0, device="cpu", **settings)
     steps = 8 * ENVS * model.n_steps
 

@@ -1,8 +1,8 @@
 """Plot the learning curves of saved runs, with one panel for each opponent."""
 
 import sys
-from typing import Any
 
+from krig_env import TrainConfig
 from krig_env.cli.flags import Parser, guarded, plots_for
 from krig_env.formats.runs import read_run
 
@@ -12,12 +12,12 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN")
     parser.add_argument("--plot", default="curves.png", help="(default: curves.png)")
     flags = parser.parse_args()
-    plots, panels = plots_for(flags), dict[str, Any]()
-    for run in map(read_run, flags.runs):
-        settings = run["settings"]
-        panel = panels.setdefault(f"Against {settings.get('opponent', 'the pool')}", {})
-        label = f"{settings['observation']}, {settings['reward']}"
-        panel.setdefault(label, []).append(run["curve"])
+    plots, panels = plots_for(flags), dict[str, dict[str, list]]()
+    for folder in flags.runs:
+        config = TrainConfig.of_run(folder)
+        panel = panels.setdefault(config.curve_title, {})
+        label = f"{config.observation}, {config.reward}"
+        panel.setdefault(label, []).append(read_run(folder)["curve"])
     plots.save(plots.learning_curves(panels), flags.plot)
 
 

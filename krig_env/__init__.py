@@ -16,11 +16,16 @@ from krig_env.exact.equilibrium import Equilibrium, equilibrium, exploitability
 from krig_env.exact.solve import Solution, solve
 from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import load_policy
+from krig_env.policies.network import Network
+from krig_env.policies.sb3 import from_sb3
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary
 from krig_env.study.tournament import Standings, tournament
+from krig_env.training.config import TrainConfig
+from krig_env.training.evaluate import Report, evaluate
+from krig_env.training.train import train
 from krig_env.version import __version__
 
 if TYPE_CHECKING:
@@ -31,16 +36,21 @@ __all__ = [
     "EnvKeywords",
     "Equilibrium",
     "KrigError",
+    "Network",
     "Policy",
     "RecordGame",
+    "Report",
     "Result",
     "Rules",
     "Solution",
     "Standings",
     "Summary",
+    "TrainConfig",
     "__version__",
     "equilibrium",
+    "evaluate",
     "exploitability",
+    "from_sb3",
     "load_policy",
     "parallel_env",
     "play",
@@ -49,6 +59,7 @@ __all__ = [
     "simulate",
     "solve",
     "tournament",
+    "train",
 ]
 
 

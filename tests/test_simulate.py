@@ -125,7 +125,7 @@ class Instant(Executor):
         assert first == self.next
         self.next += count
         tally, future = Tally(2), Future()
-        tally.count(np.array([(1, 0, 9000, 9000, 0, 0)], OUTCOME), first)
+        tally.count(np.array([(1, 0, 9000, 9000, 0, 0, 1)], OUTCOME), first)
         tally.ends[1] = tally.wins[0] = tally.lengths[9000] = count
         tally.wars, tally.wars_squared = 9000 * count, 9000**2 * count
         future.set_result((tally, count / 1e9))

@@ -8,7 +8,7 @@ from typing import Any
 from numba.core import event
 
 from krig_env import interrupts
-from krig_env.cli import play, replay, simulate, solve, tournament, verify
+from krig_env.cli import evaluate, play, replay, simulate, solve, tournament, train, verify
 from krig_env.cli.flags import INTERRUPTED, Parser, guarded
 from krig_env.version import __version__
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="krig", description="The card game War: play it, study it, prove it.")
     parser.add_argument("--version", action="version", version=f"krig-env {__version__}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    for module in (play, replay, simulate, solve, tournament, verify):
+    for module in (play, replay, simulate, solve, train, evaluate, tournament, verify):
         name, about = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=about, description=about)
         command.set_defaults(main=module.main)

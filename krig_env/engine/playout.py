@@ -28,6 +28,7 @@ from krig_env.engine.state import (
 
 OUTCOME = np.dtype(
     [(name, "i8") for name in ("end", "winner", "rounds", "wars", "cycle_length", "ran_out")]
+    + [("alive", "i8")]  # a bit for each seat that is still in
 )
 GAME, MARK, OPENING = range(3)  # the three records that a search for cycles needs
 
@@ -72,6 +73,7 @@ def report(games: Sequence[Game], _setup: Records, _notes: None, outcomes: Recor
 def write_outcome(game: Game, outcome: np.void, cycle_length: int) -> None:
     outcome["end"], outcome["rounds"], outcome["wars"] = game.end, game.rounds, game.wars
     outcome["winner"] = first(game.alive) if game.end == WON else NOBODY
+    outcome["alive"] = game.alive
     outcome["cycle_length"], outcome["ran_out"] = cycle_length, game.ran_out == game.layers
 
 

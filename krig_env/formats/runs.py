@@ -1,41 +1,96 @@
-"""Saved training runs: a folder with `run.json` and `model.zip`, and the policy that it plays."""
+"""Saved training runs: a folder with `run.json`, `model.zip` and, from format 2, a weights file."""
 
 import io
+import os
+import sys
 import zipfile
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from krig_env.checks import one_of, require
-from krig_env.engine import OBSERVATIONS, width
-from krig_env.engine import Floats as Array
-from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
+from krig_env.checks import brief, one_of, require, true_or_false
+from krig_env.engine import OBSERVATIONS
+from krig_env.errors import (
+    KrigFileExistsError,
+    KrigFileNotFoundError,
+    KrigTypeError,
+    KrigValueError,
+)
 from krig_env.files import Where, read_versioned
 from krig_env.rules import RULE_NAMES, Rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 20_000_000
 ALGORITHMS = ("PPO", "MaskablePPO")
+ABOUT, MODEL, WEIGHTS, PLOT = "run.json", "model.zip", "policy.safetensors", "learning_curve.png"
 
 
-def read_run(folder: Where) -> dict[str, Any]:
-    """The checked content of a run's `run.json`."""
-    path = Path(folder, "run.json")
-    if not path.is_file():
-        raise KrigFileNotFoundError(f"{folder} is no saved run: it has no run.json")
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**62
+
+
+def _is_point(value: object) -> bool:
+    is_triple = isinstance(value, list) and len(value) == 3 and all(map(_is_count, value))
+    return is_triple and value[1] <= value[2]  # type: ignore[index]
+
+
+Kinds = dict[str, tuple[str, Callable[[Any], bool]]]
+HISTORY: Kinds = {
+    "krig_env": ("text", lambda x: isinstance(x, str)),
+    "settings": ("an object", lambda x: isinstance(x, dict)),
+    "legs": ("a count", _is_count),
+    "steps_done": ("a count", _is_count),
+    "seconds": ("a number", lambda x: type(x) in (int, float) and 0 <= x < 1e18),
+    "curve": (
+        "a list of [steps, wins, games]",
+        lambda x: type(x) is list and all(map(_is_point, x)),
+    ),
+    "results": ("an object or null", lambda x: isinstance(x, dict | None)),
+    "report": ("an object or null", lambda x: isinstance(x, dict | None)),
+}
+ENV: Kinds = {
+    "reward": ("text", lambda x: isinstance(x, str)),
+    "gamma": ("a number", lambda x: type(x) in (int, float)),
+    "opponent": ("text", lambda x: isinstance(x, str)),
+}
+
+
+def is_run(folder: Where) -> bool:
+    return os.path.isfile(Path(folder, ABOUT))
+
+
+def read_run(folder: Where, *, history: bool = False) -> dict[str, Any]:
+    """The content of `run.json`, checked as far as playing needs, or with `history` all of it."""
+    path = Path(folder, ABOUT)
+    if not is_run(folder):
+        raise KrigFileNotFoundError(f"{folder} is no saved run: it has no {ABOUT}")
     run = read_versioned(path, "training run", FORMAT_VERSION, MAX_BYTES)
-    try:
+    with damage_in(path):
         one_of("algorithm", run.get("algorithm"), ALGORITHMS)
         if not isinstance(run.get("env"), dict):
             raise KrigTypeError("env must be an object with the environment's keywords")
-        one_of("observation", run["env"].get("observation", "table"), OBSERVATIONS)
+        for name, (wanted, fits) in HISTORY.items() if history else ():
+            if not fits(run.get(name)):
+                raise KrigTypeError(f"{name} must be {wanted}, not {brief(run.get(name))}")
+    with damage_in(path, "env."):
+        env = run["env"]
+        one_of("observation", env.get("observation", "table"), OBSERVATIONS)
+        true_or_false("sort_hand", env.get("sort_hand", False))
         rules_of(run)
-    except (TypeError, ValueError) as error:
-        raise KrigValueError(f"{path} is damaged: {error}") from None
+        for name, (wanted, fits) in ENV.items() if history else ():
+            if name in env and not fits(env[name]):
+                raise KrigTypeError(f"{name} must be {wanted}, not {brief(env[name])}")
     return run
+
+
+@contextmanager
+def damage_in(path: Path, part: str = "") -> Iterator[None]:
+    """Report a refused value as damage to a file. Our checks begin with the value's name."""
+    try:
+        yield
+    except (KrigTypeError, KrigValueError) as error:
+        raise KrigValueError(f"{path} is damaged: {part}{error}") from None
 
 
 def rules_of(run: dict[str, Any]) -> Rules:
@@ -54,51 +109,71 @@ def algorithm_class(name: str) -> Any:
     return MaskablePPO
 
 
-def load_model(algorithm: str, archive: bytes, source: Where) -> Any:
-    """An SB3 model from the bytes of its zip file. This runs the pickled code in it."""
-    kind = algorithm_class(algorithm)
+def load_model(algorithm: str, path: Path, env: object = None) -> Any:
+    """An SB3 model from its zip file. This runs the pickled code in it."""
+    kind, archive = algorithm_class(algorithm), path.read_bytes()
+    import torch
+
     try:
         if (broken := zipfile.ZipFile(io.BytesIO(archive)).testzip()) is not None:
             raise KrigValueError(f"{broken} fails its checksum")
-        # With its stored seed, a model would reseed the global generators of whoever loads it.
-        return kind.load(io.BytesIO(archive), device="cpu", seed=None)
+        # Building a network draws from PyTorch's generator, and a stored seed would reset all.
+        with torch.random.fork_rng(devices=[]):
+            return kind.load(io.BytesIO(archive), env, device="cpu", seed=None)
     except Exception as error:  # unpickling can raise anything
-        raise KrigValueError(f"{source} is damaged, or is no {algorithm} model: {error}") from error
+        raise KrigValueError(f"{path} is damaged, or is no {algorithm} model: {error}") from error
 
 
-@lru_cache(maxsize=32)
-def _network(algorithm: str, archive: bytes, source: str) -> Any:
-    return load_model(algorithm, archive, source).policy
+def last_folder(stem: Path) -> Path:
+    """Of the folders stem-1, stem-2 and so on, the one with the highest number."""
+    return stem.with_name(f"{stem.name}-{max(_highest(stem), 1)}")
 
 
-@dataclass(frozen=True)
-class SavedPolicy:
-    """A trained model as a function of (observations, masks). It lays its likeliest slot."""
+def new_folder(stem: Path) -> Path:
+    """Make the next of those folders. Two processes never get the same."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    number = _highest(stem)
+    while True:
+        number += 1
+        with suppress(FileExistsError):
+            (folder := stem.with_name(f"{stem.name}-{number}")).mkdir()
+            return folder
 
-    source: str
-    algorithm: str
-    rules: Rules
-    observation: str  # environments give a policy the kind of observation that it names here
-    archive: bytes = field(repr=False)
 
-    def __post_init__(self) -> None:
-        network = _network(self.algorithm, self.archive, self.source)
-        expected = (width(self.rules, self.observation),), self.rules.slots
-        if (network.observation_space.shape, getattr(network.action_space, "n", 0)) != expected:
-            raise KrigValueError(
-                f"{self.source} is damaged: it does not fit the env in its run.json"
-            )
+def _highest(stem: Path) -> int:
+    taken = (path.name.rpartition("-")[2] for path in stem.parent.glob(f"{stem.name}-*"))
+    return max((int(name) for name in taken if name.isdecimal()), default=0)
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        masks = np.asarray(masks, bool)
-        more = {"action_masks": masks} if self.algorithm == "MaskablePPO" else {}
-        network = _network(self.algorithm, self.archive, self.source)
-        slots = network.predict(observations, deterministic=True, **more)[0]
-        return np.where(slots < masks.sum(axis=-1), slots, 0)  # an empty slot means slot 0
 
-    def check_rules(self, rules: Rules) -> None:
-        own, other = asdict(self.rules), asdict(rules)
-        differ = [name for name in own if own[name] != other[name] and name != "max_rounds"]
-        if differ:
-            listed = ", ".join(f"{name}={own[name]} (here {other[name]})" for name in differ)
-            raise KrigValueError(f"{self.source} was trained on other rules: {listed}")
+@contextmanager
+def locked(folder: Path) -> Iterator[list[Path]]:
+    """Keep other trainings out of a folder, and yield what it holds.
+
+    The system frees the lock when the process ends, even by a kill, and no file is left of it.
+    """
+    busy = KrigFileExistsError(f"{folder} is in use by a training that is running")
+    lock = folder / ".lock"
+    if sys.platform == "win32":
+        try:
+            handle = os.open(lock, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)  # deleted on closing
+        except FileExistsError:
+            try:
+                lock.unlink()  # left by a power cut: Windows refuses while it is open
+            except PermissionError:
+                raise busy from None
+            handle = os.open(lock, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+    else:
+        import fcntl
+
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(handle)
+            raise busy from None
+        except OSError:
+            pass  # some network file systems have no locks, and training there is still wanted
+    try:
+        yield [path for path in folder.iterdir() if path != lock]
+    finally:
+        os.close(handle)

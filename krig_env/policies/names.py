@@ -5,39 +5,91 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from krig_env.checks import brief, is_list
-from krig_env.engine import SCRIPTS
-from krig_env.errors import KrigFileNotFoundError, KrigValueError
+from krig_env.checks import brief, true_or_false
+from krig_env.engine import SCRIPTS, Sight
+from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where
-from krig_env.formats.runs import SavedPolicy, read_run, rules_of
+from krig_env.formats import runs
+from krig_env.policies.network import Network, read_network
+from krig_env.policies.sb3 import TorchPolicy
+from krig_env.policies.trained import Setting
+
+# A name with a version keeps its file for ever.
+CHAMPIONS = {"champion": "champion-v0.safetensors", "champion-v0": "champion-v0.safetensors"}
 
 
-def load_policy(run: Where) -> SavedPolicy:
-    """A saved run as an opponent. Loading runs pickled code: load only runs that you trust."""
-    folder = Path(run)
-    if folder.name in ("model.zip", "run.json") and not folder.is_dir():
-        folder = folder.parent
-    content, model = read_run(folder), folder / "model.zip"
-    if not model.is_file():
-        raise KrigFileNotFoundError(
-            f"{folder} is damaged, or was never trained: it has no model.zip"
-        )
-    observation = content["env"].get("observation", "table")
-    rules = rules_of(content)
-    return SavedPolicy(str(model), content["algorithm"], rules, observation, model.read_bytes())
+def is_name(policy: object, *names: str) -> bool:
+    """Whether a policy is one of these names, and no saved run has that very path."""
+    return isinstance(policy, str) and policy in names and not runs.is_run(policy)
 
 
 def resolve(policy: Any) -> Any:
-    """Load a policy that is given as the path of a saved run, or each such in a list."""
-    if is_list(policy):
-        return [*map(resolve, policy)]
-    if not isinstance(policy, str | PathLike) or (isinstance(policy, str) and policy in SCRIPTS):
+    """Load a policy that is a path or a champion's name. Anything else comes back as it is."""
+    if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
         return policy
-    if policy == "human" and not os.path.exists(policy):
-        return policy
-    if not policy or not os.path.exists(policy):
+    if not is_name(policy, *CHAMPIONS) and not os.path.exists(policy):
         raise KrigValueError(
-            f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, "
-            "or the folder of a saved run"
+            f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
+            "a weights file, or the folder of a saved run"
         )
     return load_policy(policy)
+
+
+def name_of(policy: object) -> str:
+    """What a table calls a policy."""
+    if isinstance(policy, str | PathLike):
+        return str(policy)
+    source = getattr(policy, "source", None)
+    return str(source or getattr(policy, "__name__", type(policy).__name__))
+
+
+def load_policy(run: Where, deterministic: bool | None = None) -> Network | TorchPolicy:
+    """The policy in a weights file or in a saved run's folder, or "champion".
+
+    `deterministic` says whether it lays its likeliest slot or samples one; None is as it was saved.
+    Only a run of format 1 needs PyTorch and runs pickled code: load those only if you trust them.
+    """
+    if not isinstance(run, str | PathLike):
+        raise KrigTypeError(f"load_policy takes a weights file or a run's folder, not {brief(run)}")
+    path = Path(run)
+    if path.name in (runs.ABOUT, runs.MODEL) and runs.is_run(path.parent) and not path.is_dir():
+        path = path.parent
+    policy: Network | TorchPolicy
+    if is_name(run, *CHAMPIONS):
+        policy = champion(str(run))
+    elif path.is_dir():
+        policy = _of_run(path)
+    elif path.exists():
+        policy = read_network(path)
+    else:
+        raise KrigFileNotFoundError(f"{run} is no saved run and no weights file: it does not exist")
+    policy.source = policy.source or str(run)
+    if deterministic is not None:
+        policy.deterministic = true_or_false("deterministic", deterministic)
+    return policy
+
+
+def champion(name: str = "champion") -> Network:
+    network = read_network(Path(__file__).with_name(CHAMPIONS[name]))
+    network.source = name
+    return network
+
+
+def _of_run(folder: Path) -> Network | TorchPolicy:
+    run = runs.read_run(folder)
+    path = folder / (runs.MODEL if run["format_version"] == 1 else runs.WEIGHTS)
+    if not path.is_file():
+        raise KrigFileNotFoundError(
+            f"{folder} is damaged, or was never trained: it has no {path.name}"
+        )
+    if path.name == runs.WEIGHTS:
+        return read_network(path)
+    # PyTorch plays these as it always did: NumPy would round differently, and change some games.
+    model = runs.load_model(run["algorithm"], path)
+    sight = Sight(run["env"].get("observation", "table"), run["env"].get("sort_hand", False))
+    try:
+        policy = TorchPolicy(model, Setting(runs.rules_of(run), sight))
+    except KrigValueError as error:
+        raise KrigValueError(f"{folder} is damaged: {error}") from None
+    policy.source = str(path)
+    return policy

@@ -32,7 +32,9 @@ class Job:
         self.players = players_for(policies, rules.players, rules)
         if rules.variant == "classic":
             self.players = ["top"] * rules.players
-        self.calls_python = any(isinstance(player, Caller) for player in self.players)
+        functions = [player.function for player in self.players if isinstance(player, Caller)]
+        self.calls_python = bool(functions)
+        self.thread_safe = all(getattr(one, "thread_safe", False) is True for one in functions)
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
         self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1
@@ -56,19 +58,23 @@ class Job:
                 return outcomes_of(games)[:0]
         return outcomes_of(games)
 
+    def outcomes(self, first: int, count: int, stop: Bools | None) -> Records:
+        """What a worker gets from `count` games, or from fewer once `stop[0]` is set."""
+        if self.build != BUILD:
+            raise KrigRuntimeError(
+                f"a worker has krig-env {BUILD}, but the driver has {self.build}"
+            )
+        stop = np.zeros(1, bool) if stop is None else stop
+        if self.calls_python:
+            return self.play_together(first, count, stop)
+        return self.play_scripted(first, count, stop)[0]
+
 
 def play_chunk(job: Job, first: int, count: int, stop: Bools | None = None) -> tuple[Tally, float]:
     """The task that a worker runs. Returns the games' tally and the seconds that they took."""
-    if job.build != BUILD:
-        raise KrigRuntimeError(f"a worker has krig-env {BUILD}, but the driver has {job.build}")
-    stop = np.zeros(1, bool) if stop is None else stop
     tally, started = Tally(job.rules.players), time.perf_counter()
     for start in range(first, first + count, BLOCK):
-        size = min(BLOCK, first + count - start)
-        if job.calls_python:
-            tally.count(job.play_together(start, size, stop), start)
-        else:
-            tally.count(job.play_scripted(start, size, stop)[0], start)
-        if stop[0]:
+        tally.count(job.outcomes(start, min(BLOCK, first + count - start), stop), start)
+        if stop is not None and stop[0]:
             break
     return tally, time.perf_counter() - started

@@ -8,12 +8,14 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from krig_env.checks import printable
 from krig_env.files import Where, replacing
 from krig_env.intervals import share_interval
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
 GREY = "#666666"
 Curve = Sequence[Sequence[int]]  # points of (steps, wins, games)
+Scored = tuple[float, tuple[float, float]]  # a score and its interval
 
 
 def _figure(width: float = 7, height: float = 4) -> Figure:
@@ -22,7 +24,7 @@ def _figure(width: float = 7, height: float = 4) -> Figure:
 
 def _plain(text: str) -> str:
     """A user's text, which Matplotlib would take for a formula if it has dollar signs."""
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")
 
 
 def _style(axes: Any, title: str, x: str, y: str) -> None:
@@ -97,8 +99,46 @@ def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) 
     return figure
 
 
+def scores(figures: Mapping[str, Scored], title: str, even: float) -> Figure:
+    """A bar for each figure of a report. `even` is the score of one policy in every seat."""
+    figure = _figure(7.5, 1.3 + 0.33 * len(figures))
+    axes, places = figure.subplots(), range(len(figures))
+    values, low, high = np.array([(score, *ends) for score, ends in figures.values()]).T
+    colours = [COLOURS[0 if label.startswith("against") else 1] for label in figures]
+    axes.barh(places, values, xerr=(values - low, high - values), color=colours, ecolor=GREY)
+    for place in places:
+        axes.annotate(f"  {values[place]:.1%}", (high[place], place), va="center", fontsize=9)
+    axes.axvline(even, color=GREY, linestyle="--", linewidth=1, zorder=0)
+    figure.suptitle(_plain(title), x=0.01, horizontalalignment="left", fontsize=11, wrap=True)
+    _style(axes, "", "points in a game, with 95% interval (dashed: an even game)", "")
+    axes.grid(visible=False, axis="y")
+    axes.set_yticks(places, map(_plain, figures))
+    axes.set(xlim=(0, 1.12), ylim=(len(figures) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def strengths(groups: Mapping[str, Mapping[str, tuple[float, float]]]) -> Figure:
+    """Each policy's score against what its exploiter scores, with a colour for each group."""
+    figure = _figure(7.5, 5)
+    axes = figure.subplots()
+    for colour, (group, points) in zip(COLOURS, groups.items(), strict=False):
+        axes.scatter(*zip(*points.values(), strict=True), color=colour, label=_plain(group))
+        order = sorted(points, key=points.__getitem__)
+        for i, name in enumerate(order):  # neighbours get their names on opposite sides
+            offset: Any = {"xytext": (0, -13 if i % 2 else 6), "textcoords": "offset points"}
+            axes.annotate(_plain(name), points[name], ha="center", fontsize=9, **offset)
+    title = "Lower right is best: strong, and hard to exploit"
+    _style(axes, title, "score against the seven scripts", "score of a reply trained against it")
+    axes.margins(0.08)
+    axes.legend(frameon=False, loc="lower left")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
 def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
-    """Win rates of rows against columns, each with its interval."""
+    """Scores of rows against columns, each with its interval."""
     size, labels = len(names), [_plain(name[-28:]) for name in names]
     figure = _figure(3.4 + 0.85 * size, 2 + 0.62 * size)
     axes = figure.subplots()
@@ -110,7 +150,7 @@ def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
             low, high = intervals[i][j]
             axes.text(j, i, f"{rate:.1%}", fontsize=10, fontweight="bold", **ink)
             axes.text(j, i + 0.27, f"{100 * low:.1f}-{100 * high:.1f}", fontsize=7.5, **ink)
-    _style(axes, "Decided games won, with 95% interval", "against", "policy")
+    _style(axes, "Score, with 95% interval", "against", "policy")
     axes.grid(visible=False)
     axes.set_xticks(range(size), labels, rotation=30, ha="right")
     axes.set_yticks(range(size), labels)

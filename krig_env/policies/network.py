@@ -1,0 +1,148 @@
+"""`Network`: a plain neural network as a policy, played with NumPy and kept in a weights file."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from krig_env.checks import brief, is_list, one_of, true_or_false
+from krig_env.engine import OBSERVATIONS, Sight
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.files import Where
+from krig_env.formats.weights import read_weights, write_weights
+from krig_env.policies.trained import Normalization, Setting, Trained, setting_of
+from krig_env.rules import Rules
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda x: np.maximum(x, 0, out=x),
+    "tanh": lambda x: np.tanh(x, out=x),
+    "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
+    "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
+    "silu": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
+}
+
+
+class Network(Trained):
+    """Linear layers with one activation between them, from an observation to a logit for each slot.
+
+    `layers` are pairs of a weight (outputs, inputs) and a bias, as in `torch.nn.Linear`; they are
+    copied. `env` is the env that the network learned in, or its id. A `deterministic` network lays
+    its likeliest slot, and any other samples one. A `masked` network never picks an empty slot.
+    With `epsilon` the outputs are action values, and sampling is epsilon-greedy. `normalization`
+    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[tuple[ArrayLike, ArrayLike | None]],
+        activation: str,
+        env: object = "KrigChoose-v1",
+        *,
+        deterministic: bool = True,
+        masked: bool = False,
+        epsilon: float | None = None,
+        normalization: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    ) -> None:
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+        self.layers = _checked_layers(layers)
+        inputs, outputs = self.layers[0][0].shape[1], len(self.layers[-1][1])
+        scaling = None if normalization is None else _checked_normalization(normalization, inputs)
+        super().__init__(setting_of(env), deterministic, masked, epsilon, scaling)
+        self._check_fit("the network", (inputs,), outputs)
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        values = self._inputs(observations, self.layers[0][0].shape[1])
+        for depth, (weight, bias) in enumerate(self.layers):
+            values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight.T
+            values += bias
+        if not np.isfinite(values).all():
+            raise KrigValueError(f"the outputs of {self!r} hold NaN or infinity")
+        return self._choose(values, masks)
+
+    def save(self, path: Where) -> None:
+        """Write a weights file, which `load_policy` reads and every command takes."""
+        tensors = {} if self.normalization is None else self.normalization._asdict()
+        for depth, (weight, bias) in enumerate(self.layers):
+            tensors |= {f"{depth}.weight": weight, f"{depth}.bias": bias}
+        about = {"rules": asdict(self.rules)} | {name: getattr(self, name) for name in AS_JSON}
+        words = {"observation": self.observation, "activation": self.activation}
+        write_weights(path, tensors, words | {k: json.dumps(value) for k, value in about.items()})
+
+
+AS_JSON = ("sort_hand", "deterministic", "masked", "epsilon")  # metadata holds only text
+
+
+def read_network(path: Where) -> Network:
+    tensors, metadata = read_weights(path)
+    try:
+        about = {name: _from_json(metadata, name) for name in ("rules", *AS_JSON)}
+        observation = one_of("observation", metadata["observation"], OBSERVATIONS)
+        sight = Sight(observation, true_or_false("sort_hand", about.pop("sort_hand")))
+        setting = Setting(Rules(**about.pop("rules")), sight)
+        if "mean" in tensors:
+            about["normalization"] = [tensors.pop(name) for name in Normalization._fields]
+        depths = range(-(-len(tensors) // 2))
+        layers = [(tensors[f"{depth}.weight"], tensors[f"{depth}.bias"]) for depth in depths]
+        return Network(layers, metadata["activation"], setting, **about)
+    except KeyError as error:
+        raise KrigValueError(f"{path} is damaged: it lacks {error}") from None
+    except (TypeError, ValueError) as error:
+        raise KrigValueError(f"{path} is damaged: {error}") from None
+
+
+def _from_json(metadata: dict[str, str], name: str) -> Any:
+    try:
+        return json.loads(metadata[name])
+    except (TypeError, ValueError, RecursionError):
+        raise KrigValueError(f"{name} is not JSON: {brief(metadata[name])}") from None
+
+
+def _floats(name: str, values: Any, kind: type) -> np.ndarray:
+    """A read-only copy, also of a PyTorch tensor."""
+    try:
+        if hasattr(values, "detach"):
+            values = values.detach().cpu().double().numpy()
+        with np.errstate(over="ignore"):
+            array: np.ndarray = np.asarray(values).astype(kind, order="F", casting="same_kind")
+    except (TypeError, ValueError):
+        raise KrigTypeError(f"{name} must be an array of numbers, not {brief(values)}") from None
+    if not np.isfinite(array).all():
+        raise KrigValueError(f"{name} holds NaN or infinity")
+    array.flags.writeable = False
+    return array
+
+
+def _checked_layers(layers: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    if not (is_list(layers) and len(layers) and all(is_list(x) and len(x) == 2 for x in layers)):
+        raise KrigTypeError(f"layers must be a list of pairs (weight, bias), not {brief(layers)}")
+    checked: list[tuple[np.ndarray, np.ndarray]] = []
+    for depth, (weight, bias) in enumerate(layers):
+        weight = _floats(f"the weight of layer {depth}", weight, np.float32)
+        bias = np.zeros(weight.shape[:1]) if bias is None else bias
+        bias = _floats(f"the bias of layer {depth}", bias, np.float32)
+        inputs = len(checked[-1][1]) if checked else "inputs"
+        if (
+            weight.ndim != 2
+            or bias.shape != weight.shape[:1]
+            or (depth and weight.shape[1] != inputs)
+        ):
+            raise KrigValueError(
+                f"layer {depth} must have a weight of shape (outputs, {inputs}) and a bias of "
+                f"shape (outputs,), not {weight.shape} and {bias.shape}"
+            )
+        checked.append((weight, bias))
+    return checked
+
+
+def _checked_normalization(parts: Any, inputs: int) -> Normalization:
+    if is_list(parts) and len(parts) == 3:
+        mean, sd, clip = (_floats("normalization", part, np.float64) for part in parts)
+        if mean.shape == sd.shape == (inputs,) and clip.shape == () and min(clip, *sd) > 0:
+            return Normalization(mean, sd, clip)
+    raise KrigValueError(
+        f"normalization must be (mean, sd, clip): {inputs} means, as many positive standard "
+        "deviations, and a positive number"
+    )

@@ -1,0 +1,61 @@
+"""Who plays a job's games: threads of this process, or any executor."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from krig_env.checks import brief, whole
+from krig_env.engine import Bools
+from krig_env.errors import KrigRuntimeError, KrigTypeError
+from krig_env.study.job import BUILD, Job
+
+MAX_THREADS, MAX_REMOTE_WORKERS = 1024, 100_000
+UNKNOWN_WORKERS = 16  # what an executor is taken to have, if nobody says
+CALLABLE_CHUNK = 2000  # fixed, so that a policy gets the same batches however the work is spread
+
+
+@dataclass(frozen=True)
+class Workers:
+    pool: Executor
+    count: int
+    stop: Bools | None  # set when threads should give up; an executor's tasks run to their end
+
+    def submit(self, task: Callable[..., object], *arguments: object) -> Future:
+        return self.pool.submit(task, *arguments, self.stop)
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MAX_THREADS)
+
+
+@contextmanager
+def hired(jobs: Sequence[Job], count: int | None, executor: Executor | None) -> Iterator[Workers]:
+    """By default all cores, or one if a policy is not known to be safe on threads."""
+    if executor is None:
+        if count is None:
+            count = cores() if all(job.thread_safe for job in jobs) else 1
+        count, stop = whole("workers", count, 1, MAX_THREADS), np.zeros(1, bool)
+        pool = ThreadPoolExecutor(count)
+        try:
+            yield Workers(pool, count, stop)
+        finally:
+            stop[0] = True
+            pool.shutdown(wait=False)  # a thread that is compiling cannot stop at once
+        return
+    if not isinstance(executor, Executor):
+        raise KrigTypeError(
+            f"executor must be a concurrent.futures.Executor, not {brief(executor)}; "
+            "for a Dask client, pass client.get_executor(pure=False)"
+        )
+    count = UNKNOWN_WORKERS if count is None else whole("workers", count, 1, MAX_REMOTE_WORKERS)
+    try:
+        yield Workers(executor, count, None)
+    except ModuleNotFoundError as error:
+        raise KrigRuntimeError(
+            f"a worker lacks a module ({error}): install krig-env {BUILD} on every worker"
+        ) from error

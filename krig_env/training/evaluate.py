@@ -1,0 +1,135 @@
+"""`evaluate`: a policy's score against the scripts, and how far a trained reply can exploit it."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from krig_env.checks import require, seed_or_random, true_or_false, whole
+from krig_env.errors import KrigValueError
+from krig_env.intervals import score_text
+from krig_env.policies.contract import Policy
+from krig_env.policies.names import champion, name_of, resolve
+from krig_env.policies.network import Network
+from krig_env.rules import Rules, check_rules
+from krig_env.study.match import Match, deals_for, matches, mean_points
+from krig_env.training.config import CHOOSE, MAX_SEED, TrainConfig
+from krig_env.view.table import Rows, Tabulated
+
+# The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
+BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
+EXPLOIT_STEPS = 16_000_000
+WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
+REPLY = TrainConfig(
+    width=128, n_envs=1024, batch_size=2048, n_epochs=1, gae_lambda=0.8, learning_rate=0.001
+)
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Report(Tabulated):
+    """A score is the mean share of a game's one point. Intervals are 95%."""
+
+    policy: str
+    rules: Rules
+    games: int  # against each opponent
+    seed: int
+    score: float  # the mean of `scores`
+    interval: tuple[float, float]
+    scores: dict[str, float]  # against each of the seven scripts
+    champion: float | None  # the score against it, in the rules that it plays
+    exploiter: float | None  # what a reply that was trained for it scores against the policy
+    matches: dict[str, Match]  # the intervals and counts behind all those, by the same names
+
+    def lines(self) -> dict[str, tuple[float, tuple[float, float]]]:
+        """Every figure with its interval, by the label that a table gives it."""
+        lines = {f"against {name}": (m.score, m.interval) for name, m in self.matches.items()}
+        apart = {
+            "against champion": "against champion",
+            "against exploiter": "its exploiter's score",
+        }
+        last = {label: lines.pop(name) for name, label in apart.items() if name in lines}
+        return lines | {"score, the mean of those seven": (self.score, self.interval)} | last
+
+    def _title(self) -> str:
+        return f"{self.policy}: {self.games:,} games against each opponent, seed {self.seed}"
+
+    def _rows(self) -> Rows:
+        rows = [[label, score_text(*figure)] for label, figure in self.lines().items()]
+        return [["", "with 95% interval"], *rows]
+
+
+def evaluate(
+    policy: Policy,
+    rules: Rules | None = None,
+    games: int = 4000,
+    seed: int | None = 0,
+    exploit: bool = False,
+    *,
+    exploit_steps: int = EXPLOIT_STEPS,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Score a policy in `games` games against each script, with every deal played from every seat.
+
+    A game has one point: the winner's, or at a draw or the cap shared by the seats still in.
+    `rules` are by default the policy's own, or else the `choose` game. With `exploit`, a reply is
+    trained against the policy for `exploit_steps` steps, which needs PyTorch. `workers` and
+    `executor` are as in `simulate`. `progress` gets a unit ("game" or "step"), done and in all.
+    """
+    name, policy, seed = name_of(policy), resolve(policy), seed_or_random(seed)
+    rules = rules_for(policy) if rules is None else check_rules(rules)
+    progress = progress or (lambda *_: None)
+    if true_or_false("exploit", exploit):
+        require("stable_baselines3", "train")
+        steps = whole("exploit_steps", exploit_steps, 1, 10**12)
+        reply = replace(REPLY, opponent=policy, rules=rules, steps=steps)
+    best, played = _champion_for(rules), dict[str, Match]()
+    opponents = {script: script for script in BENCHMARK} | ({"champion": best} if best else {})
+    place = workers, executor, partial(progress, "game")
+    results = matches(rules, [(policy, one) for one in opponents.values()], games, seed, *place)
+    total = np.zeros(deals_for(rules, games), np.int32)
+    for opponent, (played[opponent], points) in zip(opponents, results, strict=True):
+        total += points * (opponent in BENCHMARK)
+    if exploit:
+        trained = _train_reply(replace(reply, seed=(seed + 1) % (MAX_SEED + 1)), best, progress)
+        [(played["exploiter"], _)] = matches(rules, [(trained, policy)], games, seed, *place)
+    scores = {opponent: match.score for opponent, match in played.items()}
+    apart = scores.pop("champion", None), scores.pop("exploiter", None)
+    score = mean_points(total, len(BENCHMARK) * rules.players)
+    return Report(name, rules, played["top"].games, seed, *score, scores, *apart, played)
+
+
+def rules_for(policy: Policy) -> Rules:
+    """A policy's own rules, or else the `choose` game."""
+    own = getattr(policy, "rules", None)
+    return own if isinstance(own, Rules) else CHOOSE
+
+
+def _champion_for(rules: Rules) -> Network | None:
+    best = champion()
+    try:
+        best.check_rules(rules)
+    except KrigValueError:
+        return None
+    return best
+
+
+def _train_reply(config: TrainConfig, start: Network | None, progress: Progress) -> Network:
+    """From random weights a reply stays far too weak, and would call a policy unbeatable."""
+    from krig_env.training.ppo import Training
+
+    def learned(config: TrainConfig) -> Network:
+        training = Training(config)
+        training.learn(lambda _: progress("step", min(training.steps, config.steps), config.steps))
+        return training.policy
+
+    if start is None:
+        steps = max(1, int(WARM_UP * config.steps))
+        start = learned(
+            TrainConfig(opponent="self", rules=config.rules, steps=steps, seed=config.seed)
+        )
+    return learned(replace(config, start=start))
