@@ -68,13 +68,13 @@ def lot_start(game: Game, notes: Notes, seat: int, place: int) -> int:
 
 
 @inline
-def find(game: Game, notes: Notes, seat: int, card: int, start: int, end: int) -> int:
-    """The first place from `start` that is noted as `card`, or else is unknown, or else `end`."""
+def find(game: Game, notes: Notes, seat: int, card: int, start: int, end: int) -> tuple[int, int]:
+    """The first place that is noted as `card` or else unknown, and the first unknown or `end`."""
     unknown = known = end
     for place in range(end - 1, start - 1, -1):
         there = noted(game, notes, seat, place)
         known, unknown = place if there == card else known, place if there == 0 else unknown
-    return known if known < end else unknown
+    return known if known < end else unknown, unknown
 
 
 @inline
@@ -82,6 +82,12 @@ def tally(rules: Setup, notes: Notes, seat: int, card: int, change: int) -> None
     """Keep the running totals of what a seat is known to hold. Card 0 changes nothing."""
     notes.worth[seat] += change * rules.deck.worth[card]
     notes.known[seat] += change * (card != 0)
+
+
+@inline
+def count_unseen(notes: Notes, card: int, change: int) -> None:
+    notes.unseen[card] += change * (card != 0)
+    notes.news = True
 
 
 @compiled
@@ -95,7 +101,7 @@ def forget(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
             notes.cells[seat, place] = notes.table[place] = 0
     for card in range(CARD_VALUES):
         notes.unseen[card] = rules.deck.copies[card]
-    notes.looked = notes.muddled = 0
+    notes.looked, notes.muddled, notes.news = 0, 0, True
     note_hand(game, rules, notes, observer)
 
 
@@ -104,15 +110,30 @@ def note_hand(game: Game, rules: Setup, notes: Notes, seat: int) -> None:
     """A seat looks at the cards that it has drawn."""
     for slot in range(notes.looked, game.hand[seat]):
         card = card_at(game, seat, slot)
-        place = find(game, notes, seat, card, slot, lot_end(game, notes, seat, slot))
+        place, _ = find(game, notes, seat, card, slot, lot_end(game, notes, seat, slot))
         there = cell(game, notes, seat, place)
-        new = card * (there & ~JOINED == 0)
-        tally(rules, notes, seat, new, 1)
-        notes.unseen[card] -= new != 0
+        if there & ~JOINED == 0:
+            tally(rules, notes, seat, card, 1)
+            count_unseen(notes, card, -1)
         write(game, notes, seat, place, there & JOINED | noted(game, notes, seat, slot))
         write(game, notes, seat, slot, card)
         write(game, notes, seat, slot + 1, noted(game, notes, seat, slot + 1))
     notes.looked = game.hand[seat]
+    if notes.news:
+        sum_up_unseen(rules, notes)
+
+
+@compiled
+def sum_up_unseen(rules: Setup, notes: Notes) -> None:
+    size, total, worth = 0, 0, 0.0
+    for card in range(2, rules.ranks + 2):
+        size, total = size + notes.unseen[card], total + notes.unseen[card] * card
+        worth += notes.unseen[card] * rules.deck.worth[card]
+    each, below = 1 / max(1, size), 0
+    for card in range(2, rules.ranks + 2):
+        below += notes.unseen[card]
+        notes.unseen_below[card + 1] = below * each
+    notes.unseen_card, notes.unseen_worth, notes.news = total * each, worth * each, False
 
 
 @inline
@@ -126,14 +147,15 @@ def note_layer(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
         own = seat == observer and rules.variant == CHOOSE
         card = card_at(game, seat, place) if own or game.downs == 0 else 0
         if game.layer == 0 and hand > 1:
-            note_habit(game, rules, notes, seat, hand, card)
+            note_habit(game, rules, notes, seat, hand, card, own)
         if own:
             notes.looked -= 1
         else:
             place = trace(game, rules, notes, seat, hand, card)
-        known = noted(game, notes, seat, place)
-        tally(rules, notes, seat, known, -1)
-        notes.unseen[card] -= known != card
+        if own or noted(game, notes, seat, place) == card:
+            tally(rules, notes, seat, card, -1)
+        else:
+            count_unseen(notes, card, -1)
         strike(game, rules, notes, seat, place)
         notes.table[on_table] = card
         on_table += 1
@@ -155,18 +177,17 @@ def strike(game: Game, rules: Setup, notes: Notes, seat: int, place: int) -> Non
 def trace(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: int) -> int:
     """The place to strike out when a seat lays `card` from a hand that the observer cannot see."""
     sure, reach = lot_start(game, notes, seat, hand), lot_end(game, notes, seat, hand - 1)
-    unknown = find(game, notes, seat, 0, 0, reach)
+    place, unknown = find(game, notes, seat, card, 0, reach)
     if rules.by_card:
         blurs = (card == 0 or unknown < reach) and lot_end(game, notes, seat, 0) < reach
         notes.muddled = (notes.muddled | blurs << seat) & ~((hand == 1) << seat)
     if card == 0:  # face down: it may be any of them
-        for place in range(reach):
-            lost = noted(game, notes, seat, place)
+        for i in range(reach):
+            lost = noted(game, notes, seat, i)
             tally(rules, notes, seat, lost, -1)
-            notes.unseen[lost] += lost != 0
-            write(game, notes, seat, place, cell(game, notes, seat, place) & JOINED)
+            count_unseen(notes, lost, 1)
+            write(game, notes, seat, i, cell(game, notes, seat, i) & JOINED)
         return 0
-    place = find(game, notes, seat, card, 0, reach)
     if unknown < sure and place >= sure:  # an unknown card in the hand may have been its twin
         for i in range(1, reach):
             write(game, notes, seat, i, cell(game, notes, seat, i) | JOINED)
@@ -174,9 +195,15 @@ def trace(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: in
 
 
 @inline
-def note_habit(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: int) -> None:
-    top_lot, sure = lot_end(game, notes, seat, 0), lot_start(game, notes, seat, hand)
-    not_top = find(game, notes, seat, card, 0, top_lot) == top_lot
+def note_habit(
+    game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: int, own: bool
+) -> None:
+    top_lot = 1 if own else lot_end(game, notes, seat, 0)
+    sure = hand if own else lot_start(game, notes, seat, hand)
+    not_top = True
+    for place in range(top_lot):
+        there = noted(game, notes, seat, place)
+        not_top &= (there != card) & (there != 0)
     not_highest = not_lowest = False
     for place in range(rules.hand):
         there = noted(game, notes, seat, place) * (place < sure)

@@ -152,7 +152,7 @@ def write_table(game: Game, rules: Setup, observer: int, order: int, out: Floats
 @compiled
 def write_full(game: Game, rules: Setup, observer: int, order: int, out: Floats) -> None:
     seats, deck, hand = players(game, rules), rules.deck_size, rules.hand
-    for i in range(len(out)):
+    for i in range((seats + 3) * deck + (seats - 1) * hand * hand * (rules.variant == CHOOSE)):
         out[i] = 0
     for i in range(seats):
         seat = clockwise(game, rules, observer, i)

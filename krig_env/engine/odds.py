@@ -4,8 +4,8 @@ import numpy as np
 
 from krig_env.engine.hands import slot_at
 from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import lot_end, noted
-from krig_env.engine.state import CHOOSE, Floats, Game, Notes, Setup, clockwise, players
+from krig_env.engine.notes import JOINED, cell, lot_end, noted
+from krig_env.engine.state import CHOOSE, Floats, Game, Ints, Notes, Setup, clockwise, players
 from krig_env.rules import MAX_HAND
 
 
@@ -39,88 +39,58 @@ def write_memory(
 def write_odds(
     game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
 ) -> None:
-    seats, worth, at = players(game, rules), rules.deck.worth, players(game, rules)
-    unseen, total = 0, 0.0
-    for card in range(2, rules.ranks + 2):
-        unseen, total = unseen + notes.unseen[card], total + notes.unseen[card] * worth[card]
-    unknown = total / max(1, unseen)
+    seats = players(game, rules)
     for i in range(seats):
         seat = clockwise(game, rules, observer, i)
-        share = notes.worth[seat] + unknown * (game.count[seat] - notes.known[seat])
+        share = notes.worth[seat] + notes.unseen_worth * (game.count[seat] - notes.known[seat])
         out[i] = min(max(share * rules.deck.per_worth, 0.0), 1.0)
-        if rules.variant != CHOOSE:
-            continue
-        for slot in range(rules.hand):
-            held = slot < game.hand[seat]
-            own = noted(game, notes, seat, slot_at(order, slot)) * held
-            out[at + slot] = 0.0 if i else worth[own]
-        start = 0
-        while i and start < game.hand[seat]:
-            end, total = lot_end(game, notes, seat, start), 0.0
-            for place in range(start, end):
-                card = noted(game, notes, seat, place)
-                total += worth[card] + unknown * (card == 0)
-            for place in range(start, min(end, game.hand[seat])):
-                out[at + place] = total / (end - start)
-            start = end
-        at += rules.hand
-    write_ahead(game, rules, notes, observer, order, out[at:], True)
+    write_ahead(game, rules, notes, observer, order, out[seats:], True)
 
 
 @inline
 def write_ahead(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats, edges: bool
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats, odds: bool
 ) -> None:
-    """`next_cards`, `habits`, `matchups`, and perhaps `edges`."""
-    seats, hand = players(game, rules), rules.hand
-    below = scratch(68, np.int16)  # how many unseen cards are lower than each card
-    unseen = total = 0
-    for card in range(2, rules.ranks + 2):
-        unseen, total = unseen + notes.unseen[card], total + notes.unseen[card] * (card - 1)
-        below[card + 1] = unseen
-    per_unseen = 1 / max(1, unseen)
-    for i in range(seats):
-        seat = clockwise(game, rules, observer, i)
-        write_next(game, rules, notes, seat, total * per_unseen, out[2 * hand * i :])
-    if rules.variant != CHOOSE:
-        return
+    """`next_cards`, `habits` and `matchups`. For "odds", `worths` before and `edges` after them."""
+    seats, hand, choose = players(game, rules), rules.hand, rules.variant == CHOOSE
+    ahead = seats * hand * (odds and choose)
+    habits = ahead + 2 * hand * seats
+    matchups = habits + 3 * seats
+    edges = matchups + (seats - 1) * hand * hand
+    for i in range(edges + 3 * (seats - 1) * hand * odds if choose else habits):
+        out[i] = 0
     own = scratch(MAX_HAND, np.int64)
-    for slot in range(hand):
-        held = slot < game.hand[observer]
-        own[slot] = noted(game, notes, observer, slot_at(order, slot)) * held
-        out[slot] = height(rules, own[slot]) if held else out[slot]
-    at = 2 * hand * seats
+    for slot in range(hand * choose):
+        own[slot] = noted(game, notes, observer, slot_at(order, slot)) * (
+            slot < game.hand[observer]
+        )
+        out[ahead + slot] = height(rules, own[slot])
+        if odds:
+            out[slot] = rules.deck.worth[own[slot]]
     for i in range(seats):
-        for habit in range(3):
-            out[at + 3 * i + habit] = 1 - notes.doubt[clockwise(game, rules, observer, i), habit]
-    at += 3 * seats
-    for i in range(1, seats):
         seat = clockwise(game, rules, observer, i)
-        for slot in range(hand):
-            card, row = own[slot], (i - 1) * hand + slot
-            lower, higher = below[card] * per_unseen, (unseen - below[card + 1]) * per_unseen
-            three = write_matchups(
-                game, rules, notes, seat, card, lower, higher, out[at + row * hand :]
-            )
-            for k in range(3 * edges):
-                out[at + (seats - 1) * hand * hand + 3 * row + k] = three[k]
+        write_next(
+            game, rules, notes, seat, 0 if i else game.hand[seat], out[ahead + 2 * hand * i :]
+        )
+        for habit in range(3 * choose):
+            out[habits + 3 * i + habit] = 1 - notes.doubt[seat, habit]
+        if i and game.hand[seat]:
+            at = i * hand, matchups + (i - 1) * hand * hand, edges + (i - 1) * hand * 3
+            write_matchups(game, rules, notes, seat, own, odds, at, out)
 
 
 @inline
-def write_next(
-    game: Game, rules: Setup, notes: Notes, seat: int, unknown: float, out: Floats
-) -> None:
+def write_next(game: Game, rules: Setup, notes: Notes, seat: int, start: int, out: Floats) -> None:
     """The expected height at each of a seat's top places: the mean over that place's lot."""
-    for place in range(2 * rules.hand):
-        out[place] = 0
-    start, size = 0, min(2 * rules.hand, game.count[seat])
+    size, unknown = min(2 * rules.hand, game.count[seat]), notes.unseen_card
     while start < size:
-        end, total = lot_end(game, notes, seat, start), 0.0
-        for place in range(start, end):
-            card = noted(game, notes, seat, place)
-            total += card - 1 if card else unknown
+        end, total, unknowns, there = start, 0, 0, cell(game, notes, seat, start) | JOINED
+        while there >= JOINED:
+            end, total, unknowns = end + 1, total + there - JOINED, unknowns + (there == JOINED)
+            there = cell(game, notes, seat, end)
+        mean = ((total + unknowns * unknown) / (end - start) - 1) * (1 / rules.ranks)
         for place in range(start, min(end, size)):
-            out[place] = total / ((end - start) * rules.ranks)
+            out[place] = mean
         start = end
 
 
@@ -130,37 +100,67 @@ def write_matchups(
     rules: Setup,
     notes: Notes,
     seat: int,
-    own: int,
-    lower: float,
-    higher: float,
+    own: Ints,
+    odds: bool,
+    at: tuple[int, int, int],
     out: Floats,
-) -> tuple[float, float, float]:
-    """The edge of the card `own` over each slot of a seat: the chance to win less that to lose.
+) -> None:
+    """Each own card's edge over a seat's slots: the chance to win less the chance to lose.
 
-    `lower` and `higher` are the chances that an unknown card is so. Returns the edges over that
-    seat's lowest card, any card and highest card, with its uncertain cards taken as independent.
+    For "odds", also the worths of those slots, and the edges over that seat's lowest card, any card
+    and highest card. There its uncertain cards are taken as independent.
     """
-    for place in range(rules.hand):
-        out[place] = 0
-    size = game.hand[seat] * (own > 0)
-    beats_all = ties_all = loses_all = yields_all = 1.0
-    start, total = 0, 0.0
+    worths, matchups, edges = at
+    size, hand, start = game.hand[seat], rules.hand, 0
+    # For each own slot, the chances that it beats all the cards so far, none of them, and so on.
+    beats_all, beats_none = scratch(MAX_HAND, np.float64), scratch(MAX_HAND, np.float64)
+    loses_all, loses_none = scratch(MAX_HAND, np.float64), scratch(MAX_HAND, np.float64)
+    for slot in range(hand):
+        beats_all[slot] = beats_none[slot] = loses_all[slot] = loses_none[slot] = 1.0
     while start < size:
-        end, wins, losses = lot_end(game, notes, seat, start), 0.0, 0.0
+        end, worth = lot_end(game, notes, seat, start), 0.0
+        wins, losses = scratch(MAX_HAND, np.float64), scratch(MAX_HAND, np.float64)
         for place in range(start, end):
             card = noted(game, notes, seat, place)
-            wins += own > card if card else lower
-            losses += own < card if card else higher
-        wins, losses = wins / (end - start), losses / (end - start)
+            worth += rules.deck.worth[card] if card else notes.unseen_worth
+            for slot in range(hand):
+                win, loss = chances(notes, own[slot], card)
+                wins[slot], losses[slot] = wins[slot] + win, losses[slot] + loss
+        each = 1 / (end - start)
         for place in range(start, min(end, size)):
-            out[place] = wins - losses
-            total += wins - losses
-            card = noted(game, notes, seat, place)
-            win = wins if end > size else own > card if card else lower
-            loss = losses if end > size else own < card if card else higher
-            beats_all, ties_all = beats_all * win, ties_all * (1 - loss)
-            loses_all, yields_all = loses_all * loss, yields_all * (1 - win)
+            for slot in range(hand):
+                out[matchups + slot * hand + place] = (
+                    (wins[slot] - losses[slot]) * each if own[slot] else 0.0
+                )
+            if not odds:
+                continue
+            out[worths + place], card = worth * each, noted(game, notes, seat, place)
+            for slot in range(hand):
+                win, loss = wins[slot] * each, losses[slot] * each
+                if end <= size:  # the lot lies wholly in the hand, so this very card is there
+                    win, loss = chances(notes, own[slot], card)
+                beats_all[slot], beats_none[slot] = (
+                    beats_all[slot] * win,
+                    beats_none[slot] * (1 - win),
+                )
+                loses_all[slot], loses_none[slot] = (
+                    loses_all[slot] * loss,
+                    loses_none[slot] * (1 - loss),
+                )
         start = end
-    if size == 0:
-        return 0.0, 0.0, 0.0
-    return 1 - yields_all - loses_all, total / size, beats_all + ties_all - 1
+    for slot in range(hand * odds):
+        total = 0.0
+        for place in range(hand):
+            total += out[matchups + slot * hand + place]
+        if own[slot]:
+            out[edges + 3 * slot] = 1 - beats_none[slot] - loses_all[slot]
+            out[edges + 3 * slot + 1] = total / size
+            out[edges + 3 * slot + 2] = beats_all[slot] + loses_none[slot] - 1
+
+
+@inline
+def chances(notes: Notes, own: int, card: int) -> tuple[float, float]:
+    """That the card `own` beats a noted card, and that it loses to it."""
+    if card:
+        return 1.0 * (own > card), 1.0 * (own < card)
+    return 1.0 * notes.unseen_below[own], 1.0 - notes.unseen_below[own + 1]

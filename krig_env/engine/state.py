@@ -75,12 +75,16 @@ class Notes:
     """What one seat remembers; see notes.py."""
 
     worth: Annotated[Floats, "f8", "seats"]  # of the cards that a seat is known to hold
-    known: Annotated[Ints, "i2", "seats"]  # how many those are
+    unseen_worth: Annotated[float, "f8"]  # the mean over the unseen cards
+    unseen_card: Annotated[float, "f8"]
+    known: Annotated[Ints, "i2", "seats"]  # how many cards a seat is known to hold
     doubt: Annotated[Floats, "f4", "seats", 3]  # of each habit
     looked: Annotated[int, "i4"]  # cards of its own hand that it has looked at
     muddled: Annotated[int, "i4"]  # seats whose hand may hold cards of other lots than it seems
     cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`
-    unseen: Annotated[Ints, "i2", CARD_VALUES]  # copies of each card whose place is unknown
+    unseen: Annotated[Ints, "count", CARD_VALUES]  # copies of each card whose place is unknown
+    unseen_below: Annotated[Floats, "f4", 68]  # the share of them below each card of a deck
+    news: Annotated[bool, "?"]  # whether `unseen` has changed since these were worked out
     table: Annotated[Ints, "i1", "ring"]
 
 
@@ -133,10 +137,10 @@ AllNotes: TypeAlias = Sequence[Sequence[Notes]] | None
 read: Callable[[Records], Setup] = reader(Setup)
 
 
-def _fields(record: type, **sizes: int) -> list[tuple[str, str, tuple[int, ...]]]:
+def _fields(record: type, **sizes: int | str) -> list[tuple[Any, ...]]:
     described = {name: get_args(kind) for name, kind in record.__annotations__.items()}
     return [
-        (name, code, tuple(sizes.get(size, size) for size in shape))
+        (name, sizes.get(code, code), tuple(sizes.get(size, size) for size in shape))
         for name, (_, code, *shape) in described.items()
     ]
 
@@ -146,7 +150,8 @@ SETUP = np.dtype([(name, "i8") for name in Setup._fields[:-1]] + _fields(Deck), 
 
 @cache
 def _layout(seats: int, ring: int) -> tuple[np.dtype, np.dtype]:
-    game, notes = (_fields(record, seats=seats, ring=ring) for record in (Game, Notes))
+    count = "i1" if ring < 128 else "i2"
+    game, notes = (_fields(kind, seats=seats, ring=ring, count=count) for kind in (Game, Notes))
     return np.dtype(game, align=True), np.dtype(notes, align=True)
 
 

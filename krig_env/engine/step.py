@@ -81,7 +81,7 @@ def step_games(
                 ended += 1
             flags[ACTIVE * rows + at], flags[ENDING * rows + at] = has(after, seat), end
             rewards[at] = reward
-            out = observations[at * width : (at + 1) * width]
+            out = observations[at * width :]
             observe(game, rules, seat_notes, seat, rules.observation, rules.sort_hand, out)
             write_mask(game, rules, seat, masks[at * rules.hand :])
         totals[i], totals[len(games) + i] = game.rounds, game.wars
