@@ -49,7 +49,8 @@ def single(steps=240, resample=False, **keywords):
     for step in range(steps):
         if resample and step % 9 == 8:
             env.resample(step)
-        yield [env.suggest(name) for name in SCRIPTS], env.action_masks()
+        mask = env.action_masks()  # the release suggested an empty slot for `counter` out of a war
+        yield [slot * int(mask[slot]) for slot in map(env.suggest, SCRIPTS)], mask
         yield (result := env.step(dice.integers(env.action_space.n)))
         if result[2] or result[3]:
             yield env.reset()

@@ -3,12 +3,15 @@
 It imagines the other seats' next cards many times over, each time laid in one of the orders that
 their habits suggest. Then it matches its whole hand to the coming layers for the greatest mean
 gain in worth, and lays the card that this plan starts with.
+
+Chance is drawn first, sample by sample. All else goes through the samples in its innermost loop,
+where nothing is hard to predict. So arrays have `SAMPLES` entries side by side for each place.
 """
 
 import numpy as np
 
-from krig_env.engine.chance import below, shuffle, start_stream
-from krig_env.engine.jit import compiled, inline, scratch
+from krig_env.engine.chance import below, start_stream
+from krig_env.engine.jit import inline, room, scratch, trailing_zeros, vectorized
 from krig_env.engine.notes import LAYS_HIGHEST, LAYS_LOWEST, LAYS_TOP, list_unseen, lot_end, noted
 from krig_env.engine.state import Floats, Game, Ints, Notes, Setup, has, players
 from krig_env.rules import MAX_CARDS, MAX_HAND, MAX_PLAYERS
@@ -19,48 +22,81 @@ ANY_WEIGHT, DOUBT_POWER = 0.02, 15  # how readily it takes a seat to have no hab
 ANY_CARD = 0.01  # what a card is worth just for being one
 WAR_STAKE, WAR_WEIGHT = 0.1, 1.5  # the worth of a war's other cards, and of the chance to win it
 
-LAYS_ANY = 3
+LAYS_ANY, SHORT_LOT = 3, 6
+UNITS = 2.0**50  # of worth: sums of whole numbers make vector code, and those of floats do not
 PAIRS, SUBSETS, HABITS = MAX_HAND * MAX_HAND, 1 << MAX_HAND, LAYS_ANY * MAX_PLAYERS
-PLACES, DRAWS, BOUNDS = MAX_CARDS + 2 * MAX_HAND * MAX_PLAYERS, 2 * MAX_CARDS, MAX_PLAYERS + 1
+PLACES = MAX_CARDS + 2 * MAX_HAND * MAX_PLAYERS  # for every seat's next two hands, in whole lots
+DRAWS, BOUNDS = 2 * MAX_CARDS + MAX_HAND * MAX_PLAYERS, MAX_PLAYERS + 1
+ALL_PLACES, ALL_DRAWS, ALL_SEATS, ALL_TURNS = (
+    SAMPLES * n for n in (PLACES, DRAWS, MAX_PLAYERS, MAX_HAND)
+)
 
 
-@compiled
+@vectorized
 def plan(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
-    # What is the same in every sample is worked out first. Seat s has `places[s]` and on in
-    # `known` and `cards`, and is imagined by the draws from `steps[s]` to `steps[s + 1]`.
-    unseen, known = scratch(MAX_CARDS, np.int8), scratch(PLACES, np.int8)
-    cards, draws = scratch(PLACES, np.int8), scratch(DRAWS, np.int32)
-    places, steps = scratch(BOUNDS, np.int64), scratch(BOUNDS, np.int64)
-    limits, seats = scratch(HABITS, np.float64), players(game, rules)
-    left = list_unseen(rules, notes, unseen)
-    for one in range(seats):
-        places[one + 1], steps[one + 1] = list_draws(
-            game, rules, notes, one, left, known, places[one], draws, steps[one]
-        )
-        weigh_habits(notes, one, limits)
-    stake, stream, gain = 0.0, scratch(2, np.uint64), scratch(PAIRS, np.float64)
+    # The seats that lay are imagined one after the other, and this one last. The i-th has the places
+    # from `first[i]` in `cards`, and the draws from `steps[i]`.
+    unseen, cards = room(MAX_CARDS, np.int8), room(ALL_PLACES, np.int8)
+    draws, picks = room(DRAWS, np.int32), room(ALL_DRAWS, np.int16)
+    others, first, steps = room(BOUNDS, np.int64), room(BOUNDS, np.int64), scratch(BOUNDS, np.int64)
+    habits, left, count, at = room(ALL_SEATS, np.int8), list_unseen(rules, notes, unseen), 0, 0
+    for other in range(players(game, rules)):
+        if other != seat and has(game.laying, other):
+            others[count], count = other, count + 1
+    others[count] = seat
+    for i in range(count + 1):
+        first[i] = at
+        at, step = list_draws(game, rules, notes, others[i], left, cards, at, draws, steps[i])
+        for place in range(1, game.hand[others[i]] * (i < count)):  # for a seat with no habit
+            draws[step], step = draw(first[i] + place, place + 1, False), step + 1
+        steps[i + 1] = step
+    roll_all(game, notes, others[: count + 1], draws, steps, picks, habits)
+    for step in range(steps[count + 1]):
+        make_draw(draws[step], picks[step * SAMPLES :], unseen, cards)
+
+    to_beat, loot = scratch(ALL_TURNS, np.int8), scratch(ALL_TURNS, np.int64)
+    for i in range(count):
+        theirs = cards[first[i] * SAMPLES :]
+        arrange(theirs, game.hand[others[i]], habits[i * SAMPLES :], game.layer > 0)
+        for k in range(game.hand[seat] * SAMPLES):
+            to_beat[k] = max(to_beat[k], theirs[k])
+            loot[k] += int((rules.deck.worth[theirs[k]] + ANY_CARD) * UNITS)
+
+    stake, gain, own = 0.0, room(PAIRS, np.float64), cards[first[count] * SAMPLES :]
     for i in range(game.table_size):
         stake += (rules.deck.worth[notes.table[i]] + ANY_CARD) / 2
-    start_stream(stream, game.layers, game.count[seat])  # public numbers: no hidden card in them
-    for _ in range(SAMPLES):
-        to_beat, in_war = scratch(MAX_HAND, np.int64), scratch(MAX_HAND, np.int64)
-        loot = scratch(MAX_HAND, np.float64)
-        for place in range(places[seats]):
-            cards[place] = known[place]
-        for other in range(seats):
-            if other == seat or not has(game.laying, other):
-                continue
-            imagine(draws, steps[other], steps[other + 1], unseen, stream, cards)
-            habit, theirs = guess_habit(limits, other, stream), cards[places[other] :]
-            arrange(rules, theirs, game.hand[other], habit, game.layer > 0, stream)
-            for turn in range(rules.hand):
-                to_beat[turn] = max(to_beat[turn], theirs[turn])
-                loot[turn] += rules.deck.worth[theirs[turn]] + ANY_CARD
-                up = war_card(rules, theirs, game.hand[other], turn, habit != LAYS_TOP)
-                in_war[turn] = max(in_war[turn], up)
-        imagine(draws, steps[seat], steps[seat + 1], unseen, stream, cards)
-        add_gains(rules, cards[places[seat] :], game.hand[seat], stake, to_beat, in_war, loot, gain)
+    for slot in range(game.hand[seat]):
+        for k in range(SAMPLES):
+            own[k], own[slot * SAMPLES + k] = own[slot * SAMPLES + k], own[k]
+        card, worth = own[0], rules.deck.worth[own[0]] + ANY_CARD
+        for turn in range(game.hand[seat]):
+            wins, ties, edge, taken = 0, 0, 0, 0
+            for k in range(SAMPLES):
+                there = to_beat[turn * SAMPLES + k]
+                wins, ties = wins + (card > there), ties | (card == there) << k
+                taken += loot[turn * SAMPLES + k] & (0 - (card > there))
+            losses = SAMPLES - wins
+            while ties:
+                k, ties, losses, up = trailing_zeros(ties), ties & (ties - 1), losses - 1, 0
+                for i in range(count):
+                    chooses, sample = habits[i * SAMPLES + k] != LAYS_TOP, first[i] * SAMPLES + k
+                    up = max(
+                        up, war_card(rules, cards, sample, game.hand[others[i]], turn, chooses)
+                    )
+                ours = war_card(rules, own, k, game.hand[seat], turn, True)
+                edge += (ours > up) - (ours < up)
+            extra = stake if turn == 0 else 0.0
+            war = WAR_WEIGHT * edge * (worth + extra + WAR_STAKE)
+            gain[turn * MAX_HAND + slot] = (
+                taken / UNITS + wins * extra - losses * (worth + extra) + war
+            )
     return best_opening(gain, game.hand[seat])
+
+
+@inline
+def draw(place: int, size: int, unseen: bool) -> int:
+    """A place is to get one of `size` unseen cards, or to swap with one of the `size` up to it."""
+    return place << 10 | unseen << 9 | size
 
 
 @inline
@@ -70,126 +106,124 @@ def list_draws(
     notes: Notes,
     seat: int,
     unseen: int,
-    known: Ints,
+    cards: Ints,
     at: int,
     draws: Ints,
     step: int,
 ) -> tuple[int, int]:
-    """Add a seat's next two hands to `known`, and the draws that make one way for them to lie.
+    """Add what is known of a seat's next two hands to `cards`, and the draws that make the rest.
 
-    A draw is a place, how many cards it picks from, and whether they are unseen ones or else those
-    of its lot so far. Returns where the next seat's places and draws begin.
+    Returns where the next places and draws begin.
     """
     start = 0
-    while start < min(2 * rules.hand, game.count[seat]):
+    while start < 2 * rules.hand:
         end = lot_end(game, notes, seat, start)
         for place in range(start, end):
-            known[at + place] = noted(game, notes, seat, place)
-            if known[at + place] == 0:
-                draws[step], step = (at + place) << 10 | unseen << 1 | 1, step + 1
+            card = noted(game, notes, seat, place)
+            for k in range(SAMPLES):
+                cards[(at + place) * SAMPLES + k] = card
+            draws[step] = draw(at + place, unseen, True)
+            step += (card == 0) & (place < game.count[seat])
         for place in range(start + 1, end):
-            draws[step], step = (at + place) << 10 | (place - start + 1) << 1, step + 1
+            draws[step], step = draw(at + place, place - start + 1, False), step + 1
         start = end
-    return at + max(start, 2 * rules.hand), step
+    return at + start, step
 
 
 @inline
-def imagine(draws: Ints, first: int, last: int, unseen: Ints, stream: Ints, cards: Ints) -> None:
-    for step in range(first, last):
-        place, size = draws[step] >> 10 & 1023, draws[step] >> 1 & 511
-        pick = below(stream, size)
-        if draws[step] & 1:
-            cards[place] = unseen[pick]
-        elif size == 2:  # the swap below, without a load that waits for the generator
-            swap = (cards[place - 1] ^ cards[place]) * (1 - pick)
-            cards[place - 1], cards[place] = cards[place - 1] ^ swap, cards[place] ^ swap
-        else:
-            other = place + 1 - size + pick
-            cards[place], cards[other] = cards[other], cards[place]
+def roll_all(
+    game: Game, notes: Notes, seats: Ints, draws: Ints, steps: Ints, picks: Ints, habits: Ints
+) -> None:
+    """Each sample's pick for each draw, and its guess at the habit of each seat but the last."""
+    stream, limits = scratch(2, np.uint64), room(HABITS, np.int64)
+    start_stream(stream, game.layers, game.count[seats[-1]])  # public numbers: no card is in them
+    for i in range(len(seats) - 1):
+        total = ANY_WEIGHT
+        for habit in range(LAYS_ANY):  # the less it is doubted, the likelier it is
+            weight = (1 - notes.doubt[seats[i], habit]) ** DOUBT_POWER
+            total += weight
+            limits[i * LAYS_ANY + habit] = np.ceil(512 * weight / total)
+    last = len(seats) - 1
+    for k in range(SAMPLES):
+        for i in range(last):
+            mixing, guess = steps[i + 1] - game.hand[seats[i]] + 1, LAYS_ANY
+            roll_some(stream, draws, steps[i], mixing, picks, k)
+            for habit in range(LAYS_ANY):
+                guess += (habit - guess) * (below(stream, 512) < limits[i * LAYS_ANY + habit])
+            habits[i * SAMPLES + k] = guess
+            if guess == LAYS_ANY:
+                roll_some(stream, draws, mixing, steps[i + 1], picks, k)
+            for step in range(mixing, steps[i + 1] * (guess != LAYS_ANY)):
+                picks[step * SAMPLES + k] = step - mixing + 1  # the card stays where it is
+        roll_some(stream, draws, steps[last], steps[last + 1], picks, k)
 
 
 @inline
-def weigh_habits(notes: Notes, seat: int, limits: Floats) -> None:
-    """The less a habit is doubted, the likelier `guess_habit` is to draw it."""
-    total = ANY_WEIGHT
-    for habit in range(LAYS_ANY):
-        weight = (1 - notes.doubt[seat, habit]) ** DOUBT_POWER
-        total += weight
-        limits[seat * LAYS_ANY + habit] = 512 * weight / total
+def roll_some(stream: Ints, draws: Ints, step: int, end: int, picks: Ints, k: int) -> None:
+    while step < end:
+        picks[step * SAMPLES + k] = below(stream, draws[step] & 511)
+        step += 1
 
 
 @inline
-def guess_habit(limits: Floats, seat: int, stream: Ints) -> int:
-    guess = LAYS_ANY
-    for habit in range(LAYS_ANY):
-        guess += (habit - guess) * (below(stream, 512) < limits[seat * LAYS_ANY + habit])
-    return guess
+def make_draw(draw: int, picks: Ints, unseen: Ints, cards: Ints) -> None:
+    at, size = (draw >> 10) * SAMPLES, draw & 511
+    if draw >> 9 & 1:
+        for k in range(SAMPLES):
+            cards[at + k] = unseen[picks[k]]
+    elif size <= SHORT_LOT:  # the swap below, in a form that makes vector code
+        fresh, kept = room(SAMPLES, np.int8), room(SAMPLES, np.int8)
+        short = room(SAMPLES, np.int8)
+        for k in range(SAMPLES):
+            fresh[k], short[k] = cards[at + k], picks[k]
+        for pick in range(size):
+            there = at - (size - 1 - pick) * SAMPLES
+            for k in range(SAMPLES):
+                card = cards[there + k]
+                kept[k] = card if short[k] == pick else kept[k]
+                cards[there + k] = fresh[k] if short[k] == pick else card
+        for k in range(SAMPLES):
+            cards[at + k] = kept[k]
+    else:
+        for k in range(SAMPLES):
+            other = at + (picks[k] + 1 - size) * SAMPLES + k
+            cards[at + k], cards[other] = cards[other], cards[at + k]
 
 
 @inline
-def arrange(rules: Setup, hand: Ints, size: int, habit: int, in_war: bool, stream: Ints) -> None:
+def arrange(hand: Ints, size: int, habits: Ints, in_war: bool) -> None:
     """Put a hand in the order it will be laid. Whoever chooses at all goes high in a war."""
-    if habit == LAYS_ANY:
-        shuffle(stream, hand[:size])
-    if habit == LAYS_TOP or (habit == LAYS_ANY and not in_war):
-        return
-    for i in range(rules.hand):
-        high = (habit == LAYS_HIGHEST) | (in_war & (i == 0))
-        for j in range(i + 1, rules.hand):
-            swaps = (high | (habit == LAYS_LOWEST)) & (j < size) & ((hand[j] > hand[i]) == high)
-            swap = (hand[i] ^ hand[j]) * swaps
-            hand[i], hand[j] = hand[i] ^ swap, hand[j] ^ swap
+    for i in range(size):
+        for j in range(i + 1, size):
+            for k in range(SAMPLES):
+                upper, lower, habit = hand[i * SAMPLES + k], hand[j * SAMPLES + k], habits[k]
+                high = (habit == LAYS_HIGHEST) | (in_war & (i == 0) & (habit != LAYS_TOP))
+                swap = (upper ^ lower) * (
+                    (high | (habit == LAYS_LOWEST)) & ((lower > upper) == high)
+                )
+                hand[i * SAMPLES + k], hand[j * SAMPLES + k] = upper ^ swap, lower ^ swap
 
 
 @inline
-def war_card(rules: Setup, cards: Ints, hand: int, turn: int, chooses: bool) -> int:
+def war_card(rules: Setup, cards: Ints, at: int, hand: int, turn: int, chooses: bool) -> int:
     """The up card that a seat would have for a war that starts at `turn`."""
     place = turn + 1 + rules.face_down
     if place >= 2 * rules.hand:
         return 0
     if not chooses:
-        return cards[place]
+        return cards[at + place * SAMPLES]
+    start, end = (turn + 1, hand) if place < hand else (hand, hand + rules.hand)
     best = 0
-    if place < hand:
-        for i in range(turn + 1, rules.hand):
-            best = max(best, cards[i] * (i < hand))
-    else:
-        for i in range(rules.hand):
-            best = max(best, cards[hand + i])
+    for i in range(start, end):
+        best = max(best, cards[at + i * SAMPLES])
     return best
-
-
-@inline
-def add_gains(
-    rules: Setup,
-    cards: Ints,
-    size: int,
-    stake: float,
-    to_beat: Ints,
-    in_war: Ints,
-    loot: Floats,
-    gain: Floats,
-) -> None:
-    """Add what each slot would gain at each turn. Who wins is too hard to predict for a branch."""
-    for slot in range(rules.hand):
-        if slot == size:
-            break
-        cards[0], cards[slot] = cards[slot], cards[0]
-        card, worth = cards[0], rules.deck.worth[cards[0]] + ANY_CARD
-        for turn in range(rules.hand):
-            at, extra = turn * MAX_HAND + slot, stake if turn == 0 else 0.0
-            wins, loses = card > to_beat[turn], card < to_beat[turn]
-            gain[at] += (loot[turn] + extra) * wins - (worth + extra) * loses
-            if card == to_beat[turn]:
-                edge = np.sign(war_card(rules, cards, size, turn, True) - in_war[turn])
-                gain[at] += WAR_WEIGHT * edge * (worth + extra + WAR_STAKE)
 
 
 @inline
 def best_opening(gain: Floats, size: int) -> int:
     """The first slot of the order of slots with the greatest sum of gains."""
-    best = scratch(SUBSETS, np.float64)  # for each set of slots, when they are laid last
-    opening = 0
+    best = room(SUBSETS, np.float64)  # for each set of slots, when they are laid last
+    best[0], opening = 0.0, 0
     for left in range(1, 1 << size):
         turn = size
         for slot in range(size):

@@ -4,12 +4,14 @@ Python calls a `Kernel`. It is one piece of machine code, optimised as a whole w
 that it calls, which are marked `inline` or `compiled` and stay plain functions for Python.
 
 Nothing here has Numba's runtime, so compiled code counts no references, and code that would
-allocate fails to compile. It checks no bounds either: callers check every argument.
+allocate fails to compile. It checks no bounds either, so callers check every argument, and an index
+that is a variable is never negative.
 """
 
 import inspect
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from types import FunctionType
 from typing import Any, TypeVar
@@ -21,7 +23,10 @@ from numba import config, typeof, types
 from numba.core import cgutils, compiler, event, serialize, typing
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir import SetItem
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, lower_builtin
 from numba.np.arrayobj import populate_array
@@ -34,16 +39,15 @@ __all__ = [
     "copy_record",
     "inline",
     "reader",
+    "room",
     "row",
     "scratch",
     "switch",
     "trailing_zeros",
+    "vectorized",
 ]
 
 F = TypeVar("F", bound=Callable[..., Any])
-# Our loops mostly run twice, so vector code for them only costs time. There is no engine without
-# the compiler, so NUMBA_DISABLE_JIT is left to mean the user's own code.
-_CONFIG = {"LOOP_VECTORIZE": 0, "DISABLE_JIT": 0}
 
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
@@ -56,16 +60,73 @@ class _Part(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
+class _WidePart(_Part):
+    """A part whose loops are long, and are made into vector code before it joins a kernel."""
+
+    def _optimize_final_module(self) -> None:
+        with _configured(LOOP_VECTORIZE=1, SLP_VECTORIZE=1):
+            _optimize(self)
+
+
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
-    """A kernel. Its parts are private, so that no two cached kernels can mix up their names."""
+    """A kernel, with the fields of the setup that it takes as constants."""
 
     constants: Mapping[str, int]
 
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.linkage == binding.Linkage.linkonce_odr:
-                function.linkage = "internal"
-        super()._optimize_final_module()
+        with _configured(LOOP_VECTORIZE=0):  # its loops mostly run twice
+            _optimize(self)
+
+
+def _optimize(library: Any) -> None:
+    """Its parts are made private, so that no two cached kernels can mix up their names."""
+    for function in library._final_module.functions:
+        if function.linkage == binding.Linkage.linkonce_odr:
+            function.linkage = "internal"
+    JITCodeLibrary._optimize_final_module(library)
+
+
+@contextmanager
+def _configured(**settings: int) -> Iterator[None]:
+    before = {name: getattr(config, name) for name in settings}
+    vars(config).update(settings)
+    try:
+        yield
+    finally:
+        vars(config).update(before)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _NoWrapAround(FunctionPass):  # type: ignore[misc]
+    """Takes an array's indices as unsigned. Allowing for negative ones slows every access."""
+
+    _name = "krig_no_wrap_around"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for node, signature in [*state.calltypes.items()]:
+            if isinstance(node, SetItem) or getattr(node, "op", "") == "getitem":
+                array, index, *value = signature.args
+                parts = index if isinstance(index, types.BaseTuple) else [index]
+                if isinstance(array, types.Array) and all(
+                    isinstance(p, types.Integer) for p in parts
+                ):
+                    index = (
+                        types.UniTuple(types.uintp, len(parts)) if parts is index else types.uintp
+                    )
+                    del state.calltypes[node]
+                    state.calltypes[node] = signature.replace(args=(array, index, *value))
+        return True
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_NoWrapAround, NoPythonSupportedFeatureValidation)
+        passes.finalize()
+        return [passes]
 
 
 def _compile(function: Any, arguments: Any, library: Any, **options: bool) -> Any:
@@ -74,13 +135,15 @@ def _compile(function: Any, arguments: Any, library: Any, **options: bool) -> An
     for name, value in options.items():
         setattr(flags, name, value)
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+    return compiler.compile_extra(
+        *contexts, function, arguments, None, flags, {}, library, _Pipeline
+    )
 
 
-def _part(function: F, forceinline: bool) -> F:
+def _part(function: F, forceinline: bool, kind: type = _Part) -> F:
     @cache
     def variant(arguments: tuple[Any, ...]) -> Any:
-        library = _Part(cpu_target.target_context.codegen(), function.__name__)
+        library = kind(cpu_target.target_context.codegen(), function.__name__)
         options = {"no_compile": True, "no_cpython_wrapper": True, "forceinline": forceinline}
         return _compile(function, arguments, library, **options)
 
@@ -113,6 +176,11 @@ def inline(function: F) -> F:
 def compiled(function: F) -> F:
     """A larger function, which the compiler may leave as a call."""
     return _part(function, forceinline=False)
+
+
+def vectorized(function: F) -> F:
+    """A large function with long loops."""
+    return _part(function, forceinline=False, kind=_WidePart)
 
 
 def switch(
@@ -183,14 +251,10 @@ class Kernel:
             library = _Whole(context.codegen(), name)
             library.constants = constants
             library.enable_object_caching()
-            before = {setting: getattr(config, setting) for setting in _CONFIG}
             about = {"dispatcher": dispatcher, "args": kinds, "return_type": None}
-            try:
-                vars(config).update(_CONFIG)
-                with event.trigger_event("numba:compile", data=about):
-                    result = _compile(function, kinds, library, release_gil=True)
-            finally:
-                vars(config).update(before)
+            # There is no engine without the compiler, so NUMBA_DISABLE_JIT is for the user's code.
+            with _configured(DISABLE_JIT=0), event.trigger_event("numba:compile", data=about):
+                result = _compile(function, kinds, library, release_gil=True)
             stored.save(name, serialize.dumps(result._reduce()))
         dispatcher.add_overload(result)
         dispatcher.disable_compile()
@@ -240,13 +304,25 @@ def row(typing: Any, notes: Any, i: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def scratch(_: Any, size: Any, dtype: Any) -> Any:
     """`np.zeros(size, dtype)` on the caller's stack, for a constant size."""
+    return _on_stack(size, dtype, zeroed=True)
+
+
+@intrinsic(prefer_literal=True)
+def room(_: Any, size: Any, dtype: Any) -> Any:
+    """The same for `np.empty`."""
+    return _on_stack(size, dtype, zeroed=False)
+
+
+def _on_stack(size: Any, dtype: Any, zeroed: bool) -> Any:
     array_type = types.Array(dtype.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         item = context.get_data_type(dtype.dtype)
         width, length = context.get_abi_sizeof(item), size.literal_value
-        data = cgutils.alloca_once(builder, item, size=length)
-        cgutils.memset(builder, data, cgutils.intp_t(width * length), 0)
+        with builder.goto_entry_block():
+            data = builder.bitcast(builder.alloca(ir.ArrayType(item, length)), item.as_pointer())
+        if zeroed:
+            cgutils.memset(builder, data, cgutils.intp_t(width * length), 0)
         array = context.make_array(array_type)(context, builder)
         shape, strides = [cgutils.intp_t(length)], [cgutils.intp_t(width)]
         return populate_array(array, data, shape, strides, width, meminfo=None)._getvalue()

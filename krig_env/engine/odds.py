@@ -88,7 +88,7 @@ def write_next(game: Game, rules: Setup, notes: Notes, seat: int, start: int, ou
         while there >= JOINED:
             end, total, unknowns = end + 1, total + there - JOINED, unknowns + (there == JOINED)
             there = cell(game, notes, seat, end)
-        mean = ((total + unknowns * unknown) / (end - start) - 1) * (1 / rules.ranks)
+        mean = (total + start - end + unknowns * unknown) / ((end - start) * rules.ranks)
         for place in range(start, min(end, size)):
             out[place] = mean
         start = end
