@@ -11,6 +11,7 @@ from krig_env.checks import require
 from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
 from krig_env.envs.recording import RecordGame
 from krig_env.envs.seats import KrigSeatsEnv
+from krig_env.envs.tabular import Tabular
 from krig_env.errors import KrigError
 from krig_env.exact.equilibrium import Equilibrium, equilibrium, exploitability
 from krig_env.exact.solve import Solution, solve
@@ -18,6 +19,7 @@ from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import load_policy
 from krig_env.policies.network import Network
 from krig_env.policies.sb3 import from_sb3
+from krig_env.policies.simple import View, simple_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
 from krig_env.study.simulate import simulate
@@ -45,7 +47,9 @@ __all__ = [
     "Solution",
     "Standings",
     "Summary",
+    "Tabular",
     "TrainConfig",
+    "View",
     "__version__",
     "equilibrium",
     "evaluate",
@@ -56,6 +60,7 @@ __all__ = [
     "play",
     "sb3_env",
     "seats_env",
+    "simple_policy",
     "simulate",
     "solve",
     "tournament",

@@ -5,14 +5,17 @@ import itertools
 from hypothesis import strategies as st
 
 from krig_env import Rules
-from krig_env.rules import PICKUPS, REFILLS, SHORTS, VARIANTS, WARS
+from krig_env.engine import SCRIPTS
+from krig_env.pickups import BY_CHANCE, PICKUPS
+from krig_env.rules import REFILLS, SHORTS, VARIANTS, WARS
 
-FIXED_PICKUPS = ("winner_first", "loser_first", "newest_first", "seat", "high_first")
+FIXED_PICKUPS = [name for name in PICKUPS if name not in BY_CHANCE]
+FORGETFUL = [name for name, script in SCRIPTS.items() if script.sight != "memory"]
 seeds = st.integers(0, 2**64 - 1)
 
 
 @st.composite
-def rules(draw, pickups=PICKUPS, variants=VARIANTS):
+def rules(draw, pickups=tuple(PICKUPS), variants=VARIANTS):
     players, ranks = draw(st.sampled_from([2, 2, 2, 3, 3, 4, 5, 8])), draw(st.integers(1, 6))
     fewest = -(-players // ranks)
     return Rules(
@@ -27,6 +30,7 @@ def rules(draw, pickups=PICKUPS, variants=VARIANTS):
         hand=draw(st.sampled_from([3, 2, 1, 4, 8])),
         refill=draw(st.sampled_from(REFILLS)),
         max_rounds=draw(st.sampled_from([60, 60, 25, 7])),
+        jokers=draw(st.sampled_from([0, 0, 0, 2])),
     )
 
 

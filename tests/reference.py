@@ -1,4 +1,16 @@
-"""The rules in plain Python, to be checked against docs/rules.md by eye."""
+"""The rules in plain Python, to be checked against docs/rules.md by eye.
+
+A pickup or a script that is not stated here is run as it is declared, so a new one is covered too.
+"""
+
+import inspect
+
+from krig_env.engine import SCRIPTS
+from krig_env.pickups import PICKUPS
+
+
+def call(function, **facts):
+    return function(*(facts[name] for name in inspect.signature(function).parameters))
 
 
 class Reference:
@@ -10,6 +22,7 @@ class Reference:
         self.hands, self.sides = [[] for _ in deal], [[] for _ in deal]
         self.out, self.end, self.rounds, self.wars = set(), None, 0, 0
         self.fight, self.table, self.downs = list(self.seats), [], 0
+        self.up = {}
         self.draw_hands()
 
     def held(self, seat):
@@ -38,6 +51,7 @@ class Reference:
         if self.downs:
             self.downs -= 1
         else:
+            self.up = laid
             tied = [seat for seat in laid if laid[seat] == max(laid.values())]
             if len(tied) == 1:
                 return self.take(tied[0])
@@ -61,18 +75,32 @@ class Reference:
         return self.draw_hands()
 
     def take(self, winner):
+        def clockwise(leader):
+            return [(leader + i) % len(self.seats) for i in self.seats]
+
         def in_order(layers, leader):
-            clockwise = [(leader + i) % len(self.seats) for i in self.seats]
-            return [layer[seat] for layer in layers for seat in clockwise if seat in layer]
+            return [layer[seat] for layer in layers for seat in clockwise(leader) if seat in layer]
+
+        def stacks(leader):
+            return [layer[seat] for seat in clockwise(leader) for layer in table if seat in layer]
+
+        def declared(one):
+            layer, seat, card = one
+            return call(
+                PICKUPS[pickup], layer=layer, seat=seat, turn=(seat - winner) % 8, card=card
+            )
 
         table, pickup = self.table, self.rules.pickup
+        laid = [(i, *one) for i, layer in enumerate(table) for one in layer.items()]
         cards = {
             "winner_first": in_order(table, winner),
             "loser_first": in_order(table, winner + 1),
             "newest_first": in_order(table[::-1], winner),
-            "seat": [layer[seat] for seat in self.seats for layer in table if seat in layer],
+            "seat": stacks(0),
+            "winner_stack": stacks(winner),
+            "loser_stack": stacks(winner + 1),
             "high_first": sorted(in_order(table, 0), reverse=True),
-        }.get(pickup, in_order(table, 0))
+        }.get(pickup) or [card for *_, card in sorted(laid, key=declared)]
         if pickup == "side_pile":
             self.sides[winner] += cards
         else:
@@ -86,10 +114,20 @@ class Reference:
             self.end = "cap"
         self.draw_hands()
 
-    def slot(self, seat, policy):
+    def slots(self, seat, policy):
+        """The slots that a script may lay."""
         hand, down, war = self.hands[seat] or [0], self.downs > 0, bool(self.table)
+        lowest, highest = hand.index(min(hand)), hand.index(max(hand))
         high = {"highest": True, "lowest": False, "striker": not down, "saver": war and not down}
-        return 0 if policy == "top" else hand.index(max(hand) if high[policy] else min(hand))
+        if policy in high:
+            return {highest if high[policy] else lowest}
+        if policy in ("top", "random"):
+            return set(range(len(hand) if policy == "random" else 1))
+        facts = {"held": len(hand), "lowest_slot": lowest, "highest_slot": highest}
+        facts |= {"highest_card": max(hand), "face_down": down, "in_war": war}
+        facts["last_up"] = max([0, *(card for other, card in self.up.items() if other != seat)])
+        slots = {call(SCRIPTS[policy].function, die=die, **facts) for die in range(840)}
+        return {slot * (0 <= slot < len(hand)) for slot in slots}
 
 
 def play_classic(rules, deal):

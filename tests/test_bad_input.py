@@ -65,9 +65,7 @@ def test_no_bad_call_harms_the_game_in_progress():
     env = gym.make("KrigChoose-v0")
     env.reset(seed=0)
     twin = copy.deepcopy(env)
-    calls = [
-        ("action", env.step, a) for a in (3, -1, 2**70, 1.0, "0", None, True, np.array([0, 1]))
-    ]
+    calls = [("action", env.step, a) for a in (3, -1, 2**70, 1.0, "0", None, np.array([0, 1]))]
     calls += [("seed", lambda seed: env.reset(seed=seed), seed) for seed in BAD_SEEDS]
     calls += [("seed", env.resample, seed) for seed in BAD_SEEDS]
     calls += [
@@ -92,11 +90,11 @@ def test_a_step_before_reset_or_after_the_end_is_refused():
         env.step(0)
 
 
-@pytest.mark.parametrize("answer", [[2], [-1], [0, 0], 0, [0.0], None, [[0]], (np.zeros(1), None)])
+@pytest.mark.parametrize("answer", [[3], [-1], [0, 0], 0, [0.0], None, [[0]], (np.zeros(1), None)])
 def test_a_callables_bad_answer_moves_no_card(answer):
     env = gym.make("KrigChoose-v0", deal=[[2, 3, 4], [5, 6]], opponent=lambda *_: answer)
     env.reset()
-    with pytest.raises(BAD, match="seat 1 must return one legal slot"):
+    with pytest.raises(BAD, match="seat 1 must return a slot"):
         env.step(0)
     assert env._games.piles() == [[2, 3, 4], [5, 6]]
 

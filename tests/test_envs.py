@@ -16,14 +16,22 @@ from hypothesis import strategies as st
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 from krig_env import Rules, play
-from krig_env.engine import SCRIPTS
+from krig_env.engine import OBSERVATIONS, SCRIPTS
+from krig_env.envs.adapter import metadata
 
 IDS = [name for name in gym.registry if name.startswith("Krig")]
 SPREAD = [
     {},
     {"observation": "memory", "reward": "shaped", "opponent": "counter"},
     {"players": 3, "war": "tied", "short": "last_card", "observation": "full"},
-    {"players": 8, "face_down": 3, "pickup": "side_pile", "hand": 8, "observation": "memory"},
+    {
+        "players": 8,
+        "face_down": 3,
+        "pickup": "side_pile",
+        "hand": 8,
+        "observation": "odds",
+        "jokers": 2,
+    },
     {"ranks": 1, "suits": 2, "face_down": 0, "hand": 1, "refill": "each"},
 ]
 
@@ -40,25 +48,32 @@ def slot_0(_):
     return 0
 
 
-def test_both_ids_are_registered():
+def test_the_ids_are_registered():
     spaces = {name: gym.make(name).action_space.n for name in IDS}
-    assert spaces == {"Krig-v0": 1, "KrigChoose-v0": 3}
+    assert spaces == {"Krig-v0": 1, "KrigChoose-v0": 3, "KrigChoose-v1": 3}
+    assert 0.9 < gym.spec("KrigChoose-v1").reward_threshold < 1
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*out of date")
 @pytest.mark.parametrize("keywords", SPREAD)
 @pytest.mark.parametrize("name", IDS)
 def test_the_libraries_checkers_pass(name, keywords, monkeypatch):
-    monkeypatch.setattr("krig_env.envs.adapter.RENDER_FPS", 1000)
+    monkeypatch.setattr("krig_env.envs.single.KrigEnv.metadata", metadata() | {"render_fps": 1000})
     check_env(gym.make(name, **keywords).unwrapped)
     check_env_for_sb3(gym.make(name, **keywords))
 
 
 @settings(max_examples=150)
-@given(generate.rules(), generate.seeds, st.sampled_from(["table", "memory", "full"]), st.data())
+@given(generate.rules(), generate.seeds, st.sampled_from(OBSERVATIONS), st.data())
 def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observation, data):
-    policies = [data.draw(st.sampled_from(SCRIPTS)) for _ in range(rules.players)]
-    env = gym.make("Krig-v0", **asdict(rules), opponent=policies[1:], observation=observation)
+    policies = [data.draw(st.sampled_from([*SCRIPTS])) for _ in range(rules.players)]
+    env = gym.make(
+        "Krig-v0",
+        **asdict(rules),
+        opponent=policies[1:],
+        observation=observation,
+        sort_hand=data.draw(st.booleans()),
+    )
     results = episode(env, lambda env: env.suggest(policies[0]), seed=seed)
     assert all(result[0] in env.observation_space for result in results)
     _, reward, terminated, truncated, info = results[-1]
@@ -227,7 +242,49 @@ def test_a_callable_opponent_sees_its_own_seat_and_can_be_replaced():
 def test_import_loads_no_extra_and_compiles_nothing():
     python(
         "-c",
-        "import sys, krig_env; from krig_env.engine import batch;"
+        "import sys, krig_env; from krig_env.engine import step;"
         "extras = {'torch', 'pettingzoo', 'PIL', 'pygame', 'matplotlib', 'distributed'};"
-        "assert not extras & set(sys.modules) and not batch.step_one.variants",
+        "assert not extras & set(sys.modules) and not step.step_games.variants",
     )
+
+
+@settings(max_examples=60)
+@given(generate.rules(variants=["choose"]), generate.seeds, st.sampled_from(OBSERVATIONS))
+def test_a_sorted_hand_is_the_same_game_with_its_slots_in_order(rules, seed, observation):
+    keywords = asdict(rules) | {"observation": observation, "opponent": "random"}
+    plain, tidy = (gym.make("Krig-v0", sort_hand=sort, **keywords) for sort in (False, True))
+    dice, where = random.Random(seed), plain.observation_fields
+    one, other = plain.reset(seed=seed), tidy.reset(seed=seed)
+    while "end" not in one[-1]:
+        hand, expected = one[0][where["hand"]], one[0].copy()
+        order = np.argsort(np.where(hand > 0, hand, 2), kind="stable")
+        for name in where.keys() & {"hand", "lowest", "highest", "next_cards", "cards", "worths"}:
+            expected[where[name]][: rules.hand] = one[0][where[name]][order]
+        for name in where.keys() & {"matchups", "edges"}:
+            by_slot = one[0][where[name]].reshape(rules.players - 1, rules.hand, -1)
+            expected[where[name]] = by_slot[:, order].ravel()
+        assert other[0].tolist() == expected.tolist()
+        shown = dice.randrange(rules.hand)
+        one, other = plain.step(order[shown * (hand[shown] > 0)]), tidy.step(shown)
+        assert data_equivalence(one[1:], other[1:])
+        assert plain._games.piles() == tidy._games.piles()
+
+
+@pytest.mark.parametrize(
+    ("deal", "outcome"), [([[3], [2]], 1), ([[2], [3]], 2), ([[2], [2]], 3), ([[2, 9], [3]], 4)]
+)
+def test_numeric_info_has_the_same_numbers_in_every_step(deal, outcome):
+    env = gym.make("KrigChoose-v1", deal=deal, max_rounds=1)
+    first, last = env.reset(seed=0)[1], env.step(0)[4]
+    assert [*first] == [*last] == ["action_mask", "rounds", "wars", "is_success", "outcome"]
+    assert [type(value) for value in first.values()] == [type(value) for value in last.values()]
+    assert (first["outcome"], first["is_success"]) == (0, False)
+    assert (last["outcome"], last["is_success"]) == (outcome, outcome == 1)
+
+
+def test_jokers_are_one_more_rank_of_the_observation():
+    env = gym.make("KrigChoose-v0", jokers=2, observation="memory", deal=[[15, 14], [2, 3]])
+    seen, where = env.reset(seed=0)[0], env.observation_fields
+    assert seen[where["hand"]] == pytest.approx([1, 13 / 14, 0])
+    assert seen[where["pile_sizes"]] == pytest.approx([2 / 54] * 2)
+    assert seen[where["unseen"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]

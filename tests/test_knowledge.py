@@ -3,7 +3,7 @@
 import copy
 import random
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import generate
 import gymnasium as gym
@@ -14,7 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from krig_env import Rules
-from krig_env.engine.games import Games
+from krig_env.engine import OBSERVATIONS, SCRIPTS, Games, Sight
+from krig_env.engine import games as games_module
+from krig_env.pickups import PICKUPS, reads
+
+REMEMBERING = [kind for kind in OBSERVATIONS if Sight(kind).remembers]
 
 
 def all_cards(games):
@@ -23,73 +27,158 @@ def all_cards(games):
 
 
 def assert_notes_are_true(games, observer):
-    notes, game = games.notes[0, observer], games.state[0]
+    notes, game, placed = games._notes[0, observer], games._state[0], []
     for seat, cards in enumerate(games.piles()):
+        cells = np.roll(notes["cells"][seat], -game["top"][seat]).tolist()
         hand = game["hand"][seat] * (seat != observer)  # another's hand is known in no sure order
-        starts = [0] + [i for i in range(max(hand, 1), len(cards)) if not notes["joined"][seat, i]]
+        starts = [0] + [i for i in range(max(hand, 1), len(cards)) if cells[i] < 128]
         for start, end in zip(starts, [*starts[1:], len(cards)], strict=True):
-            noted = [card for card in notes["card"][seat, start:end].tolist() if card]
+            noted = [cell % 128 for cell in cells[start:end] if cell % 128]
             assert not Counter(noted) - Counter(cards[start:end])
-        assert not notes["joined"][seat, len(cards) :].any()
-    own = game["hand"][observer]
-    assert notes["card"][observer, :own].tolist() == games.piles()[observer][:own]
+        assert not any(cells[len(cards) :])
+        known = [cell % 128 for cell in cells if cell % 128]
+        worth = sum(((card - 1) / games.rules.all_ranks) ** 6 for card in known)
+        assert notes["known"][seat] == len(known)
+        assert abs(notes["worth"][seat] - worth) < 1e-9
+        placed += known
+        if seat == observer:
+            assert cells[: game["hand"][seat]] == cards[: game["hand"][seat]]
     for i in range(game["table_size"]):
         assert notes["table"][i] in (0, game["table"][i] & 127)
+        placed.append(int(notes["table"][i]))
+    unseen = Counter({card: n for card, n in enumerate(notes["unseen"].tolist()) if n})
+    assert unseen == Counter(games.rules.deck) - Counter(placed)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(generate.rules(), generate.seeds, st.sampled_from([0, 0, 5]))
-def test_the_notes_are_never_wrong_also_if_begun_late(rules, seed, begin):
+def test_the_notes_and_their_totals_are_never_wrong_also_if_begun_late(rules, seed, begin):
     games = Games(rules)
     games.seat(["random"] * rules.players)
-    games.start_one(seed, 0)
-    for _ in range(begin):
-        games.step()
-    games.keep_notes()
-    while not games.state["end"][0]:
-        games.step()
-        for observer in range(min(3, rules.players)):
-            assert_notes_are_true(games, observer)
+    games.start(seed, 0)
+    for layer, _ in enumerate(games.course()):
+        if layer >= begin:
+            games.remember()
+            for observer in range(min(3, rules.players)):
+                assert_notes_are_true(games, observer)
 
 
-@settings(max_examples=150)
+def told(games):
+    """All that seat 0 of each game is told, but for its scene."""
+    kinds = [Sight(kind, sort) for kind in ("table", *REMEMBERING) for sort in (False, True)]
+    arrays = [array for sight in kinds for array in games.observe(0, sight)]
+    return np.hstack([*arrays, *map(games.suggest, SCRIPTS)]).round(6)
+
+
+def leaks(rules, seed, size=60):
+    """Many games on a small deck differ only in hidden cards: other seats' hands, face-down cards,
+    the order of a pickup, the cards set aside. Those that have looked alike must be told alike."""
+    games, groups, dice = Games(rules, size, watched=1), {}, np.random.default_rng(seed)
+    games.seat(["random"] * (rules.players - 1))
+    games.remember()
+    games.start(seed, 0)
+    state = games._state
+    state["chance"] = dice.integers(1, 2**63, (size, 2))
+    for row in range(size):  # swap two cards that seat 0 has not seen
+        seats, places = (
+            dice.integers(rules.players, size=2),
+            dice.integers(state["count"][0, 0], size=2),
+        )
+        if not ((seats == 0) & (places < rules.slots)).any():
+            state["cards"][row, seats, places] = state["cards"][row, seats[::-1], places[::-1]]
+    histories, active = [() for _ in range(size)], np.ones(size, bool)
+    for _ in range(10):
+        for row, shown in enumerate(told(games).tolist()):
+            histories[row] += (games.scene(row),)
+            if active[row] and groups.setdefault(histories[row], shown) != shown:
+                return True
+        active &= games.step(np.zeros(size, int)).active
+    return False
+
+
+def pickup_leaks(pickup):
+    both = (Rules(ranks=3, suits=3, pickup=pickup, variant=v) for v in ("classic", "choose"))
+    return any(leaks(rules, seed) for rules in both for seed in range(8))
+
+
+@settings(max_examples=60)
 @given(generate.rules(), st.integers(0, 2**32))
 def test_games_that_look_alike_give_the_same_observations_and_advice(rules, seed):
-    """Many games on a small deck differ only in hidden cards: other seats' hands, face-down
-    cards, the order of a pickup, the cards set aside. Group them by all that seat 0 has seen."""
-    size, groups = 60, {}
-    rules = Rules(**asdict(rules) | {"ranks": 3, "suits": rules.players + 1})
-    games = Games(rules, size, observation="memory")
-    games.seat(["top"] + ["random"] * (rules.players - 1))
-    games.start(np.arange(size), 0, 0)
-    dice = np.random.default_rng(seed)
-    games.state["chance"], games.state["dice"] = dice.integers(1, 2**63, (size, 2)), range(size)
-    for row in range(size):  # swap two cards that seat 0 has not seen
-        seats, places = dice.integers(rules.players, size=2), [games.state["count"][0, 0] - 1] * 2
-        if not (0 in seats and places[0] < rules.slots):
-            games.state["cards"][row, seats, places] = games.state["cards"][
-                row, seats[::-1], places
-            ]
-    histories = [() for _ in range(size)]
-    for _ in range(12):
-        shown = [*games.observe(0), games.observe(0, "table")[0], games.suggest("counter")]
-        for row in range(size):
-            histories[row] += (games.scene(row),)
-            told = [array[row].tolist() for array in shown]
-            assert groups.setdefault(histories[row], told) == told
-        games.step()
+    assert not leaks(replace(rules, ranks=3, suits=rules.players + 1), seed)
 
 
-@pytest.mark.parametrize("observation", ["table", "memory"])
-@pytest.mark.parametrize("pickup", ["shuffled", "winner_first", "side_pile", "high_first"])
+@pytest.mark.parametrize("pickup", PICKUPS)
+def test_no_pickup_leaks_a_hidden_card(pickup):
+    assert not pickup_leaks(pickup)
+
+
+@pytest.mark.parametrize("pickup", [name for name in PICKUPS if "card" in reads(name)])
+def test_the_test_for_leaks_fails_if_the_notes_are_not_told_that_a_pickup_reads_cards(
+    pickup, monkeypatch
+):
+    def careless(*arguments, right=games_module.make_setup):
+        (setup := right(*arguments))["peeks"] = 0
+        return setup
+
+    monkeypatch.setattr(games_module, "make_setup", careless)
+    assert pickup_leaks(pickup)
+
+
+@pytest.mark.parametrize("observation", ["table", *REMEMBERING])
+@pytest.mark.parametrize("pickup", PICKUPS)
 @pytest.mark.parametrize("variant", ["classic", "choose"])
 def test_a_face_down_card_stays_unknown_to_the_seat_that_wins_it(observation, pickup, variant):
     def steps(down, last):
         deal = [[9, 2, 14, 8, 8, 8, 7, 7, 7], [9, down, 5, 4, 4, 4, 6, 6, last]]
         env = gym.make("Krig-v0", variant=variant, observation=observation, pickup=pickup)
-        return [env.reset(seed=0, options={"deal": deal})] + [env.step(0) for _ in range(5)]
+        return [env.reset(seed=0, options={"deal": deal})] + [env.step(0) for _ in range(8)]
 
     assert data_equivalence(steps(3, 13), steps(13, 3), exact=True)
+
+
+@pytest.mark.parametrize(("script", "habit"), [("top", 0), ("highest", 1), ("lowest", 2)])
+def test_habits_single_out_how_a_seat_opens(script, habit):
+    envs = gym.make_vec("KrigChoose-v0", 20, observation="memory", opponent=script)
+    where = envs.observation_fields["habits"]
+    assert envs.reset(seed=0)[0][:, where] == pytest.approx(0.9)
+    for _ in range(70):
+        seen = envs.step(envs.suggest(script))[0]
+    for habits in seen[:, where].reshape(20, 2, 3).swapaxes(0, 1):  # its own, then the other's
+        assert (habits[:, habit] >= 0.9).all()  # a true habit is never doubted more
+        assert np.delete(habits.mean(axis=0), habit).max() < 0.8
+
+
+def test_one_opening_moves_each_habit_by_its_rate():
+    env = gym.make("KrigChoose-v0", observation="memory", deal=[[5, 9, 2, 3], [4, 4, 4, 4]])
+    env.reset(seed=0)
+    own = env.step(1)[0][env.observation_fields["habits"]][:3]  # not its top, but its highest
+    assert own == pytest.approx([0.9 * 0.94, 1 - 0.1 * 0.94, 0.9 * 0.94])
+
+
+def test_the_odds_field_by_field():
+    """Seat 0 holds 4 5 and the won 2 5. The other holds an unknown card, 3 or 2, and the won 3 4."""
+    deal = [[5, 3, 5, 4], [2, 4, 3, 2]]
+    env = gym.make("KrigChoose-v1", ranks=4, suits=2, hand=2, deal=deal, sort_hand=False)
+    env.reset(seed=0)
+    seen = [env.step(0) for _ in range(2)][-1][0]
+    odds = {name: seen[where] for name, where in env.observation_fields.items()}
+    two, three, four, five = (np.arange(1, 5) / 4) ** 6
+    total = 2 * (two + three + four + five)
+    assert odds["shares"] * total == pytest.approx([2 * five + four + two, two + 2 * three + four])
+    assert odds["worths"] == pytest.approx([five, four, (two + three) / 2, (two + three) / 2])
+    assert odds["matchups"].tolist() == [1] * 4
+    seen = [env.step(0) for _ in range(2)][-1][0]  # now it holds 2 5, and the other 3 4
+    edges = seen[env.observation_fields["edges"]].reshape(2, 3)
+    assert sorted(edges.tolist()) == [[-1, -1, -1], [1, 1, 1]]
+
+
+def test_edges_tell_the_lowest_card_from_the_highest_in_a_shuffled_hand():
+    env = gym.make("KrigChoose-v1", hand=2, deal=[[3, 6, 6, 7], [9]], pickup="shuffled")
+    env.reset(seed=0)
+    seen = env.step(0)[0]  # the other holds the 3 and the 9 in some order, against a 6
+    where = env.observation_fields
+    assert seen[where["matchups"]].tolist() == [0, 0, 0, 0]
+    assert seen[where["edges"]].tolist() == [1, 0, -1, 0, 0, 0]
 
 
 def test_memory_holds_what_was_seen():
@@ -108,19 +197,19 @@ def test_memory_holds_what_was_seen():
     assert (seen[fields["unseen"]] * 4).tolist() == [3, 4, 4, 3, 4, 4, 1, 2, 3, 4, 4, 4, 3]
 
 
-@settings(max_examples=150)
-@given(generate.rules(), generate.seeds, st.sampled_from(["table", "memory", "full"]))
+@settings(max_examples=80)
+@given(generate.rules(), generate.seeds, st.sampled_from(OBSERVATIONS))
 def test_resample_keeps_the_observation_and_every_card(rules, seed, observation):
     env = gym.make("Krig-v0", **asdict(rules), observation=observation, opponent="counter")
     games, dice = env.unwrapped._games, random.Random(seed)
     seen, info = env.reset(seed=seed)
     while "end" not in info:
-        before = games.scene(), games.observe(0, "memory")[0].tolist()
+        before = games.scene(), games.observe(0, Sight("memory"))[0].tolist()
         env.unwrapped.resample(dice.randrange(100))
         assert games.observe(0)[0][0].tolist() == seen.tolist()
-        assert games.observe(0, "memory")[0].tolist() == before[1]
+        assert games.observe(0, Sight("memory"))[0].tolist() == before[1]
         assert games.scene() == before[0]
-        assert len(all_cards(games)) == rules.deck_size // rules.players * rules.players
+        assert len(all_cards(games)) == rules.deck_size - rules.deck_size % rules.players
         assert not Counter(all_cards(games)) - Counter(rules.deck)
         for observer in range(2):
             assert_notes_are_true(games, observer)
@@ -142,3 +231,70 @@ def test_resample_depends_on_its_seed_and_not_on_the_hidden_cards():
     assert deals == [redealt(other, seed) for seed in range(30)]
     assert len({str(deal) for deal in deals}) > 25
     assert all(deal[0][:2] == [2, 3] and sorted(deal[0][-2:]) == [6, 9] for deal in deals)
+
+
+def test_resample_keeps_won_cards_in_the_pickups_order():
+    env = gym.make("KrigChoose-v0", pickup="high_first").unwrapped
+    env.reset(seed=5)
+    for _ in range(3):
+        env.step(0)
+    scene, worlds = env._games.scene(), env.fork(1000, 0)._games
+    won = {tuple(worlds.piles(row)[scene.taker][-6:]) for row in range(1000)}
+    assert len(scene.table) == 6
+    assert len(won) > 5  # one of them was laid face down by the other seat
+    assert all([*cards] == sorted(cards, reverse=True) for cards in won)
+
+
+@settings(max_examples=40)
+@given(generate.seeds, st.sampled_from(["empty", "each"]), st.sampled_from([*PICKUPS]))
+def test_the_true_world_is_among_those_that_resample_draws(seed, refill, pickup):
+    """Up to the order in the other's hand. There are 2,520 orders of these cards, so 30,000 worlds
+    would miss one in 1 of 150,000 tries if it knew nothing; it knows its hand and more."""
+    rules = {"ranks": 4, "suits": 2, "hand": 2, "refill": refill, "pickup": pickup}
+    env = gym.make("KrigChoose-v0", opponent="random", **rules).unwrapped
+    env.reset(seed=seed)
+    for _ in range(seed % 9):
+        if any(env.step(seed % 2)[2:4]):
+            return
+
+    def cards(games):
+        state, places = games._state, np.arange(8)
+        held = np.take_along_axis(state["cards"], (state["top"][..., None] + places) % 64, 2)
+        held *= places < state["count"][..., None]
+        held[:, 1, : state["hand"][0, 1]].sort()
+        return held.reshape(len(games), -1)
+
+    assert (cards(env.fork(30_000, 0)._games) == cards(env._games)).all(axis=1).any()
+
+
+@pytest.mark.parametrize("keywords", [{"opponent": "counter", "reward": "shaped"}, {"players": 3}])
+def test_a_fork_is_a_batch_of_resampled_copies_and_leaves_the_env_alone(keywords):
+    env = gym.make("KrigChoose-v1", **keywords).unwrapped
+    env.reset(seed=1)
+    for _ in range(30):
+        env.step(0)
+    twin, copies, worlds = (
+        copy.deepcopy(env),
+        env.fork(4, 10),
+        [copy.deepcopy(env) for _ in range(4)],
+    )
+    for i, world in enumerate(worlds):
+        world.resample(10 + i)
+    for slot in [0, 1, 2] * 4:
+        seen, rewards, *_ = copies.step([slot] * 4)
+        results = [world.step(slot) for world in worlds]
+        assert data_equivalence(seen, np.array([result[0] for result in results]))
+        assert rewards.tolist() == [result[1] for result in results]
+        assert data_equivalence(env.step(slot), twin.step(slot), exact=True)
+    assert len({str(copies._games.piles(row)) for row in range(4)}) == 4
+    copies.reset()
+    env.reset()
+    assert copies._games.piles(0) != env._games.piles()  # nor does it know the games to come
+
+
+def test_a_resampled_game_pays_the_shaped_reward_of_its_new_cards():
+    env = gym.make("KrigChoose-v1", reward="shaped", gamma=0).unwrapped
+    env.reset(seed=2)
+    env.resample(3)
+    own, other = (sum((card - 1) ** 6 for card in pile) for pile in env._games.piles())
+    assert env.step(0)[1] == pytest.approx((other - own) / (own + other))

@@ -57,7 +57,7 @@ def test_the_rest_of_the_protocol():
     assert (env.has_attr("action_masks"), env.has_attr("nonsense")) == (True, False)
     assert env.env_method("suggest", "highest", indices=2) == [env.suggest("highest")[2]]
     assert env.env_method("set_opponent", "striker", indices=[1]) == [None]
-    assert env._games.state["policy"][:, 1].tolist() == [0, 4, 0]
+    assert env.get_attr("opponent") == ["top", "striker", "top"]
     assert [image.shape for image in env.get_images()] == [(352, 800, 3)] * 3
     assert env.render().ndim == 3
 

@@ -132,7 +132,9 @@ def test_the_best_policy_refuses_what_it_cannot_read():
         policy(full.reset(seed=0)[0])
 
 
-@pytest.mark.parametrize("policies", [["counter", "top"], ["top", "best"], "best", [7, "top"], ["top"]])
+@pytest.mark.parametrize(
+    "policies", [["counter", "top"], ["top", "best"], "best", [7, "top"], ["top"]]
+)
 def test_policies_that_cannot_be_solved_are_refused(policies):
     with pytest.raises((ValueError, TypeError), match="polic"):
         solve(TINY, policies=policies)

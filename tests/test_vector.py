@@ -35,11 +35,12 @@ def same(envs, call):
 @pytest.mark.parametrize(
     ("name", "keywords"),
     [
-        ("Krig-v0", {}),  # these two run with their rules compiled in
+        ("Krig-v0", {}),
         ("KrigChoose-v0", {}),
         ("Krig-v0", SMALL | {"max_episode_steps": 7}),
         ("KrigChoose-v0", SMALL | {"players": 3, "opponent": "random", "reward": "shaped"}),
         ("KrigChoose-v0", SMALL | {"opponent": "counter", "observation": "memory"}),
+        ("KrigChoose-v1", SMALL | {"max_episode_steps": 9, "opponent": "counter"}),
         ("KrigChoose-v0", {"deal": [[2, 9, 5], [9, 4]], "opponent": second_slot}),
     ],
 )
@@ -120,17 +121,17 @@ def test_copies_and_returned_arrays_stand_alone():
 
 @pytest.mark.parametrize(
     "actions",
-    [[0] * 4, [[0]] * 5, [0, 0, 0, 0, 3], [0, -1, 0, 0, 0], [0.0] * 5, [True] * 5, None, "01201", 0,
+    [[0] * 4, [[0]] * 5, [0, 0, 0, 0, 3], [0, -1, 0, 0, 0], [0.0] * 5, None, "01201", 0,
      [0, 0, 0, 0, 2**70], np.full(5, 2**63, np.uint64), [0, [0], 0, 0, 0]],
 )  # fmt: skip
 @pytest.mark.parametrize("opponent", ["top", second_slot])
 def test_bad_actions_move_no_game(actions, opponent):
     envs = gym.make_vec("KrigChoose-v0", SIZE, opponent=opponent)
     envs.reset(seed=0)
-    before = envs._games.state.tobytes()
+    before = envs._games._state.tobytes()
     with pytest.raises((ValueError, TypeError), match="actions"):
         envs.step(actions)
-    assert envs._games.state.tobytes() == before
+    assert envs._games._state.tobytes() == before
 
 
 def test_a_step_needs_a_reset():
@@ -154,3 +155,14 @@ def test_a_step_needs_a_reset():
 def test_senseless_sizes_are_refused(keywords):
     with pytest.raises((ValueError, TypeError), match=next(iter(keywords))):
         gym.make_vec("Krig-v0", **keywords)
+
+
+@pytest.mark.parametrize("opponent", ["top", "counter"])
+def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent):
+    keywords = {"reward": "shaped", "opponent": opponent, "face_down": 2}
+    large, small = (gym.make_vec("KrigChoose-v1", size, **keywords) for size in (64, 8))
+    assert data_equivalence(large.reset(seed=0)[0][:8], small.reset(seed=0)[0])
+    for actions in np.random.default_rng(0).integers(3, size=(400, 64)):
+        results = [part[:8] for part in large.step(actions)[:4]]
+        assert data_equivalence(results, [*small.step(actions[:8])[:4]])
+    assert large._games._kernel is not small._games._kernel

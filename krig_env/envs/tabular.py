@@ -1,0 +1,120 @@
+"""`Tabular`: one small whole number as the observation, for learners that keep a table."""
+
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from math import comb
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.utils import RecordConstructorArgs
+from numpy.typing import ArrayLike
+
+from krig_env.checks import action_slot, brief, whole
+from krig_env.engine import Bools, Floats, Ints, fields
+from krig_env.envs.single import KrigEnv
+from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.rules import Rules
+
+LAYERS = ("opening", "war, face down", "war, face up")
+MAX_STATES = 2_000_000
+
+
+class _States:
+    """Numbers every sorted hand in every kind of layer."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.where = rules, fields(rules, "table")
+        held, cards = rules.hand * (rules.variant == "choose"), range(2, rules.all_ranks + 2)
+        if (size := len(LAYERS) * comb(len(cards) + held, held)) > MAX_STATES:
+            raise KrigValueError(
+                f"a table for these rules has {size:,} states, and the limit is {MAX_STATES:,}: "
+                "lower hand or ranks"
+            )
+        self.hands = [h for n in range(held + 1) for h in combinations_with_replacement(cards, n)]
+        self.numbers = {hand: i for i, hand in enumerate(self.hands)}
+
+    def read(self, seen: list[float]) -> tuple[int, list[int]]:
+        """An observation's state, and its cards by slot."""
+        where, ranks = self.where, self.rules.all_ranks
+        hand = [round(h * ranks) + 1 for h in seen[where.get("hand", slice(0))] if h]
+        layer = 1 if seen[where["face_down"].start] else 2 if seen[where["war_depth"].start] else 0
+        return self.numbers[tuple(sorted(hand))] * len(LAYERS) + layer, hand
+
+
+class Tabular(gymnasium.Wrapper[int, int, Floats, Any], RecordConstructorArgs):
+    """The observation is a `Discrete` index of the sorted hand and the kind of layer.
+
+    Action 0 lays the lowest card, 1 the next, and so on, whether or not the env sorts its hand.
+    `decode` gives an index's cards, and `policy` turns a learned table into a policy.
+    """
+
+    def __init__(self, env: gymnasium.Env[Floats, Any]) -> None:
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, KrigEnv) or env.observation_space != inner.observation_space:
+            raise KrigTypeError("Tabular wraps one env from gym.make, with its own observations")
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._inner, self._states, self._hand = inner, _States(inner.rules), list[int]()
+        self.observation_space = Discrete(len(self._states.hands) * len(LAYERS))  # type: ignore[assignment]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        seen, info = self.env.reset(seed=seed, options=options)
+        state, self._hand = self._states.read(seen.tolist())
+        return state, info
+
+    def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
+        order, shown = self._order(), action_slot("action", action, self._inner.rules.slots)
+        seen, *rest = self.env.step(order[shown if shown < len(order) else 0])
+        state, self._hand = self._states.read(seen.tolist())
+        return state, *rest  # type: ignore[return-value]
+
+    def _order(self) -> list[int]:
+        return sorted(range(len(self._hand)), key=self._hand.__getitem__) or [0]
+
+    def suggest(self, policy: str) -> int:
+        """The action that a scripted policy would take now."""
+        return self._order().index(self._inner.suggest(policy))
+
+    def decode(self, state: int) -> tuple[tuple[int, ...], str]:
+        """The hand, lowest card first, and the kind of layer: one of `LAYERS`."""
+        hands = self._states.hands
+        hand, layer = divmod(whole("state", state, 0, len(hands) * len(LAYERS) - 1), len(LAYERS))
+        return hands[hand], LAYERS[layer]
+
+    def policy(self, values: ArrayLike) -> "TablePolicy":
+        """The policy that lays the card of the highest `values[state, action]`, as they are now."""
+        table, rules = np.array(values, float), self._inner.rules
+        if table.shape != (shape := (len(self._states.hands) * len(LAYERS), rules.slots)):
+            raise KrigValueError(f"values must have shape {shape}, not {table.shape}")
+        if np.isnan(table).any():
+            raise KrigValueError(f"values must be numbers, but has NaN: {brief(values)}")
+        held = np.repeat([max(1, len(hand)) for hand in self._states.hands], len(LAYERS))
+        table[np.arange(rules.slots) >= held[:, None]] = -np.inf
+        return TablePolicy(self._states, table.argmax(axis=1))
+
+
+class TablePolicy:
+    observation, sort_hand, thread_safe = "table", True, True
+
+    def __init__(self, states: _States, slots: Ints) -> None:
+        self.rules, self._where, self._slots = states.rules, states.where, slots
+        hands = np.array([[*hand, *[1] * (self.rules.slots - len(hand))] for hand in states.hands])
+        self._scale = (self.rules.all_ranks + 1) ** np.arange(self.rules.slots)
+        self._order = np.argsort(codes := (hands - 1) @ self._scale)
+        self._codes = codes[self._order]
+
+    def check_rules(self, rules: Rules) -> None:
+        if replace(rules, max_rounds=self.rules.max_rounds) != self.rules:
+            raise KrigValueError(f"this table was learned under other rules: {self.rules}")
+
+    def __call__(self, observations: Floats, _masks: Bools) -> Ints:
+        hand, down, war = (
+            observations[:, self._where[n]] for n in ("hand", "face_down", "war_depth")
+        )
+        codes = np.rint(hand * self.rules.all_ranks).astype(np.int64) @ self._scale
+        layers = np.where(down[:, 0] > 0, 1, 2 * (war[:, 0] > 0))
+        return self._slots[self._order[np.searchsorted(self._codes, codes)] * len(LAYERS) + layers]

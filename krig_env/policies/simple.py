@@ -1,0 +1,213 @@
+"""`simple_policy`: a policy written for one game at a time, in real cards."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
+from typing import Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from krig_env.checks import brief, is_list, true_or_false
+from krig_env.engine import Bools, Floats, Ints, fields, width
+from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
+from krig_env.rules import Rules
+
+T = TypeVar("T")
+Cards = tuple[int, ...]
+
+
+class _Batch:
+    """A batch of observations. A field is decoded for all of them when a view first asks for it."""
+
+    def __init__(self, rules: Rules, observation: str, seen: Floats) -> None:
+        self.rules, self.observation, self.seen = rules, observation, seen
+        self.where, self.decoded = fields(rules, observation), dict[str, list[Any]]()
+
+    def floats(self, name: str, *shape: int) -> Floats:
+        return self.seen[:, self.where[name]].reshape(len(self.seen), *shape or (-1,))
+
+    def counts(self, name: str, scale: int | Ints, *shape: int) -> Ints:
+        return np.rint(self.floats(name, *shape) * scale).astype(int)
+
+    def cards(self, name: str) -> Ints:
+        return (heights := self.counts(name, self.rules.all_ranks)) + (heights > 0)
+
+    def listed(self, name: str, *shape: int) -> list[Any]:
+        """The cards that a field counts, lowest first."""
+        cards, copies = np.unique(self.rules.deck, return_counts=True)
+        counts = self.counts(name, copies, *shape, len(cards)).reshape(-1, len(cards))
+        listed = [tuple(cards.repeat(row).tolist()) for row in counts]
+        return [*zip(*[iter(listed)] * shape[0], strict=True)] if shape else listed
+
+
+def _tuples(array: Any) -> list[Any]:
+    if array.ndim < 3:
+        return array.tolist() if array.ndim == 1 else [*map(tuple, array.tolist())]
+    return [tuple(_tuples(part)) for part in array]
+
+
+class _Field(Generic[T]):
+    def __init__(self, decode: Callable[[_Batch], Any], memory: bool = False) -> None:
+        self.decode, self.memory = decode, memory
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, view: "View", _owner: type) -> T:
+        if view is None:
+            return self
+        batch = view._batch
+        if (column := batch.decoded.get(self.name)) is None:
+            if self.memory and batch.observation != "memory":
+                raise KrigAttributeError(f"view.{self.name} needs @simple_policy(memory=True)")
+            column = self.decode(batch)
+            column = batch.decoded[self.name] = column if type(column) is list else _tuples(column)
+        return column[view._row]
+
+
+def _hand(batch: _Batch) -> list[Cards]:
+    return [tuple(filter(None, hand)) for hand in batch.cards("hand").tolist()]
+
+
+def _optional(name: str, scale: Callable[[Rules], int], absent: int) -> Callable[[_Batch], Ints]:
+    """A field for each seat, which these rules may have no use for."""
+    return lambda b: (
+        b.counts(name, scale(b.rules))
+        if name in b.where
+        else np.full((len(b.seen), b.rules.players), absent)
+    )
+
+
+def _downs_left(batch: _Batch) -> Ints:
+    name = "downs_left" if "downs_left" in batch.where else "face_down"
+    return batch.counts(name, batch.rules.face_down)[:, 0]
+
+
+def _next_cards(batch: _Batch) -> Floats:
+    heights = batch.floats("next_cards", batch.rules.players, -1).astype(float)
+    return (heights * batch.rules.all_ranks + (heights > 0)).round(4)
+
+
+class View:
+    """What one seat knows when it must choose. Cards are numbers: 11 is the jack, 14 the ace.
+
+    A tuple for each seat starts with your own and goes clockwise.
+    """
+
+    __slots__ = ("_batch", "_row")
+
+    hand = _Field[Cards](_hand)
+    """Your cards, by slot."""
+    lowest = _Field[int](lambda b: b.floats("lowest").argmax(axis=1))
+    """The slot of your lowest card."""
+    highest = _Field[int](lambda b: b.floats("highest").argmax(axis=1))
+    face_down = _Field[bool](lambda b: b.floats("face_down")[:, 0] > 0)
+    """Whether the card that you lay now goes face down."""
+    wars_in_round = _Field[int](lambda b: b.counts("war_depth", 4)[:, 0])
+    """0 when a round opens, 1 in a war, and so on up to 4."""
+    war_depth = _Field[int](wars_in_round.decode)
+    table_size = _Field[int](lambda b: b.counts("table_size", b.rules.deck_size)[:, 0])
+    pile_sizes = _Field[tuple[int, ...]](lambda b: b.counts("pile_sizes", b.rules.deck_size))
+    """All the cards that each seat holds."""
+    last_up = _Field[Cards](lambda b: b.cards("last_up"))
+    """Each seat's card in the last up layer, or 0."""
+    hand_sizes = _Field[tuple[int, ...]](lambda b: b.counts("hand_sizes", b.rules.hand))
+    side_sizes = _Field[tuple[int, ...]](_optional("side_sizes", lambda r: r.deck_size, 0))
+    in_fight = _Field[tuple[bool, ...]](lambda b: _optional("in_fight", lambda _: 1, 1)(b) > 0)
+    downs_left = _Field[int](_downs_left)
+
+    known = _Field[tuple[Cards, ...]](lambda b: b.listed("known", b.rules.players), memory=True)
+    """The cards that each seat is known to hold."""
+    unseen = _Field[Cards](lambda b: b.listed("unseen"), memory=True)
+    next_cards = _Field[tuple[tuple[float, ...], ...]](_next_cards, memory=True)
+    """For each seat, the expected card at each of its top places, or 0."""
+    habits = _Field[tuple[tuple[float, ...], ...]](lambda b: b.floats("habits", -1, 3), memory=True)
+    matchups = _Field[tuple[tuple[tuple[float, ...], ...], ...]](
+        lambda b: b.floats("matchups", -1, b.rules.hand, b.rules.hand), memory=True
+    )
+    """`matchups[other][slot][its slot]`: your chance to win less your chance to lose."""
+
+    def __init__(self, batch: _Batch, row: int) -> None:
+        self._batch, self._row = batch, row
+
+    def __repr__(self) -> str:
+        names = "hand", "face_down", "wars_in_round", "table_size", "pile_sizes", "last_up"
+        return f"View({', '.join(f'{name}={getattr(self, name)}' for name in names)}, ...)"
+
+
+Choice = Callable[[View], int | Sequence[float]]
+
+
+class SimplePolicy:
+    """A function of a `View`, as a policy. It is asked only where there is a choice to make."""
+
+    def __init__(self, function: Choice, memory: bool, rules: Rules | None = None) -> None:
+        if not callable(function):
+            raise KrigTypeError(f"simple_policy takes a function of a view, not {brief(function)}")
+        update_wrapper(self, function, ("__name__", "__doc__"), ())
+        self.function, self._rules = function, rules or Rules(variant="choose")
+        self.observation = "memory" if true_or_false("memory", memory) else "table"
+
+    def for_rules(self, rules: Rules) -> "SimplePolicy":
+        return SimplePolicy(self.function, self.observation == "memory", rules)
+
+    def __call__(self, observations: Floats, masks: Bools) -> Ints | Floats:
+        rules, seen, held = self._rules, np.asarray(observations), np.sum(masks, axis=-1)
+        if seen.shape[1:] != (size := width(rules, self.observation),):
+            raise KrigValueError(
+                f"{self!r} takes {self.observation!r} observations of shape (rows, {size}), not "
+                f"{seen.shape}; for other rules, call policy.for_rules(rules) first"
+            )
+        rows, slots = np.flatnonzero(held > 1), np.zeros(len(seen), np.int64)
+        batch = _Batch(rules, self.observation, seen[rows])
+        answers = [self.function(View(batch, row)) for row in range(len(rows))]
+        if all(type(answer) is int and 0 <= answer < rules.slots for answer in answers):
+            slots[rows] = answers
+            return slots
+        chances = np.eye(rules.slots)[slots]
+        for i, answer in enumerate(answers):
+            chances[rows[i]] = self._chances(answer, View(batch, i))
+        return chances
+
+    def _chances(self, answer: Any, view: View) -> list[float]:
+        slots = self._rules.slots
+        if isinstance(answer, int | np.integer | np.bool_) and 0 <= answer < slots:
+            return [slot == answer for slot in range(slots)]
+        is_numbers = is_list(answer) and all(isinstance(p, int | float | np.number) for p in answer)
+        if is_numbers and len(answer) in (len(view.hand), slots):
+            return [*answer] + [0.0] * (slots - len(answer))
+        is_card = isinstance(answer, int | np.integer) and answer in view.hand
+        hint = f"; for that card, return view.hand.index({answer})" * is_card
+        raise KrigValueError(
+            f"{self!r} returned {brief(answer)} for the hand {view.hand}. It must return a slot "
+            f"from 0 to {len(view.hand) - 1}, or a probability for each{hint}"
+        )
+
+    def __repr__(self) -> str:
+        return f"simple_policy({getattr(self, '__name__', 'function')[:100]})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle finds a function by its name, which the decorator has given to the policy."""
+        function: Any = self.function
+        module = sys.modules.get(getattr(function, "__module__", ""))
+        named = getattr(module, getattr(function, "__qualname__", ""), None)
+        if isinstance(named, SimplePolicy) and named.function is function:
+            function.__qualname__ += ".function"
+        return vars(self)
+
+
+@overload
+def simple_policy(function: Choice, /, *, memory: bool = False) -> SimplePolicy: ...
+@overload
+def simple_policy(*, memory: bool = False) -> Callable[[Choice], SimplePolicy]: ...
+def simple_policy(
+    function: Choice | None = None, /, *, memory: bool = False
+) -> SimplePolicy | Callable[[Choice], SimplePolicy]:
+    """Make a policy of a function that takes a `View` and returns the slot to lay, counted from 0.
+
+    To play at random, return a probability for each card: then a seed still names the game, and
+    `solve` is still exact. `memory=True` adds what the seat remembers to the view.
+    """
+    return (
+        partial(SimplePolicy, memory=memory) if function is None else SimplePolicy(function, memory)
+    )
