@@ -60,7 +60,9 @@ def _wait(ear: socket.socket) -> None:
         pass
     time.sleep(GRACE)
     while _saving:
-        time.sleep(GRACE / 4)
+        while _saving:
+            time.sleep(0.02)
+        time.sleep(0.3)  # to say what was saved
     _leave()
 
 

@@ -70,6 +70,7 @@ def test_a_title_is_skipped_with_a_notice(tmp_path):
         ("2 3 4 5 6", "has 1"),
         ("AT2\nKX3", "line 2: 'KX3' is no card"),
         ("A KQ\n2 3", "line 1: 'KQ' is no card"),
+        ("x: : 3S\n10", "line 1: ':' is no card"),
         ("A?K?\n2?", "is no card"),
         ("A ... 2\n3", "line 1: '...' fills the rest"),
         ("", "has 0"),

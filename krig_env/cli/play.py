@@ -13,7 +13,7 @@ from krig_env.cli.screens import add_screen_flags, screen_for
 from krig_env.engine import SCRIPTS
 from krig_env.errors import KrigValueError
 from krig_env.formats.records import load_record
-from krig_env.formats.runs import read_run
+from krig_env.formats.runs import is_run, read_run
 from krig_env.rules import RULE_NAMES, Rules
 from krig_env.study.job import Job
 from krig_env.study.live import LiveGame
@@ -138,10 +138,7 @@ def _safe_to_load(name: str) -> str:
         return name
     if name.endswith(".safetensors") and os.path.isfile(name):
         return name
-    if (
-        os.path.isfile(os.path.join(name, "run.json"))
-        and read_run(Path(name))["format_version"] > 1
-    ):
+    if is_run(name) and read_run(name)["format_version"] > 1:
         return name
     raise KrigValueError(
         f"the record names {brief(name)}, and loading that may run its code: "

@@ -113,7 +113,7 @@ def _listed(
 ) -> tuple[TypedDeal, list[Line]]:
     """The usual form, in which each row is a pile and each word a card. Also returns the titles."""
     rows, titles = _sort(lines, counts)
-    piles = [_pile(row) for row in rows]
+    piles = [_pile(_row_words(row), row[0]) for row in rows]
     if len(piles) != players:
         hint = f"; {titles[-1][0]}: {brief(_words(titles[-1][1])[0])} is no card" if titles else ""
         if len(piles) > players and _count(_row_words(rows[0])[0]):
@@ -255,13 +255,12 @@ def _count(word: str) -> int:
 def _cards(words: list[str]) -> list[Card]:
     """The pile of these words, or an empty one if they make none."""
     with suppress(KrigValueError):
-        return _pile(("", " ".join(words)))
+        return _pile(words, "")
     return []
 
 
-def _pile(row: Line) -> list[Card]:
-    where = row[0]
-    pile = [_card(word, where) for word in _parts(_row_words(row))]
+def _pile(words: list[str], where: str) -> list[Card]:
+    pile = [_card(word, where) for word in _parts(words)]
     if not 1 <= len(pile) <= MAX_CARDS:
         raise KrigValueError(f"{where}: a pile has 1 to {MAX_CARDS} cards, not {len(pile):,}")
     if ... in pile[:-1]:

@@ -15,6 +15,7 @@ from krig_env.formats import runs
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, is_name, name_of
 from krig_env.rules import RULE_NAMES, Rules, check_rules
+from krig_env.view.table import short_repr
 
 MAX_SEED = 2**31 - 1
 MAX_ROLLOUT = 2**22  # steps that are in memory at once
@@ -72,6 +73,12 @@ class TrainConfig:
             raise KrigValueError("scripted is for the opponents self and pool")
         if self.n_envs * self.n_steps > MAX_ROLLOUT:
             raise KrigValueError(f"n_envs times n_steps must be at most {MAX_ROLLOUT:,}")
+
+    def __repr__(self) -> str:
+        """Only what differs from the defaults."""
+        usual = {name: about["defaults"][self.mode] for name, about in SETTINGS.items()}
+        usual = {"rules": CHOOSE, "start": None} | usual
+        return short_repr(self, ["opponent", *(k for k in usual if getattr(self, k) != usual[k])])
 
     @property
     def mode(self) -> str:

@@ -36,14 +36,19 @@ class Tabulated:
 
     def __repr__(self) -> str:
         shown = [field.name for field in fields(self) if field.repr]  # type: ignore[arg-type]
-        cut = reprlib.Repr()
-        for most in (LONGEST_REPR // 3, 8, 4, 2, 1, 0):  # items of each list
-            cut.maxlist = cut.maxtuple = cut.maxdict = most
-            cut.maxstring = cut.maxother = 30 + 3 * most
-            inside = ", ".join(f"{name}={cut.repr(getattr(self, name))}" for name in shown)
-            if len(text := f"{type(self).__name__}({inside})") <= LONGEST_REPR:
-                return text
-        return text[: LONGEST_REPR - 4] + "...)"
+        return short_repr(self, shown)
+
+
+def short_repr(thing: object, names: Sequence[str]) -> str:
+    """A dataclass's repr of these attributes, with long ones cut as far as they must be."""
+    cut = reprlib.Repr()
+    for most in (LONGEST_REPR // 3, 8, 4, 2, 1, 0):  # items of each list
+        cut.maxlist = cut.maxtuple = cut.maxdict = most
+        cut.maxstring = cut.maxother = 30 + 3 * most
+        inside = ", ".join(f"{name}={cut.repr(getattr(thing, name))}" for name in names)
+        if len(text := f"{type(thing).__name__}({inside})") <= LONGEST_REPR:
+            return text
+    return text[: LONGEST_REPR - 4] + "...)"
 
 
 def as_text(rows: Rows, left: int = 1) -> str:
