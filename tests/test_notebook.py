@@ -58,7 +58,14 @@ def test_a_short_repr_is_whole():
 
 def test_nothing_else_of_ours_has_a_long_repr():
     deal = [Rules().deck[::2], Rules().deck[1::2]]
+    views = []
+    looks = krig_env.simple_policy(memory=True)(lambda view: views.append(view) or 0)
+    rules = Rules(variant="choose", hand=8, max_rounds=20)
+    krig_env.play(rules, policies=looks, seed=0)
     things = [
+        looks,
+        views[-1],
+        krig_env.Tabular(gym.make("KrigChoose-v1", deal=deal)),
         Rules(players=8, pickup="winner_stack", max_rounds=10**9),
         krig_env.RecordGame(gym.make("KrigChoose-v1", deal=deal)),
         gym.make_vec("KrigChoose-v1", 64, deal=deal),
@@ -73,11 +80,12 @@ def test_nothing_else_of_ours_has_a_long_repr():
 
 
 def test_a_game_shows_as_its_picture(monkeypatch):
-    env = krig_env.RecordGame(gym.make("KrigChoose-v1", render_mode="rgb_array"))
-    assert env._repr_html_() is None
-    env.reset(seed=0)
-    env.step(0)
-    assert np.array_equal(picture_in(env._repr_html_()), env.render())
+    for wrap in (lambda env: env, krig_env.RecordGame, krig_env.Tabular):
+        env = wrap(gym.make("KrigChoose-v1", render_mode="rgb_array"))
+        assert env._repr_html_() is None
+        env.reset(seed=0)
+        env.step(0)
+        assert np.array_equal(picture_in(env._repr_html_()), env.render())
     env = gym.make("Krig-v0", deal=[[9, 2, 14], [9, 3, 5]], render_mode="rgb_array", reveal=True)
     env.reset(seed=0)
     result = krig_env.play(Rules(), deal=[[9, 2, 14], [9, 3, 5]], seed=0)

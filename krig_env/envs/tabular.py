@@ -72,6 +72,9 @@ class Tabular(gymnasium.Wrapper[int, int, Floats, Any], RecordConstructorArgs):
         state, self._hand = self._states.read(seen.tolist())
         return state, *rest  # type: ignore[return-value]
 
+    def _repr_html_(self) -> str | None:
+        return self._inner._repr_html_()
+
     def _order(self) -> list[int]:
         return sorted(range(len(self._hand)), key=self._hand.__getitem__) or [0]
 
