@@ -8,6 +8,7 @@ a draw.
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Self
 
 import numpy as np
@@ -115,6 +116,9 @@ class KrigGame(pyspiel.Game):  # type: ignore[misc]
             max_game_length=min((rules.max_rounds + 1) * longest, 2**26),
         )
         super().__init__(_game_type(self.has_tensor), info, dict(params or {}))
+
+    def __reduce__(self) -> tuple[type["KrigGame"], tuple[dict[str, int | str]]]:
+        return KrigGame, (self.get_parameters(),)  # OpenSpiel's own would lose our attributes
 
     def new_initial_state(self) -> "KrigState":
         return KrigState(self)
@@ -240,7 +244,8 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
                 )
             remembers = sight.remembers
         self.tree = Tree(rules, memory=remembers)
-        self._answers: dict[str, dict[int, float]] = {}
+        self._answers: dict[bytes, dict[int, float]] = {}  # by a digest of the information state
+        self._replayed: dict[int, tuple[list[int], Nodes, Floats]] = {}  # for each seat
 
     def action_probabilities(
         self, state: pyspiel.State, player_id: int | None = None
@@ -250,20 +255,26 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
             raise KrigValueError("name the player_id: no one seat is to move in this state")
         if len(legal := state.legal_actions(seat)) < 2:
             return dict.fromkeys(legal, 1.0)
-        if (known := state.information_state_string(seat)) not in self._answers:
+        known = blake2b(state.information_state_string(seat).encode(), digest_size=16).digest()
+        if known not in self._answers:
             chances = self._chances(state.history(), seat)
             self._answers[known] = {slot: float(chances[slot]) for slot in legal}
         return dict(self._answers[known])
 
     def _chances(self, history: list[int], seat: int) -> Floats:
-        """Play the game again from its history, which a wrapper's state has too."""
-        tree, nodes, seats, at = self.tree, self.tree.root, self.tree.rules.players, 0
-        memory = np.zeros((1, self.state_size), np.float32) if self.state_size else None
+        """Play the game again from its history, which is all that a wrapper's state shows."""
+        tree, player, seats = self.tree, self.player, self.tree.rules.players
+        start: tuple[list[int], Nodes, Floats]
+        start = [], tree.root, np.zeros((1, self.state_size), np.float32)
+        last = self._replayed.get(seat, start)
+        done, nodes, memory = last if history[: len(last[0])] == last[0] else start
+        at, memory = len(done), memory.copy()
         while at + (size := 1 if tree.options(nodes)[1].any() else seats) <= len(history):
-            if size > 1 and memory is not None:
-                tree.chances(nodes, ONE, seat, self.player, memory)
+            if size > 1 and self.state_size:
+                tree.chances(nodes, ONE, seat, player, memory)
             nodes, at = _move(tree, nodes, tuple(history[at : at + size])), at + size
-        return tree.chances(nodes, ONE, seat, self.player, memory)[0]
+        self._replayed[seat] = history[:at], nodes, memory
+        return tree.chances(nodes, ONE, seat, player, memory.copy() if self.state_size else None)[0]
 
 
 def _rules_of(game: pyspiel.Game) -> Rules:

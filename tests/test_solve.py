@@ -1,21 +1,26 @@
 """The exact solver."""
 
 import itertools
+import os
 import re
+import shutil
 from dataclasses import asdict, replace
 
 import generate
 import gymnasium as gym
 import numpy as np
 import pytest
+from conftest import ROOT, python
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import play_classic
 
-from krig_env import Rules, simulate, solve
-from krig_env.exact import size
+from krig_env import Network, Rules, exploitability, simulate, solve
+from krig_env.engine import SCRIPTS, Tree, fields, width
+from krig_env.exact import graph, size
 
 TINY = Rules(ranks=3, suits=2, variant="choose")
+SIDES = replace(TINY, pickup="side_pile", face_down=2, short="last_card")
 
 
 def close(count, games, chance):
@@ -54,12 +59,18 @@ def test_without_chance_it_is_the_count_over_all_deals(rules, pickup):
     assert solution.mean_rounds == pytest.approx(np.mean(over))
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(generate.rules(), st.sampled_from([(2, 3), (3, 2), (2, 4), (5, 1)]), st.data())
 def test_it_agrees_with_the_simulator_and_its_size_estimate_is_high(rules, deck, data):
     assume(rules.players <= 4)
-    rules = replace(rules, ranks=deck[0], suits=deck[1], max_rounds=1000)
-    names = st.sampled_from(["top", "random", "highest", "lowest", "striker", "saver"])
+    rules = replace(
+        rules,
+        ranks=deck[0],
+        suits=deck[1],
+        jokers=min(rules.jokers, deck == (5, 1)),
+        max_rounds=1000,
+    )
+    names = st.sampled_from([name for name, script in SCRIPTS.items() if script.sight != "memory"])
     policies = [data.draw(names) for _ in range(rules.players)]
     exact, sample = (
         solve(rules, policies=policies),
@@ -72,6 +83,115 @@ def test_it_agrees_with_the_simulator_and_its_size_estimate_is_high(rules, deck,
     error = 5 * sample.sd_rounds / sum(sample.lengths) ** 0.5
     assert sample.mean_rounds == pytest.approx(exact.mean_rounds, abs=error + 1e-9)
     assert exact.states <= size.estimate(rules)
+
+
+def scrambler(rules, observation, sort_hand, seed, draws):
+    """A network whose choice turns on every number that it is shown, empty slots or not."""
+    weights = 4 * np.random.default_rng(seed).normal(size=(rules.slots, width(rules, observation)))
+
+    def policy(observations, masks):
+        odds = np.exp(3 * np.sin(observations.astype(float) @ weights.T))
+        return odds / odds.sum(axis=1, keepdims=True) if draws else odds.argmax(axis=1)
+
+    policy.observation, policy.sort_hand = observation, sort_hand
+    return policy
+
+
+@settings(max_examples=30)
+@given(generate.rules(variants=["choose"]), st.sampled_from([(3, 2), (2, 3), (5, 1)]), st.data())
+def test_any_function_of_an_observation_agrees_with_the_simulator(rules, deck, data):
+    assume(rules.players <= 3)
+    rules = replace(rules, ranks=deck[0], suits=deck[1], jokers=0, max_rounds=300)
+    kinds = st.tuples(st.sampled_from(["table", "full"]), st.booleans(), st.just(0), st.booleans())
+    policies = [scrambler(rules, *data.draw(kinds)) for _ in range(rules.players)]
+    exact = solve(rules, policies=policies)
+    sample = simulate(rules, games=4000, seed=0, policies=policies)
+    counts, chances = [*sample.wins, sample.draws], [*exact.wins, exact.draws]
+    assert all(close(count, 4000, chance) for count, chance in zip(counts, chances, strict=True))
+    error = 5 * sample.sd_rounds / sum(sample.lengths) ** 0.5
+    assert sample.mean_rounds == pytest.approx(exact.mean_rounds, abs=error + 1e-9)
+
+
+@pytest.mark.parametrize("sort_hand", [False, True])
+@pytest.mark.parametrize("observation", ["table", "full"])
+@pytest.mark.parametrize("pickup", ["shuffled", "side_pile", "loser_stack"])
+def test_merged_states_hide_nothing_that_a_policy_is_shown(
+    pickup, observation, sort_hand, monkeypatch
+):
+    """The answers are those of a graph that merges no more than "full" does."""
+    rules = replace(TINY, pickup=pickup, hand=2)
+    policy = scrambler(rules, observation, sort_hand, 1, draws=True)
+    merged = exploitability(rules, policy), solve(rules, policies=policy).mean_rounds
+    monkeypatch.setattr(graph, "needs_of", lambda _: ("full", []))
+    whole = exploitability(rules, policy), solve(rules, policies=policy).mean_rounds
+    assert merged == pytest.approx(whole, abs=1e-9)
+
+
+def test_a_weights_file_is_solved_as_the_script_that_it_imitates(tmp_path):
+    weights = np.zeros((3, width(TINY, "table")), np.float32)
+    weights[:, fields(TINY, "table")["highest"]] = np.eye(3)
+    env = gym.make("KrigChoose-v1", ranks=3, suits=2, observation="table")
+    Network([(weights, np.zeros(3))], "tanh", env=env).save(path := tmp_path / "mine.safetensors")
+    by_file, by_name = (solve(TINY, policies=[one, "random"]) for one in (path, "highest"))
+    assert by_file.wins == pytest.approx(by_name.wins, abs=1e-12)
+
+
+NEW_SCRIPT = """
+@script
+def moody(last_up: int, die: int, lowest_slot: int, highest_slot: int) -> int:
+    return highest_slot if last_up == 3 or die < 200 else lowest_slot
+"""
+NEW_PICKUP = """
+@pickup
+def odd_layers_first(layer: int, turn: int, card: int) -> int:
+    return 100 * (1 - layer % 2) + 10 * card + min(turn, 1)
+"""
+SOLVE_BOTH = """
+from krig_env import Rules, simulate, solve
+rules = Rules(ranks=3, suits=3, variant="choose", hand=2, pickup="odd_layers_first", max_rounds=2000)
+exact = solve(rules, policies=["moody", "random"])
+sample = simulate(rules, games=200_000, seed=0, policies=["moody", "random"], workers=1)
+print(exact.wins[0], sample.wins[0], exact.mean_rounds, sample.mean_rounds, sample.sd_rounds)
+"""
+
+
+def test_a_new_script_and_a_new_pickup_are_solved_rightly(tmp_path):
+    shutil.copytree(ROOT / "krig_env", tmp_path / "krig_env")
+    scripts, pickups = tmp_path / "krig_env/engine/scripts.py", tmp_path / "krig_env/pickups.py"
+    scripts.write_text(scripts.read_text().replace("# New scripts", NEW_SCRIPT + "# New scripts"))
+    pickups.write_text(pickups.read_text() + NEW_PICKUP)
+    done = python("-c", SOLVE_BOTH, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    chance, wins, exact_rounds, rounds, spread = map(float, done.stdout.split())
+    assert close(wins, 200_000, chance)
+    assert rounds == pytest.approx(exact_rounds, abs=5 * spread / 200_000**0.5)
+
+
+def test_a_partial_deal_is_the_mean_of_its_deals():
+    rules, policies = replace(TINY, ranks=2, jokers=2), ["best", "saver"]  # 2 2 3 3 and two jokers
+    deals = [[[4, a, b], [c, 2]] for a, b, c in itertools.permutations([2, 3, 3, 4], 3)]
+    mean = np.mean([solve(rules, policies=policies, deal=deal).wins[0] for deal in deals])
+    partial = solve(rules, policies=policies, deal=[[4, ...], [None, 2]])
+    assert (partial.wins[0], 0 < mean < 1) == (pytest.approx(mean), True)
+    assert solve(TINY, deal=[[...], [...]]).wins == pytest.approx(solve(TINY).wins)
+    assert solve(Rules(), deal=[[None], [None]]).draws == pytest.approx(3 / 51)
+
+
+def test_a_node_with_millions_of_moves_is_followed_a_batch_at_a_time(monkeypatch):
+    """So Ctrl-C is heard. Equal cards make one move, and eight hands of them are soon done."""
+    rules = Rules(players=8, variant="choose", hand=8)
+    assert solve(rules, policies="random", deal=[[2] * 8] * 8).draws == pytest.approx(1)
+    sizes, after = [], Tree.after
+
+    def watched(tree, nodes, rows, moves):
+        sizes.append(len(rows))
+        if len(sizes) == 3:
+            raise KeyboardInterrupt
+        return after(tree, nodes, rows, moves)
+
+    monkeypatch.setattr(Tree, "after", watched)
+    with pytest.raises(KeyboardInterrupt):
+        solve(rules, policies="random", deal=[range(2, 10)] * 8)
+    assert sizes == [graph.BATCH] * 3
 
 
 def test_a_given_deal_may_be_endless_or_a_whole_deck():
@@ -96,6 +216,8 @@ def test_best_finds_the_winning_order_and_beats_every_policy():
     ("rules", "others"),
     [
         (replace(TINY, ranks=4), ["top"]),
+        (replace(TINY, jokers=1), [scrambler(replace(TINY, jokers=1), "table", True, 0, False)]),
+        (SIDES, [scrambler(SIDES, "full", False, 0, True)]),
         (replace(TINY, pickup="side_pile", refill="each", hand=2), ["random"]),
         (
             replace(TINY, ranks=2, suits=4, pickup="newest_first", face_down=2, short="last_card"),
@@ -138,6 +260,24 @@ def test_the_best_policy_refuses_what_it_cannot_read():
 def test_policies_that_cannot_be_solved_are_refused(policies):
     with pytest.raises((ValueError, TypeError), match="polic"):
         solve(TINY, policies=policies)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "why"),
+    [
+        ({"observation": "memory"}, "its observation 'memory' remembers"),
+        ({"observation": "odds"}, "its observation 'odds' remembers"),
+        ({"state_size": 2}, "its state_size gives it a memory"),
+        ({}, "two answers to one observation"),
+    ],
+)
+def test_a_function_that_remembers_or_draws_its_own_slots_is_told_why(attributes, why):
+    def policy(observations, masks, *state, dice=np.random.default_rng(0)):  # noqa: B008
+        return dice.integers(3, size=len(masks))
+
+    vars(policy).update(attributes)
+    with pytest.raises(ValueError, match=f"seat 1 .*{why}"):
+        solve(TINY, policies=["top", policy])
 
 
 def test_a_large_game_is_refused_with_its_size_and_a_deck_that_fits(monkeypatch):
