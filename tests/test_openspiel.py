@@ -1,17 +1,17 @@
 """Krig as an OpenSpiel game."""
 
 import pickle
-from itertools import islice
 from dataclasses import asdict, replace
+from itertools import islice
 
 import generate
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from krig_env import Rules, exploitability, parallel_env
 from krig_env.engine import Games
 from krig_env.policies.contract import player_for
-from krig_env import Rules, exploitability, parallel_env, simulate
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -138,7 +138,7 @@ sorted_odds.observation, sorted_odds.sort_hand = "odds", True
 @pytest.mark.parametrize("policy", ["saver", "counter", stubborn, sorted_odds])
 def test_our_policies_play_there_as_they_do_here(policy):
     """One game with shuffles, layer by layer, with both seats played by the policy."""
-    rules = Rules(ranks=8, suits=2, variant="choose", max_rounds=40)
+    rules = Rules(variant="choose", max_rounds=60)
     games, player = Games(rules), player_for(policy, rules)
     games.seat([player, player])
     games.start(3, 0)
@@ -165,7 +165,9 @@ def test_mistakes_are_refused():
     state = dealt(game, [[2, 2, 3], [3, 4, 4]])
     with pytest.raises(ValueError, match="cannot lay"):
         state.apply_actions([0, 3])
-    assert KrigPolicy(game, "random").action_probabilities(state, 0) == dict.fromkeys(range(3), 1 / 3)
+    assert KrigPolicy(game, "random").action_probabilities(state, 0) == dict.fromkeys(
+        range(3), 1 / 3
+    )
 
     def cheat(observations, masks):
         return masks.argmax(axis=1)
