@@ -18,9 +18,9 @@ from krig_env.exact.graph import Graph, Progress
 from krig_env.exact.matrix import solve_matrices
 
 PAY = np.array([1.0, -1.0, 0.0])  # to seat 0, for each ending
-GOOD_GAP, WORST_GAP = 5e-8, 1e-4  # between what the two seats can be sure of, in any node
+GOOD_GAP = 2e-8  # what a best reply may gain from the mixes, in any node
 DISCOUNTS = [10.0**-power for power in range(2, 17, 2)]  # what a node takes off the value
-NEWTON_STEPS = 30
+FULL_STEPS, NEWTON_STEPS = 12, 100
 
 
 def minimax(graph: Graph, progress: Progress) -> tuple[float, float, Floats]:
@@ -30,29 +30,37 @@ def minimax(graph: Graph, progress: Progress) -> tuple[float, float, Floats]:
     for height, width in product(range(1, shapes.max() + 1), repeat=2):
         firsts = graph.first_rows[graph.endings : -1][(shapes == (height, width)).all(axis=1)]
         matrices.append(firsts[:, None, None] + np.arange(height * width).reshape(height, width))
-    values, change = start_values(graph, PAY), np.zeros(graph.nodes)
+    values, series = start_values(graph, PAY), []
     for discount in DISCOUNTS:
-        before, last_change = values[0], change
         values, mixes = _discounted(graph, matrices, values, discount, progress)
-        change = values[0] - before
+        series = [*series[-4:], values[0]]
         if discount > 1e-12:
             continue
-        # A chance as small as the discount is its artefact, and a patient reply would wait for it.
-        # One near a root of it is real: some games have no best mix, only ever better ones.
-        mixes[mixes < discount**0.8] = 0
-        # Values are a power series in such a root (Bewley and Kohlberg, 1976), so the changes
-        # shrink by a steady ratio, and we can add up those to come.
-        ratio = (change / np.where(last_change == 0, np.inf, last_change)).clip(0, 0.6)
-        to_come = change * ratio / (1 - ratio)
+        # A seat that leads may need its rarest moves to get anywhere: some games have no best mix,
+        # only ever better ones. In one that does not, a patient reply would just wait for them.
+        leads = np.outer([1, -1], values[0, graph.owners]) > 0
+        mixes[(mixes < discount**0.8) & ~leads] = 0
         low, high = (_guarantee(graph, seat, mixes[seat], values, progress) for seat in range(2))
-        if (gap := max((high - low).max(), 2 * np.abs(to_come).max())) < GOOD_GAP:
+        (limit,) = _limits(_limits(series))
+        to_come = np.abs(limit - values[0]).max()
+        if (gap := max(to_come, (limit - low).max(), (high - limit).max())) < GOOD_GAP:
             break
-    if gap > WORST_GAP:
+    if gap > 100 * to_come + GOOD_GAP:
         raise KrigRuntimeError(
             "this game's equilibrium is beyond floating-point numbers; its value lies from "
             f"{low[graph.endings]:.7f} to {high[graph.endings]:.7f}"
         )
-    return (values[0] + to_come)[graph.endings], gap, mixes
+    return limit[graph.endings], gap, mixes
+
+
+def _limits(series: list[Floats]) -> list[Floats]:
+    """Where each three in a row lead, if their changes shrink by a steady ratio (Aitken).
+
+    They nearly do, since values are a power series in a root of the discount (Bewley and Kohlberg).
+    """
+    changes = np.diff(series, axis=0)
+    ratios = (changes[1:] / np.where(changes[:-1] == 0, np.inf, changes[:-1])).clip(0, 0.6)
+    return [*(series[2:] + changes[1:] * ratios / (1 - ratios))]
 
 
 def _discounted(
@@ -60,7 +68,7 @@ def _discounted(
 ) -> tuple[Values, Floats]:
     """Newton's method (Pollatschek and Avi-Itzhak): solve each node's matrix, then the chain."""
     mixes, precision = np.ones((2, len(graph.owners))), max(discount, 1e-14)
-    for _ in range(NEWTON_STEPS):
+    for step in range(NEWTON_STEPS):
         progress(f"solving {graph.nodes:,} nodes with a discount of {discount:.0e}")
         gain = gains(graph.moves, graph.owners, values)
         for rows in matrices:
@@ -70,6 +78,8 @@ def _discounted(
         before, values = values, Chain(steps, graph.endings, discount).values(values, precision)
         if np.abs(values[0] - before[0]).max() < 10 * precision:
             break
+        if step >= FULL_STEPS:  # it may be going in circles
+            values = (before + values) / 2
     return values, mixes
 
 

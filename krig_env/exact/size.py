@@ -11,7 +11,7 @@ from krig_env.rules import Piles, Rules, named_cards
 MAX_STATES = 10_000_000
 MAX_MOVES = 80_000_000
 MAX_KEY_BYTES = 600_000_000
-FACTORS = {"hand": 1, "table": 2, "full": 4}  # more states, when a policy depends on more
+FACTORS = {"hand": 1, "table": 2, "full": 3}  # more states, when a policy depends on more
 
 
 def estimate(rules: Rules, deal: Piles | None = None, sight: str = "hand") -> int:
