@@ -185,7 +185,14 @@ def test_a_game_with_no_best_mix_gets_its_value_and_a_mix_near_enough():
     "changes",
     [
         {"ranks": 4, "pickup": "loser_first", "short": "draw"},  # full Newton steps go in circles
-        {"ranks": 4, "face_down": 2, "pickup": "high_first", "short": "draw", "hand": 2, "refill": "each"},
+        {
+            "ranks": 4,
+            "face_down": 2,
+            "pickup": "high_first",
+            "short": "draw",
+            "hand": 2,
+            "refill": "each",
+        },
     ],
 )
 def test_hard_games_are_solved(changes):
@@ -198,10 +205,12 @@ def test_hard_games_are_solved(changes):
 def test_where_floats_cannot_hold_a_perfect_mix_the_value_is_right_and_the_gap_says_so():
     """The winner needs chances like e, e² and e³, for an e as small as the error."""
     rules = replace(THREE, jokers=1, face_down=2, pickup="loser_stack", short="draw", refill="each")
-    deal = HARD
+    deal = [[3, 3, 5], [2, 2, 4]]
     perfect = equilibrium(rules, deal)
     assert perfect.value == pytest.approx(1, abs=1e-8)
-    assert 1e-7 < 1 + discounted_reply(rules, perfect.policy, deal[::-1]) <= perfect.gap * 1.001 < 1e-3
+    assert (
+        1e-7 < 1 + discounted_reply(rules, perfect.policy, deal[::-1]) <= perfect.gap * 1.001 < 1e-3
+    )
 
 
 def test_the_policy_takes_one_observation_or_a_batch_under_its_own_rules():

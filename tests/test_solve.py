@@ -15,8 +15,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import play_classic
 
-import krig_env
-from krig_env import Rules, exploitability, simulate, solve
+from krig_env import Network, Rules, exploitability, simulate, solve
 from krig_env.engine import SCRIPTS, Tree, fields, width
 from krig_env.exact import graph, size
 
@@ -132,7 +131,7 @@ def test_a_weights_file_is_solved_as_the_script_that_it_imitates(tmp_path):
     weights = np.zeros((3, width(TINY, "table")), np.float32)
     weights[:, fields(TINY, "table")["highest"]] = np.eye(3)
     env = gym.make("KrigChoose-v1", ranks=3, suits=2, observation="table")
-    krig_env.Network([(weights, np.zeros(3))], "tanh", env=env).save(path := tmp_path / "mine.safetensors")
+    Network([(weights, np.zeros(3))], "tanh", env=env).save(path := tmp_path / "mine.safetensors")
     by_file, by_name = (solve(TINY, policies=[one, "random"]) for one in (path, "highest"))
     assert by_file.wins == pytest.approx(by_name.wins, abs=1e-12)
 
@@ -168,7 +167,10 @@ def test_a_new_script_and_a_new_pickup_are_solved_rightly(tmp_path):
 
 
 def test_a_partial_deal_is_the_mean_of_its_deals():
-    rules, policies = replace(TINY, ranks=2, jokers=2), ["random", "saver"]  # 2 2 3 3 and two jokers
+    rules, policies = (
+        replace(TINY, ranks=2, jokers=2),
+        ["random", "saver"],
+    )  # 2 2 3 3 and two jokers
     deals = [[[4, a, b], [c, 2]] for a, b, c in itertools.permutations([2, 3, 3, 4], 3)]
     mean = np.mean([solve(rules, policies=policies, deal=deal).wins[0] for deal in deals])
     partial = solve(rules, policies=policies, deal=[[4, ...], [None, 2]])

@@ -16,10 +16,14 @@ from krig_env.exact.graph import Graph, Progress
 Values = Floats  # of shape (2, nodes): a node's value, and what rounding took from it
 
 
-def start_values(graph: Graph, pay: Floats) -> Values:
-    """What each ending pays, and 0 for the other nodes."""
-    values = np.zeros((2, graph.nodes))
-    values[0, : graph.endings] = pay
+def start_values(graph: Graph, pay: Floats, sweeps: int = 0) -> Values:
+    """What each ending pays, and for the other nodes the most that `sweeps` moves can bring."""
+    values, endings = np.zeros((2, graph.nodes)), graph.endings
+    values[0, :endings] = pay
+    for _ in range(sweeps):
+        values[0, endings:] = np.maximum.reduceat(
+            graph.moves @ values[0], graph.first_rows[endings:-1]
+        )
     return values
 
 

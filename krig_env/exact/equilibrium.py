@@ -72,7 +72,8 @@ def exploitability(
 
     players, piles = check_game(_for_two("exploitability", rules), [policy], deal)
     graph = explore(rules, piles, [None, *players], progress or str, sort=True).graph
-    return _tidy(best_reply(graph, start_values(graph, PAY), progress or str)[2][0, graph.endings])
+    guess = start_values(graph, PAY, sweeps=60)  # saves most rounds of policy iteration
+    return _tidy(best_reply(graph, guess, progress or str)[2][0, graph.endings])
 
 
 def _for_two(name: str, rules: Rules) -> Rules:

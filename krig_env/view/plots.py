@@ -69,6 +69,22 @@ def learning_curves(
     return figure
 
 
+def exploitabilities(
+    curves: Mapping[str, Sequence[tuple[float, float]]], levels: Mapping[str, float], title: str
+) -> Figure:
+    """Points of (CPU seconds, exploitability) for each method, with a dashed line for each level."""
+    axes = (figure := _figure()).subplots()
+    for colour, (label, points) in zip(COLOURS, curves.items(), strict=False):
+        axes.plot(*zip(*points, strict=True), "o-", color=colour, label=_plain(label))
+    for label, level in levels.items():
+        axes.axhline(level, color=GREY, linestyle="--", linewidth=1, label=_plain(label))
+    _style(axes, title, "CPU seconds spent learning", "exploitability (0 is perfect)")
+    axes.set(xscale="log", ylim=(min(0, *levels.values()), None))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.legend(frameon=False)
+    return figure
+
+
 def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) -> Figure:
     """The distribution of lengths beside the share of each outcome."""
     figure = _figure(10.5)

@@ -1,0 +1,123 @@
+"""CFR+ and our self-play PPO on six cards, each scored by OpenSpiel's exploitability."""
+
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+
+from krig_env import Network, Rules, TrainConfig, evaluate, train
+from krig_env.checks import require, whole
+from krig_env.cli.flags import Parser, guarded, number, plots_for
+from krig_env.cli.output import print_table, progress_bar
+from krig_env.training.ppo import Training
+
+GAMES = 100_000  # of the exploiter against the policy
+
+
+class Referee:
+    """The game in OpenSpiel, with seats taking turns in secret and its whole tree in memory."""
+
+    def __init__(self, rules: Rules) -> None:
+        import krig_env.openspiel  # first, since it says what to install
+
+        # isort: split
+        import pyspiel
+
+        self.spiel, self.wrap = pyspiel, krig_env.openspiel.KrigPolicy
+        krig = {"name": "python_krig", **asdict(rules)}
+        turns = {"name": "turn_based_simultaneous_game", "game": krig}
+        self.game = pyspiel.load_game("cached_tree", {"game": turns})
+        self.turns = {}  # a state for each information state
+        waiting = [self.game.new_initial_state()]
+        while waiting:
+            state = waiting.pop()
+            if state.is_player_node():
+                self.turns.setdefault(state.information_state_string(), state)
+            waiting += map(state.child, state.legal_actions())
+
+    def score(self, network: Network) -> float:
+        policy = self.wrap(self.game, network)
+        table = {
+            key: [*policy.action_probabilities(one).items()] for key, one in self.turns.items()
+        }
+        return self.spiel.exploitability(self.game, self.spiel.TabularPolicy(table))
+
+    def cfr(self, iterations: int) -> Iterator[tuple[float, float]]:
+        solver, spent = self.spiel.CFRPlusSolver(self.game), 0.0
+        for done in range(1, iterations + 1):
+            start = time.process_time()
+            solver.evaluate_and_update_policy()
+            spent += time.process_time() - start
+            if done.bit_count() == 1 or done == iterations:
+                yield spent, self.spiel.exploitability(self.game, solver.average_policy())
+
+
+def self_play(config: TrainConfig) -> list[tuple[float, Network]]:
+    """The CPU seconds and the policy after steps that triple, and at the end."""
+    marks, snapshots, start = config.steps / 3.0 ** np.arange(5, 0, -1), [], [0.0]
+
+    def keep(training: Training) -> None:
+        if not training.steps:
+            start[0] = time.process_time()
+        elif len(snapshots) < (marks <= training.steps).sum():
+            snapshots.append((time.process_time() - start[0], training.policy))
+
+    policy = train(config, progress=keep).policy
+    return [*snapshots, (time.process_time() - start[0], policy)]
+
+
+def main() -> int:
+    parser = Parser(description=__doc__)
+    defaults = {"max-rounds": 4, "iterations": 64, "steps": 2_000_000, "exploit-steps": 1_000_000}
+    for name, default in (defaults | {"seed": 0}).items():
+        parser.add_argument(
+            f"--{name}", type=number, default=default, help=f"(default: {default:,})"
+        )
+    parser.add_argument("--plot", default="exact.png", help="(default: exact.png)")
+    flags = parser.parse_args()
+    rounds = whole("--max-rounds", flags.max_rounds, 1, 5)  # each one takes four times the memory
+    rules = Rules(ranks=3, suits=2, variant="choose", max_rounds=rounds)
+    config = TrainConfig(
+        opponent="self", rules=rules, steps=flags.steps, seed=flags.seed, n_envs=256
+    )
+    iterations = whole("--iterations", flags.iterations, 1, 10**6)
+    whole("--exploit-steps", flags.exploit_steps, 1, 10**12)
+    require("stable_baselines3", "train")
+    plots = plots_for(flags)
+
+    with progress_bar(4, "part") as bar:
+        referee = Referee(rules)
+        bar.update()
+        cfr = [*referee.cfr(iterations)]
+        bar.update()
+        snapshots = self_play(config)
+        ppo = [(seconds, referee.score(policy)) for seconds, policy in snapshots]
+        bar.update()
+        report = evaluate(
+            snapshots[-1][1], rules, GAMES, flags.seed, True, exploit_steps=flags.exploit_steps
+        )
+    reply = report.matches["exploiter"]
+    found, low, high = (2 * score - 1 for score in (reply.score, *reply.interval))
+
+    title = f"Six cards and at most {rounds} rounds, scored by OpenSpiel"
+    levels = {"what a trained reply gains from PPO": found}
+    curves = {"CFR+": cfr, "self-play PPO": ppo}
+    plots.save(plots.exploitabilities(curves, levels, title), flags.plot)
+    print_table(
+        [
+            [f"exploitability of CFR+ after {iterations:,} iterations", f"{cfr[-1][1]:.4f}"],
+            [f"exploitability of PPO after {flags.steps:,} steps", f"{ppo[-1][1]:.4f}"],
+            ["2 x exploiter - 1 for that PPO", f"{found:.4f}"],
+            ["  its 95% interval", f"{low:.4f} to {high:.4f}"],
+        ]
+    )
+    holds = low <= ppo[-1][1]
+    verdict = "stays within" if holds else "PASSES, which it cannot rightly do,"
+    print(f"The trained reply {verdict} the exact figure. Wrote {flags.plot}")
+    return 0 if holds else 1
+
+
+if __name__ == "__main__":
+    sys.exit(guarded("exact.py", main))
