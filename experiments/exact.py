@@ -29,7 +29,7 @@ class Referee:
         krig = {"name": "python_krig", **asdict(rules)}
         turns = {"name": "turn_based_simultaneous_game", "game": krig}
         self.game = pyspiel.load_game("cached_tree", {"game": turns})
-        self.turns = {}  # a state for each information state
+        self.turns: dict[str, pyspiel.State] = {}  # a state for each information state
         waiting = [self.game.new_initial_state()]
         while waiting:
             state = waiting.pop()
@@ -56,7 +56,8 @@ class Referee:
 
 def self_play(config: TrainConfig) -> list[tuple[float, Network]]:
     """The CPU seconds and the policy after steps that triple, and at the end."""
-    marks, snapshots, start = config.steps / 3.0 ** np.arange(5, 0, -1), [], [0.0]
+    marks, start = config.steps / 3.0 ** np.arange(5, 0, -1), [0.0]
+    snapshots: list[tuple[float, Network]] = []
 
     def keep(training: Training) -> None:
         if not training.steps:

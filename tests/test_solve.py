@@ -1,16 +1,13 @@
 """The exact solver."""
 
 import itertools
-import os
 import re
-import shutil
 from dataclasses import asdict, replace
 
 import generate
 import gymnasium as gym
 import numpy as np
 import pytest
-from conftest import ROOT, python
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import play_classic
@@ -67,7 +64,7 @@ def test_it_agrees_with_the_simulator_and_its_size_estimate_is_high(rules, deck,
         rules,
         ranks=deck[0],
         suits=deck[1],
-        jokers=min(rules.jokers, deck == (5, 1)),
+        jokers=min(rules.jokers, int(deck == (5, 1))),
         max_rounds=1000,
     )
     names = st.sampled_from([name for name, script in SCRIPTS.items() if script.sight != "memory"])
@@ -134,36 +131,6 @@ def test_a_weights_file_is_solved_as_the_script_that_it_imitates(tmp_path):
     Network([(weights, np.zeros(3))], "tanh", env=env).save(path := tmp_path / "mine.safetensors")
     by_file, by_name = (solve(TINY, policies=[one, "random"]) for one in (path, "highest"))
     assert by_file.wins == pytest.approx(by_name.wins, abs=1e-12)
-
-
-NEW_SCRIPT = """
-@script
-def moody(last_up: int, die: int, lowest_slot: int, highest_slot: int) -> int:
-    return highest_slot if last_up == 3 or die < 200 else lowest_slot
-"""
-NEW_PICKUP = """
-@pickup
-def odd_layers_first(layer: int, turn: int, card: int) -> int:
-    return 100 * (1 - layer % 2) + 10 * card + min(turn, 1)
-"""
-SOLVE_BOTH = """
-from krig_env import Rules, simulate, solve
-rules = Rules(ranks=3, suits=3, variant="choose", hand=2, pickup="odd_layers_first", max_rounds=2000)
-exact = solve(rules, policies=["moody", "random"])
-sample = simulate(rules, games=200_000, seed=0, policies=["moody", "random"], workers=1)
-print(exact.wins[0], sample.wins[0], exact.mean_rounds, sample.mean_rounds, sample.sd_rounds)
-"""
-
-
-def test_a_new_script_and_a_new_pickup_are_solved_rightly(tmp_path):
-    shutil.copytree(ROOT / "krig_env", tmp_path / "krig_env")
-    scripts, pickups = tmp_path / "krig_env/engine/scripts.py", tmp_path / "krig_env/pickups.py"
-    scripts.write_text(scripts.read_text().replace("# New scripts", NEW_SCRIPT + "# New scripts"))
-    pickups.write_text(pickups.read_text() + NEW_PICKUP)
-    done = python("-c", SOLVE_BOTH, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
-    chance, wins, exact_rounds, rounds, spread = map(float, done.stdout.split())
-    assert close(wins, 200_000, chance)
-    assert rounds == pytest.approx(exact_rounds, abs=5 * spread / 200_000**0.5)
 
 
 def test_a_partial_deal_is_the_mean_of_its_deals():

@@ -47,6 +47,12 @@ def script(function: Callable[..., int]) -> Callable[..., int]:
     return function
 
 
+def rolls(function: Callable[..., Any]) -> bool:
+    """Whether a script takes `die`, itself or through a fact."""
+    names = inspect.signature(function).parameters
+    return "die" in names or any(rolls(_FACTS[name]) for name in names if name in _FACTS)
+
+
 @fact("hand")
 def held(game: Game, seat: int) -> int:
     """The number of cards in the hand."""

@@ -14,7 +14,7 @@ from krig_env.engine.jit import Kernel, compiled, inline, row, scratch
 from krig_env.engine.layer import ready
 from krig_env.engine.notes import forget
 from krig_env.engine.observe import OBSERVATIONS, Sight, fields, width
-from krig_env.engine.scripts import FACES, SCRIPTS, slot_with_die
+from krig_env.engine.scripts import FACES, SCRIPTS, rolls, slot_with_die
 from krig_env.engine.seating import Caller
 from krig_env.engine.setup import make_setup
 from krig_env.engine.state import (
@@ -106,12 +106,13 @@ class Tree:
         """How likely a player is to lay each slot in `nodes[rows]`. A die shows all its faces."""
         if isinstance(player, str):
             script, counts = SCRIPTS[player], np.zeros((len(rows), self.rules.slots), np.int64)
-            faces = FACES if "die" in script.reads else 1
+            faces = FACES if rolls(script.function) else 1
             count_faces(*nodes, rows, seat, script.number, faces, counts)
             return counts / faces
         sight, hands = player.sight or Sight(), self.options(nodes)[0][rows, seat]
         answer = player.ask(*self.observe(nodes, rows, seat, sight), state, seat)
-        chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
+        slots = np.arange(self.rules.slots)
+        chances = np.asarray(answer[:, None] == slots if answer.ndim == 1 else answer, float)
         empty = hands[:, 1:] == 0
         chances[:, 0] += (chances[:, 1:] * empty).sum(axis=1)
         chances[:, 1:] *= ~empty
@@ -143,7 +144,8 @@ class Tree:
         if (counts.sum(axis=1) + (table > 0).sum(axis=1) > deck).any():
             raise KrigValueError("this observation shows more cards than the deck has")
         layers = numbers("table_layers", deck * per_war)
-        laid = entry(layers - 1, (numbers("table_seats", seats) - 1 + seat) % seats, table + 1)
+        owners = (numbers("table_seats", seats) - 1 + seat) % seats
+        laid = entry(layers - 1, owners, table + 1)  # type: ignore[arg-type]  # on whole arrays
         fights = by_seat("in_fight", 1) if seats > 2 else counts > 0
         downs = numbers("downs_left", rules.face_down) if per_war > 2 else numbers("face_down", 1)
 

@@ -30,7 +30,7 @@ def minimax(graph: Graph, progress: Progress) -> tuple[float, float, Floats]:
     for height, width in product(range(1, shapes.max() + 1), repeat=2):
         firsts = graph.first_rows[graph.endings : -1][(shapes == (height, width)).all(axis=1)]
         matrices.append(firsts[:, None, None] + np.arange(height * width).reshape(height, width))
-    values, series = start_values(graph, PAY), []
+    values, series = start_values(graph, PAY), list[Floats]()
     for discount in DISCOUNTS:
         values, mixes = _discounted(graph, matrices, values, discount, progress)
         series = [*series[-4:], values[0]]

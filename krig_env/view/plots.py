@@ -72,7 +72,7 @@ def learning_curves(
 def exploitabilities(
     curves: Mapping[str, Sequence[tuple[float, float]]], levels: Mapping[str, float], title: str
 ) -> Figure:
-    """Points of (CPU seconds, exploitability) for each method, with a dashed line for each level."""
+    """Points of (CPU seconds, exploitability) for each method, and a line for each level."""
     axes = (figure := _figure()).subplots()
     for colour, (label, points) in zip(COLOURS, curves.items(), strict=False):
         axes.plot(*zip(*points, strict=True), "o-", color=colour, label=_plain(label))
