@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+ALL := train,view,pettingzoo,openspiel,dask,dev
+# What depends on a library's version. The rest is the same game under any of them.
+FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training view dask equilibrium
 
-.PHONY: train test lint benchmark
+.PHONY: train test lint benchmark lab stacks floors
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
@@ -18,13 +20,28 @@ lint: .venv/has-dev
 benchmark: .venv/has-peers
 	$(BIN)/python experiments/benchmark.py $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+lab: .venv/has-dev  ## runs the notebook from top to bottom
+	$(BIN)/python -m pytest tests/stacks/test_lab.py
+
+stacks: .venv-stacks/has-stacks  ## TorchRL, Tianshou and Minari, whose pins need a place of their own
+	.venv-stacks/bin/python -m pytest --noconftest tests/stacks/test_trainers.py
+
+floors: .venv-floors/has-floors  ## the oldest releases that we allow
+	.venv-floors/bin/python -m pytest --numprocesses 2 --dist loadfile $(FLOOR_TESTS:%=tests/test_%.py)
+
+.venv/bin/python .venv-stacks/bin/python .venv-floors/bin/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("krig-env needs Python 3.11 or newer: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(@:/bin/python=)
 
 .venv/has-train: EXTRAS := train,view
-.venv/has-dev: EXTRAS := train,view,pettingzoo,openspiel,dask,dev
+.venv/has-dev .venv-floors/has-floors: EXTRAS := $(ALL)
 .venv/has-peers: EXTRAS := train,peers
-.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing krig-env[$(EXTRAS)] in .venv, which takes a minute or two."
-	$(INSTALL) ".[$(EXTRAS)]"
+.venv-stacks/has-stacks: EXTRAS := stacks
+.venv-floors/has-floors: PINS := --constraint .ci/floors.txt
+.venv-floors/has-floors: .ci/floors.txt | .venv-floors/bin/python
+.venv-stacks/has-stacks: | .venv-stacks/bin/python
+.venv/has-train .venv/has-dev .venv/has-peers: | .venv/bin/python
+.venv/has-train .venv/has-dev .venv/has-peers .venv-stacks/has-stacks .venv-floors/has-floors: pyproject.toml constraints.txt
+	@echo "Installing krig-env[$(EXTRAS)] in $(@D), which takes a minute or two."
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt $(PINS) --editable ".[$(EXTRAS)]"
 	@touch $@

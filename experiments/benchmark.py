@@ -4,6 +4,7 @@ Each figure is the best of several turns, and the two sides of a ratio alternate
 are noisy. Peers that are not installed are skipped: pip install ".[train,peers]" brings them all.
 """
 
+import copy
 import importlib.util
 import itertools
 import os
@@ -12,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -22,13 +25,10 @@ from tqdm import tqdm
 
 import krig_env
 from krig_env import Rules, simulate
-from krig_env.checks import whole
-from krig_env.cli.flags import Parser, guarded, number
-from krig_env.cli.output import print_table
-from krig_env.engine import Games
+from krig_env.cli import Parser, guarded, number, print_table, whole
 
 Work = Callable[[], int]  # does a turn's work and returns how many rounds or steps that was
-ENVS = 1024
+ENVS, TRAINING = 1024, "KrigChoose-v1"
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
@@ -91,13 +91,46 @@ def stepping(step: Callable[[Any], Any], choices: int, envs: int, steps: int) ->
     return work
 
 
-def vector(name: str, envs: int = ENVS, **keywords: Any) -> Work:
+def vector(name: str, envs: int = ENVS, steps: int = 4_000_000, **keywords: Any) -> Work:
     env: Any = gym.make_vec(name, envs, **keywords)
     env.reset(seed=0)
-    work = stepping(env.step, env.single_action_space.n, envs, 4_000_000 // envs)
+    work = stepping(env.step, env.single_action_space.n, envs, steps // envs)
     for _ in range(envs // 20_000):  # until games are ending, as they are in a small batch
         work()
     return work
+
+
+def seats() -> Work:
+    tables = krig_env.seats_env(ENVS, id=TRAINING, reward="shaped")
+    tables.reset(seed=0)
+    return stepping(lambda slots: tables.step(slots.reshape(-1, 2)), 3, 2 * ENVS, 1000)
+
+
+def copying(fork: bool) -> Work:
+    env: Any = gym.make(TRAINING).unwrapped
+    env.reset(seed=0)
+    for _ in range(60):
+        env.step(0)
+
+    def work() -> int:
+        for seed in range(200):
+            if fork:
+                env.fork(1000, seed)
+            else:
+                copy.deepcopy(env).resample(seed)
+        return 200 * (1000 if fork else 1)
+
+    return work
+
+
+def bytes_per_game() -> int:
+    """With both seats' memory, as against `counter`."""
+    tracemalloc.start()
+    envs = gym.make_vec(TRAINING, 10_000, opponent="counter")
+    del envs.observation_space, envs.action_space  # Gymnasium's, with two bounds for every number
+    size = tracemalloc.get_traced_memory()[0] // envs.num_envs
+    tracemalloc.stop()
+    return size
 
 
 def envpool_blackjack() -> Work:
@@ -131,25 +164,25 @@ def ppo(idle: bool) -> Work:
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
     config = krig_env.TrainConfig()
-    ENVS = config.n_envs
+    envs = config.n_envs
 
     class Idle(VecEnvWrapper):
         """Has the spaces of the real env, and returns the same arrays for ever."""
 
         def reset(self) -> Any:
-            self.result: Any = self.venv.reset(), np.zeros(ENVS), np.zeros(ENVS, bool), [{}] * ENVS
+            self.result: Any = self.venv.reset(), np.zeros(envs), np.zeros(envs, bool), [{}] * envs
             return self.result[0]
 
         def step_wait(self) -> Any:
             return self.result
 
     torch.set_num_threads(1)
-    env = krig_env.sb3_env(ENVS, variant="choose")
+    env = krig_env.sb3_env(envs, variant="choose")
     settings: dict[str, Any] = {
         name: getattr(config, name) for name in ("n_steps", "batch_size", "n_epochs")
     }
     model = PPO("MlpPolicy", Idle(env) if idle else env, seed=0, device="cpu", **settings)
-    steps = 8 * ENVS * model.n_steps
+    steps = 8 * envs * model.n_steps
 
     def work() -> int:
         model.learn(steps, reset_num_timesteps=False)
@@ -188,19 +221,29 @@ def start_up(turns: int) -> tuple[float, float]:
 def comparisons() -> Iterator[tuple[str, str, Work, Work, float | None]]:
     """The names and the work of both sides, and the ratio to reach."""
     choose, usual, batch = "KrigChoose-v0", simulator(), vector("KrigChoose-v0")
+    cartpole, shaped = vector("CartPole-v1"), vector(TRAINING, steps=2_000_000, reward="shaped")
+    yield "v1, shaped", "vector CartPole", shaped, cartpole, 0.35
+    against = vector(TRAINING, steps=500_000, reward="shaped", opponent="counter")
+    yield "v1, shaped, against counter", "vector CartPole", against, cartpole, 0.06
+    yield "seats_env, v1, shaped", "vector CartPole", seats(), cartpole, 0.4
+    sizes = (vector(TRAINING, envs, reward="shaped") for envs in (100_000, 1000))
+    yield "v1, shaped, 100,000 games", "1,000 games", next(sizes), next(sizes), 0.5
+    yield "fork(1000)", "deepcopy, resample", copying(fork=True), copying(fork=False), 100
+    yield "v0, shaped", "v0", vector(choose, reward="shaped"), batch, 0.8
     yield "simulate", "plain Python", usual, python_loop, 20
     yield "simulate, 2 threads", "1 thread", simulator(200_000, 2), usual, 1.7
     yield "simulate, 400,000 games", "40,000", simulator(400_000), simulator(40_000), 10 / 11
-    yield "simulate, face_down=3", "default rules", simulator(face_down=3), usual, None
+    yield "simulate, face_down=3", "default rules", simulator(face_down=3), usual, 0.8
     yield "simulate, 4 players", "default rules", simulator(20_000, players=4), usual, None
-    yield "vector env", "vector CartPole", batch, vector("CartPole-v1"), 1.4
+    yield "v0", "vector CartPole", batch, cartpole, 1.4
     if installed("pgx"):
-        yield "vector env", "Pgx Leduc hold'em", batch, pgx_leduc(), 10
+        yield "v0", "Pgx Leduc hold'em", batch, pgx_leduc(), 10
     if installed("envpool"):
-        yield "vector env", "EnvPool Blackjack", batch, envpool_blackjack(), 10
-    yield "vector env of 100,000", "of 1,000", vector(choose, 100_000), vector(choose, 1000), 0.5
-    yield "vector env, memory", "table", vector(choose, observation="memory"), batch, None
-    yield "single env", "CartPole", single(choose), single("CartPole-v1"), 3
+        yield "v0", "EnvPool Blackjack", batch, envpool_blackjack(), 10
+    yield "v0, 100,000 games", "1,000 games", vector(choose, 100_000), vector(choose, 1000), 0.5
+    yield "v0, memory", "v0", vector(choose, observation="memory"), batch, None
+    yield "single v0", "CartPole", single(choose), single("CartPole-v1"), 3
+    yield "single v1", "CartPole", single(TRAINING), single("CartPole-v1"), None
     if installed("stable_baselines3"):
         yield "PPO on sb3_env", "on an idle env", ppo(idle=False), ppo(idle=True), 0.9
 
@@ -215,6 +258,7 @@ def main() -> None:
     parser = Parser(description=__doc__)
     parser.add_argument("--turns", type=number, default=7, help="(default: 7)")
     turns = whole("--turns", parser.parse_args().turns, 1, 1000)
+    warnings.filterwarnings("ignore", ".*out of date")
     on_cores(1)
     rows = [["ours", "beside", "million/s", "million/s", "ratio", "target", ""]]
     for ours, peer, *works, target in tqdm(comparisons(), leave=False, disable=None):
@@ -222,9 +266,12 @@ def main() -> None:
         rows.append([ours, peer, f"{one / 1e6:.3g}", f"{other / 1e6:.3g}", f"{one / other:.2f}"])
         met = "met" if one >= (target or 0) * other else "MISSED"
         rows[-1] += [f"{target:.3g}", met] if target else ["", ""]
-    print("Rounds (simulate) or steps (envs) in a second, on one core unless said:\n")
+    print("Rounds (simulate), copies (fork) or steps in a second, on one core unless said.")
+    print(f"v0 and v1 are the vector envs of KrigChoose-v0 and {TRAINING}, against top.\n")
     print_table(rows, left=2)
-    print(f"\nA default game takes {Games(Rules()).nbytes} bytes (target: at most 2,048).")
+    print(
+        f"\nA game with both seats' memory takes {bytes_per_game():,} bytes (target: under 2,048)."
+    )
     first, later = start_up(turns)
     print(f"Import, make and step: {first:.1f} s at first (target: 30), then {later:.2f} s (2).")
 

@@ -10,9 +10,7 @@ import numpy as np
 from tqdm import trange
 
 from krig_env import Rules, simulate, solve
-from krig_env.checks import whole
-from krig_env.cli.flags import Parser, guarded, number, plots_for
-from krig_env.intervals import share_text
+from krig_env.cli import Parser, guarded, number, plots_for, share_text, whole
 
 RULES = Rules(ranks=3, suits=2, variant="choose", max_rounds=200)
 OPPONENT = "random"

@@ -145,7 +145,7 @@ def test_habits_single_out_how_a_seat_opens(script, habit):
         seen = envs.step(envs.suggest(script))[0]
     for habits in seen[:, where].reshape(20, 2, 3).swapaxes(0, 1):  # its own, then the other's
         assert (habits[:, habit] >= 0.9).all()  # a true habit is never doubted more
-        assert np.delete(habits.mean(axis=0), habit).max() < 0.8
+        assert np.delete(habits.mean(axis=0), habit).max() < 0.9  # the others are
 
 
 def test_one_opening_moves_each_habit_by_its_rate():

@@ -128,7 +128,7 @@ class Instant(Executor):
     def __init__(self):
         self.open, self.most, self.next = 0, 0, 0
 
-    def submit(self, _, job, first, count):
+    def submit(self, _task, job, first, count, *_):
         assert first == self.next
         self.next += count
         tally, future = Tally(2), Future()

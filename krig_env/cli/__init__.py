@@ -3,14 +3,39 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
-
-from numba.core import event
 
 from krig_env import interrupts
+from krig_env.checks import whole
 from krig_env.cli import evaluate, play, replay, simulate, solve, tournament, train, verify
-from krig_env.cli.flags import INTERRUPTED, Parser, guarded
+from krig_env.cli.flags import (
+    INTERRUPTED,
+    Parser,
+    add_rule_flags,
+    guarded,
+    number,
+    plots_for,
+    rules_of,
+)
+from krig_env.cli.output import print_table
+from krig_env.engine import before_compiling
+from krig_env.intervals import share_text
 from krig_env.version import __version__
+
+# What a script needs to parse, fail and print as the command does; see docs/architecture.md.
+__all__ = [
+    "Parser",
+    "add_rule_flags",
+    "guarded",
+    "main",
+    "number",
+    "plots_for",
+    "print_table",
+    "rules_of",
+    "share_text",
+    "train",
+    "whole",
+]
+COMPILING = "Compiling the engine. Later runs start at once."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,18 +52,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return guarded(f"krig {flags.command}", lambda: flags.main(flags))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    told = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.told:
-            self.told = True
-            print("Compiling the engine. Later runs start at once.", file=sys.stderr)
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 def run() -> None:
     """The installed command."""
     code = guarded("krig", _start)
@@ -50,7 +63,7 @@ def run() -> None:
 def _start() -> int:
     interrupts.watch()
     if sys.stderr.isatty():
-        event.register("numba:compile", _CompileNotice())
+        before_compiling.append(lambda: print(COMPILING, file=sys.stderr))
     for stream in (sys.stdin, sys.stdout):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

@@ -2,6 +2,7 @@
 
 from krig_env.engine.cache import FINGERPRINT
 from krig_env.engine.games import MAX_GAMES, Games, Step
+from krig_env.engine.jit import before_compiling
 from krig_env.engine.numbering import Numbering
 from krig_env.engine.observe import OBSERVATIONS, Sight, fields, lows, width
 from krig_env.engine.scripts import SCRIPTS
@@ -50,6 +51,7 @@ __all__ = [
     "Step",
     "Tree",
     "as_held",
+    "before_compiling",
     "fields",
     "lows",
     "outcomes_of",

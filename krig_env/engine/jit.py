@@ -20,7 +20,7 @@ import llvmlite
 import numba
 from llvmlite import binding, ir
 from numba import config, typeof, types
-from numba.core import cgutils, compiler, event, serialize, typing
+from numba.core import cgutils, compiler, serialize, typing
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -35,6 +35,7 @@ from krig_env.engine import cache as stored
 
 __all__ = [
     "Kernel",
+    "before_compiling",
     "compiled",
     "copy_record",
     "inline",
@@ -48,6 +49,7 @@ __all__ = [
 ]
 
 F = TypeVar("F", bound=Callable[..., Any])
+before_compiling: list[Callable[[], None]] = []  # each is called once, if anything must compile
 
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
@@ -204,8 +206,9 @@ def switch(
     for i in range(len(cases)):
         guard = "notes is not None and " * ("notes" in inspect.signature(cases[i]).parameters)
         lines.append(f"    if {guard}case == {i}: return {call(f'case_{i}')}")
-    exec("\n".join([*lines, "    return 0"]), names := known | {"__name__": __name__})
-    return inline(names["switch"])
+    known["__name__"] = __name__
+    exec("\n".join([*lines, "    return 0"]), known)
+    return inline(known["switch"])
 
 
 class Kernel:
@@ -251,9 +254,10 @@ class Kernel:
             library = _Whole(context.codegen(), name)
             library.constants = constants
             library.enable_object_caching()
-            about = {"dispatcher": dispatcher, "args": kinds, "return_type": None}
+            while before_compiling:
+                before_compiling.pop()()
             # There is no engine without the compiler, so NUMBA_DISABLE_JIT is for the user's code.
-            with _configured(DISABLE_JIT=0), event.trigger_event("numba:compile", data=about):
+            with _configured(DISABLE_JIT=0):
                 result = _compile(function, kinds, library, release_gil=True)
             stored.save(name, serialize.dumps(result._reduce()))
         dispatcher.add_overload(result)

@@ -56,7 +56,7 @@ class Adapter(Seeded):
             gamma=values["gamma"] if values["reward"] == "shaped" else None,
             max_layers=max_episode_steps or 0,
         )
-        self._values = values | {"rules": rules, "sight": sight}
+        self._values: dict[str, Any] = values | {"rules": rules, "sight": sight}
         self._values["max_episode_steps"] = max_episode_steps
         self._numeric, self._mode = values["numeric_info"], values["render_mode"]
         self._opponents: list[Any] = ["self"] * size
@@ -101,7 +101,7 @@ class Adapter(Seeded):
         for row in () if rows is None else rows.tolist():
             self._opponents[row] = opponent
 
-    def _box(self, observation: str = "") -> spaces.Box:
+    def _box(self, observation: str = "") -> spaces.Space[Any]:
         low = lows(self.rules, observation or self.sight.observation)
         return spaces.Box(low, np.ones_like(low))
 

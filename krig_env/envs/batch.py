@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, Space
 
 from krig_env.checks import brief, is_list, whole, whole_numbers
 from krig_env.engine import MAX_GAMES, Bools, Ints, Step
@@ -23,6 +23,8 @@ RESET_OPTIONS = ("deal", "reset_mask")
 
 class Batch(Adapter):
     num_envs: int
+    single_observation_space: Space[Any]
+    single_action_space: Space[Any]
 
     def _set_up_batch(
         self,
@@ -38,7 +40,7 @@ class Batch(Adapter):
         size = whole("num_envs", games, 1, MAX_GAMES)
         self._set_up(size, keywords, (*others, "max_episode_steps"), every_seat, limit)
         self.single_observation_space = self._box()
-        self.single_action_space: Discrete = Discrete(self.rules.slots)
+        self.single_action_space = Discrete(self.rules.slots)
 
     def _reset(self, seed: Seeds, options: Mapping[str, Any] | None) -> Bools:
         """Deal all games, or those of `reset_mask`. Returns which."""
@@ -156,7 +158,8 @@ class Envs(Batch):
         if name == "render":
             return [self._render(row // self._games.watched) for row in rows]
         if name == "set_opponent":
-            self.set_opponent(*args, **more | {"indices": rows})
+            more["indices"] = rows
+            self.set_opponent(*args, **more)
             return [None] * len(rows)
         raise KrigAttributeError(
             f"in a batch you can call action_masks, suggest, render or set_opponent, not {brief(name)}"

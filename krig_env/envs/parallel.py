@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Discrete, Space
 from pettingzoo import ParallelEnv
 
 from krig_env.checks import action_slot, brief, one_of
@@ -33,7 +33,7 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {agent: Discrete(self.rules.slots) for agent in self.possible_agents}
         self.state_space = self._box("full")
 
-    def observation_space(self, agent: str) -> Box:
+    def observation_space(self, agent: str) -> Space[Floats]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Discrete:

@@ -43,7 +43,7 @@ class _States:
         return self.numbers[tuple(sorted(hand))] * len(LAYERS) + layer, hand
 
 
-class Tabular(gymnasium.Wrapper[int, int, Floats, Any], RecordConstructorArgs):
+class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
     """The observation is a `Discrete` index of the sorted hand and the kind of layer.
 
     Action 0 lays the lowest card, 1 the next, and so on, whether or not the env sorts its hand.
@@ -57,7 +57,7 @@ class Tabular(gymnasium.Wrapper[int, int, Floats, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._inner, self._states, self._hand = inner, _States(inner.rules), list[int]()
-        self.observation_space = Discrete(len(self._states.hands) * len(LAYERS))  # type: ignore[assignment]
+        self.observation_space = Discrete(len(self._states.hands) * len(LAYERS))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -68,9 +68,11 @@ class Tabular(gymnasium.Wrapper[int, int, Floats, Any], RecordConstructorArgs):
 
     def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
         order, shown = self._order(), action_slot("action", action, self._inner.rules.slots)
-        seen, *rest = self.env.step(order[shown if shown < len(order) else 0])
+        seen, reward, terminated, truncated, info = self.env.step(
+            order[shown if shown < len(order) else 0]
+        )
         state, self._hand = self._states.read(seen.tolist())
-        return state, *rest  # type: ignore[return-value]
+        return state, reward, terminated, truncated, info
 
     def _repr_html_(self) -> str | None:
         return self._inner._repr_html_()
