@@ -46,7 +46,7 @@ def deal(game: Game, rules: Setup, rest: Ints) -> None:
 @inline
 def advance(game: Game, rules: Setup, notes: SeatNotes) -> None:
     """Play one layer with the slots that are chosen."""
-    if len(game.top) == 2 and game.layer == 0:
+    if notes is None and len(game.top) == 2 and game.layer == 0:
         # Most layers open a round of two seats. These stores change nothing, but they tell the
         # compiler so, and it makes a copy of the layer that is free of loops.
         game.layer = game.table_size = game.downs = game.shuffling = game.end = 0

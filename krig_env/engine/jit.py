@@ -8,6 +8,7 @@ allocate fails to compile. It checks no bounds either, so callers check every ar
 that is a variable is never negative.
 """
 
+import gc
 import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -129,6 +130,18 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         passes.add_pass_after(_NoWrapAround, NoPythonSupportedFeatureValidation)
         passes.finalize()
         return [passes]
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Compiling makes so many small objects that looking for cycles takes much of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _compile(function: Any, arguments: Any, library: Any, **options: bool) -> Any:
@@ -257,7 +270,7 @@ class Kernel:
             while before_compiling:
                 before_compiling.pop()()
             # There is no engine without the compiler, so NUMBA_DISABLE_JIT is for the user's code.
-            with _configured(DISABLE_JIT=0):
+            with _configured(DISABLE_JIT=0), _without_collector():
                 result = _compile(function, kinds, library, release_gil=True)
             stored.save(name, serialize.dumps(result._reduce()))
         dispatcher.add_overload(result)

@@ -54,7 +54,7 @@ def joined(game: Game, notes: Notes, seat: int, place: int) -> bool:
 @inline
 def lot_end(game: Game, notes: Notes, seat: int, place: int) -> int:
     """The first place after the lot that `place` is in."""
-    place += 1
+    place += 1 + joined(game, notes, seat, place + 1)  # no branch for the usual lot of two
     while joined(game, notes, seat, place):
         place += 1
     return place
@@ -62,6 +62,7 @@ def lot_end(game: Game, notes: Notes, seat: int, place: int) -> int:
 
 @inline
 def lot_start(game: Game, notes: Notes, seat: int, place: int) -> int:
+    place -= joined(game, notes, seat, place)
     while joined(game, notes, seat, place):
         place -= 1
     return place
@@ -200,8 +201,9 @@ def note_habit(
 ) -> None:
     top_lot = 1 if own else lot_end(game, notes, seat, 0)
     sure = hand if own else lot_start(game, notes, seat, hand)
-    not_top = True
-    for place in range(top_lot):
+    there = noted(game, notes, seat, top_lot - 1)
+    not_top = (there != card) & (there != 0)
+    for place in range(max(1, top_lot - 1)):
         there = noted(game, notes, seat, place)
         not_top &= (there != card) & (there != 0)
     not_highest = not_lowest = False

@@ -4,7 +4,7 @@ import numpy as np
 
 from krig_env.engine.hands import slot_at
 from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import JOINED, cell, lot_end, noted
+from krig_env.engine.notes import lot_end, noted
 from krig_env.engine.state import CHOOSE, Floats, Game, Ints, Notes, Setup, clockwise, players
 from krig_env.rules import MAX_HAND
 
@@ -84,12 +84,15 @@ def write_next(game: Game, rules: Setup, notes: Notes, seat: int, start: int, ou
     """The expected height at each of a seat's top places: the mean over that place's lot."""
     size, unknown = min(2 * rules.hand, game.count[seat]), notes.unseen_card
     while start < size:
-        end, total, unknowns, there = start, 0, 0, cell(game, notes, seat, start) | JOINED
-        while there >= JOINED:
-            end, total, unknowns = end + 1, total + there - JOINED, unknowns + (there == JOINED)
-            there = cell(game, notes, seat, end)
-        mean = (total + start - end + unknowns * unknown) / ((end - start) * rules.ranks)
-        for place in range(start, min(end, size)):
+        end = lot_end(game, notes, seat, start)
+        first, last = noted(game, notes, seat, start), noted(game, notes, seat, end - 1)
+        total, unknowns, count = first + last, (first == 0) + (last == 0), max(2, end - start)
+        for place in range(start + 1, end - 1):  # seldom any. A lot of one has counted twice
+            card = noted(game, notes, seat, place)
+            total, unknowns = total + card, unknowns + (card == 0)
+        mean = (total - count + unknowns * unknown) / (count * rules.ranks)
+        out[start] = out[min(end, size) - 1] = mean
+        for place in range(start + 1, min(end, size) - 1):
             out[place] = mean
         start = end
 
