@@ -288,3 +288,9 @@ def test_jokers_are_one_more_rank_of_the_observation():
     assert seen[where["hand"]] == pytest.approx([1, 13 / 14, 0])
     assert seen[where["pile_sizes"]] == pytest.approx([2 / 54] * 2)
     assert seen[where["unseen"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]
+
+
+def test_a_sorted_hand_is_rendered_in_the_order_of_its_slots():
+    env = gym.make("KrigChoose-v1", render_mode="ansi", deal=[[9, 14, 2], [3]])
+    env.reset(seed=0)
+    assert "│ 2 ││ 9 ││ A │" in env.render()

@@ -1,6 +1,7 @@
 """What every environment shares: its keywords as attributes, its `info`, and rendering."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from krig_env.envs.seeding import Seeded
 from krig_env.errors import KrigAttributeError, KrigValueError
 from krig_env.policies.contract import players_for
 from krig_env.rules import Piles, Rules, check_deal
+from krig_env.scene import Scene
 from krig_env.view.notebook import scene_html
 from krig_env.view.text import describe
 
@@ -136,11 +138,19 @@ class Adapter(Seeded):
             info["is_success"], info["end"] = end == WON, ENDS[end]
         return info
 
+    def _scene(self, row: int = 0) -> Scene:
+        """A game with the agents' hands in the order that their actions use."""
+        scene = self._games.scene(row, reveal=self.reveal)
+        seats = [*scene.seats]
+        for i, seat in enumerate(seats[: self._games.watched * self.sight.sort_hand]):
+            seats[i] = replace(seat, hand=tuple(sorted(seat.hand, key=lambda card: card or 0)))
+        return replace(scene, seats=tuple(seats))
+
     def _render(self, row: int = 0) -> Any:
         if self._mode is None:
             return None
         self._need_deal()
-        scene = self._games.scene(row, reveal=self.reveal)
+        scene = self._scene(row)
         if self._mode == "ansi":
             return describe(scene)
         require("PIL", "view")
@@ -159,7 +169,7 @@ class Adapter(Seeded):
 
     def _repr_html_(self) -> str | None:
         """In a notebook, the first game's picture."""
-        return scene_html(self._games.scene(reveal=self.reveal)) if self._dealt else None
+        return scene_html(self._scene()) if self._dealt else None
 
     def _show(self) -> None:
         if self._mode == "human":

@@ -110,6 +110,8 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         n = whole("n", n, 1, 10**8)
         seed = whole("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
         keywords = {name: getattr(self, name) for name in KEYWORDS}
+        if self._mode == "human":  # imagined games are not for the window
+            keywords["render_mode"] = None
         copies = KrigVectorEnv(n, **keywords)
         copies._take_over(self, seed)
         return copies
