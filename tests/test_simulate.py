@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from krig_env import Rules, play, simulate
-from krig_env.engine import OUTCOME, playout, series
+from krig_env.engine import OUTCOME, finish, series
 from krig_env.study import job
 from krig_env.study.summary import Tally
 
@@ -80,7 +80,7 @@ def test_the_result_is_the_same_however_the_work_is_spread():
 def test_rules_compiled_as_constants_give_the_same_games(rules, monkeypatch):
     monkeypatch.setattr(job, "WORTH_FIXING", 1000)
     fixed = simulate(rules, games=2000, seed=2)
-    assert any(("players", rules.players) in key for key in playout.play_games.variants)
+    assert any(("players", rules.players) in key for key in finish.play_games.variants)
     monkeypatch.setattr(job, "WORTH_FIXING", 10**9)
     monkeypatch.setattr(series, "is_usual", lambda _: False)
     assert simulate(rules, games=2000, seed=2) == fixed
@@ -170,7 +170,7 @@ def test_a_worker_with_another_build_refuses(monkeypatch):
 def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
     """The kernel finishes none of its games, so it was stopped and did not run to the cap."""
     rules = Rules(variant="choose", pickup="winner_first", max_rounds=10**9)
-    finished, real = queue.Queue(), playout.play_games
+    finished, real = queue.Queue(), finish.play_games
 
     def interrupted(*arguments, **keywords):
         if not timers:
@@ -180,7 +180,7 @@ def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
         return count
 
     timers, main = [], threading.get_ident()
-    monkeypatch.setattr(playout, "play_games", interrupted)
+    monkeypatch.setattr(finish, "play_games", interrupted)
     with pytest.raises(KeyboardInterrupt):
         call(rules, deal=[[1, 3, 5], [2, 4]])
     assert finished.get(timeout=120) == 0

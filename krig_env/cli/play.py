@@ -8,8 +8,8 @@ from typing import Any
 
 from krig_env.checks import MAX_SEED, brief, whole
 from krig_env.cli import flags as shared
+from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.output import note, print_json
-from krig_env.cli.screens import add_screen_flags, screen_for
 from krig_env.engine import SCRIPTS
 from krig_env.errors import KrigValueError
 from krig_env.formats.records import load_record

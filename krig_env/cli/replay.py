@@ -7,7 +7,7 @@ from typing import Any
 
 from krig_env.checks import printable, require
 from krig_env.cli import flags as shared
-from krig_env.cli.screens import add_screen_flags, screen_for
+from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.errors import KrigValueError
 from krig_env.files import check_writable
 from krig_env.formats.records import load_record, replay

@@ -8,12 +8,12 @@ import numpy as np
 
 from krig_env.checks import check_memory, whole
 from krig_env.engine import step as kernels
+from krig_env.engine.callers import Caller, Player, Seated
 from krig_env.engine.observe import OBSERVATIONS, Sight, width
 from krig_env.engine.redeal import redeal_games
-from krig_env.engine.scenes import piles_of, scene_of
 from krig_env.engine.scripts import OUTSIDE, SCRIPTS
-from krig_env.engine.seating import Caller, Player, Seated
 from krig_env.engine.setup import WORDS_AND_SIGHT, is_usual, make_setup, set_deal
+from krig_env.engine.snapshot import piles_of, scene_of
 from krig_env.engine.state import PLAYING, Bools, Floats, Ints, Records, layout
 from krig_env.errors import KrigRuntimeError
 from krig_env.rules import Piles, Rules

@@ -258,7 +258,8 @@ class Kernel:
         machine = context.codegen().magic_tuple(), numba.__version__, llvmlite.__version__
         variant = key, [*map(str, kinds)], machine, config.BOUNDSCHECK, str(config.OPT)
         name = stored.name(self.function.__name__, variant)
-        function = FunctionType(self.function.__code__, self.function.__globals__)
+        source: Any = self.function
+        function = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
         function.__qualname__ = name
         dispatcher = CPUDispatcher(function, targetoptions={"nopython": True})
         if (parts := stored.load(name)) is not None:

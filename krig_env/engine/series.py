@@ -1,13 +1,13 @@
-"""The Python side of `playout.py`: whole games between scripts, and how games have ended."""
+"""The Python side of `finish.py`: whole games between scripts, and how games have ended."""
 
 from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
 
-from krig_env.engine import playout
+from krig_env.engine import finish
+from krig_env.engine.finish import OUTCOME
 from krig_env.engine.games import Games
-from krig_env.engine.playout import OUTCOME
 from krig_env.engine.setup import WORDS, is_usual
 from krig_env.engine.state import Bools, Records
 from krig_env.rules import Rules
@@ -26,7 +26,7 @@ def play_series(
     outcomes = np.empty(count, OUTCOME)
     games._state["seed"], games._state["number"] = seed, first
     fixed = WORDS if long or is_usual(games.rules) else ()
-    return outcomes[: playout.play_games(*games._arrays, outcomes, stop, fixed=fixed)]
+    return outcomes[: finish.play_games(*games._arrays, outcomes, stop, fixed=fixed)]
 
 
 def play_orders(rules: Rules, deal: Sequence[Sequence[int]]) -> Records:
@@ -34,7 +34,7 @@ def play_orders(rules: Rules, deal: Sequence[Sequence[int]]) -> Records:
     games, stop = Games(rules, 3, deal=[[*pile] for pile in deal]), np.zeros(1, bool)
     orders = [*permutations(card for pile in deal for card in pile)]
     outcomes, dealt = np.empty((len(orders), 1), OUTCOME), games._setup["deal"][0, : len(orders[0])]
-    play = playout.play_games.unchecked(*games._arrays, outcomes[0], stop)
+    play = finish.play_games.unchecked(*games._arrays, outcomes[0], stop)
     for outcome, dealt[:] in zip(outcomes, orders, strict=True):
         play(*games._arrays, outcome, stop)
     return outcomes[:, 0]
@@ -42,5 +42,5 @@ def play_orders(rules: Rules, deal: Sequence[Sequence[int]]) -> Records:
 
 def outcomes_of(games: Games) -> Records:
     """How each game stands."""
-    playout.report(games._state, games._setup, None, outcomes := np.empty(len(games), OUTCOME))
+    finish.report(games._state, games._setup, None, outcomes := np.empty(len(games), OUTCOME))
     return outcomes

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krig_env.engine.callers import Caller
 from krig_env.engine.flow import deal, lay_and_settle, look_at_hands
 from krig_env.engine.jit import Kernel, compiled, inline, row, scratch
 from krig_env.engine.layer import ready
 from krig_env.engine.notes import forget
 from krig_env.engine.observe import OBSERVATIONS, Sight, fields, width
 from krig_env.engine.scripts import FACES, SCRIPTS, rolls, slot_with_die
-from krig_env.engine.seating import Caller
 from krig_env.engine.setup import make_setup
 from krig_env.engine.state import (
     CARD_VALUES,

@@ -1,6 +1,6 @@
 """What a policy is, and the checks that it passes before it takes a seat.
 
-docs/policies.md states the contract. The engine checks each answer (`engine/seating.py`).
+docs/policies.md states the contract. The engine checks each answer (`engine/callers.py`).
 """
 
 import inspect

@@ -32,11 +32,10 @@ def test_torchrl_builds_every_id_and_rolls_out(name):
 
 
 @pytest.mark.parametrize(("name", "keywords"), NUMERIC)
-def test_torchrl_reads_the_info(name, keywords):
-    env = GymEnv(name, **keywords).set_info_dict_reader(default_info_dict_reader(["outcome"]))
+def test_torchrl_reads_the_action_mask(name, keywords):
+    env = GymEnv(name, **keywords).set_info_dict_reader(default_info_dict_reader(["action_mask"]))
     env.set_seed(0)
-    outcomes = env.rollout(500)["next", "outcome"]
-    assert outcomes[-1] > 0 == outcomes[:-1].sum()
+    assert env.rollout(500)["action_mask"][:, 0].all()
 
 
 @pytest.mark.parametrize(("name", "keywords"), NUMERIC)
