@@ -70,7 +70,8 @@ def test_the_view_has_every_field_in_real_cards(rules, seed):
 
 @pytest.mark.parametrize(
     ("function", "cause"),
-    [(lambda view: max(view.hand), r"return view.hand.index\(14\)"), (lambda _: None, "returned None"),
+    [(lambda view: max(view.hand), r"return view.hand.index\(14\)"),
+     (lambda _: None, "returned None"),
      (lambda _: [1.0], "a probability for each"), (lambda _: [1, 1, 1], "sum to 1"),
      (lambda view: view.unseen, "memory=True")],
 )  # fmt: skip

@@ -156,7 +156,7 @@ def test_one_opening_moves_each_habit_by_its_rate():
 
 
 def test_the_odds_field_by_field():
-    """Seat 0 holds 4 5 and the won 2 5. The other holds an unknown card, 3 or 2, and the won 3 4."""
+    """Seat 0 holds 5 4 and the won 2 5. The other holds an unseen 2 and 3, and the won 3 4."""
     deal = [[5, 3, 5, 4], [2, 4, 3, 2]]
     env = gym.make("KrigChoose-v1", ranks=4, suits=2, hand=2, deal=deal, sort_hand=False)
     env.reset(seed=0)

@@ -96,8 +96,9 @@ def test_an_env_plays_on_from_a_pickles_outside_buffers(make, buffer):
 def test_a_setting_takes_effect_or_is_refused(make):
     env = make()
     reset(env, 0)
-    for name, value in {"reward": "shaped", "max_rounds": 5, "observation": "full", "rules": 0,
-                        "deal": [[2], [3]], "sort_hand": False, "render_mode": "text"}.items():  # fmt: skip
+    refused = {"reward": "shaped", "max_rounds": 5, "observation": "full", "rules": 0}
+    refused |= {"deal": [[2], [3]], "sort_hand": False, "render_mode": "text"}
+    for name, value in refused.items():
         with pytest.raises(KrigError, match=name):
             setattr(env, name, value)
     env.render_mode = "ansi"

@@ -34,8 +34,8 @@ ALL_PLACES, ALL_DRAWS, ALL_SEATS, ALL_TURNS = (
 
 @vectorized
 def plan(game: Game, rules: Setup, notes: Notes, seat: int) -> int:
-    # The seats that lay are imagined one after the other, and this one last. The i-th has the places
-    # from `first[i]` in `cards`, and the draws from `steps[i]`.
+    # The seats that lay are imagined one after the other, and this one last. The i-th has the
+    # places from `first[i]` in `cards`, and the draws from `steps[i]`.
     unseen, cards = room(MAX_CARDS, np.int8), room(ALL_PLACES, np.int8)
     draws, picks = room(DRAWS, np.int32), room(ALL_DRAWS, np.int16)
     others, first, steps = room(BOUNDS, np.int64), room(BOUNDS, np.int64), scratch(BOUNDS, np.int64)

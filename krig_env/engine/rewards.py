@@ -34,7 +34,7 @@ def pay(game: Game, rules: Setup, seat: int) -> float:
 
 @inline
 def potential(game: Game, rules: Setup, seat: int) -> float:
-    """A seat's share of all worth, less the others' mean. It is 0 once the seat's game is decided."""
+    """A seat's share of all worth, less the others' mean. It is 0 once its game is decided."""
     seats = players(game, rules)
     lead = (seats * game.worth[seat] * game.per_worth - 1) * (1 / (seats - 1))
     return lead if ending(game, seat) in (PLAYING, CAP) else 0.0

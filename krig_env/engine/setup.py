@@ -14,7 +14,7 @@ from krig_env.rules import Piles, Rules, beyond_deck, named_cards
 # top ranks: four aces alone beat the other 48 cards four times in five.
 WORTH_POWER = 6
 
-# What kernels compile as constants, where that pays. Each new set of values is one more compilation.
+# What kernels compile as constants, where that pays. Each set of values compiles anew.
 WORDS = Setup._fields[: Setup._fields.index("face_down")]
 WORDS_AND_SIGHT = (*WORDS, "ranks", "deck_size", "watched", "observation", "sort_hand")
 

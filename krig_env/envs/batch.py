@@ -162,5 +162,5 @@ class Envs(Batch):
             self.set_opponent(*args, **more)
             return [None] * len(rows)
         raise KrigAttributeError(
-            f"in a batch you can call action_masks, suggest, render or set_opponent, not {brief(name)}"
+            f"a batch has action_masks, suggest, render and set_opponent to call, not {brief(name)}"
         )

@@ -113,7 +113,8 @@ class KrigVecEnv(Envs, VecEnv):
                 for m, r, w, _ in each
             ]
         return [
-            {"action_mask": m, "rounds": r, "wars": w, "is_success": e == WON, "outcome": e, "TimeLimit.truncated": False}
+            {"action_mask": m, "rounds": r, "wars": w, "is_success": e == WON, "outcome": e,
+             "TimeLimit.truncated": False}
             for m, r, w, e in each
         ]  # fmt: skip
 

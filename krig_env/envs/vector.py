@@ -85,7 +85,7 @@ class KrigVectorEnv(Envs, VectorEnv):
     def _infos(
         self, masks: Ints, rounds: Ints, wars: Ints, ends: Ints | None, present: Bools
     ) -> Infos:
-        """`_info` for all envs. Like `TimeLimit` over one env, the step limit alone is no ending."""
+        """`_info` for all envs. As under `TimeLimit`, the step limit alone is no ending."""
         infos: Infos = {"action_mask": masks, "_action_mask": present.copy()}
         infos |= {
             "rounds": rounds,

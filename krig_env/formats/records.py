@@ -8,10 +8,12 @@ from krig_env.checks import MAX_SEED, whole
 from krig_env.engine import Games
 from krig_env.errors import KrigError, KrigTypeError, KrigValueError
 from krig_env.files import Where, read_versioned, write_json
+from krig_env.pickups import BY_CHANCE
 from krig_env.rules import Piles, check_deal, rules_from
 
 FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
 KEYS = ("rules", "seed", "game", "deal", "shuffle", "layers", "slots", "final")
+PICKUPS_OF_1 = {*BY_CHANCE, "winner_first", "loser_first", "newest_first", "seat", "high_first"}
 MAX_LAYERS = 1_000_000
 MAX_BYTES = 20_000_000
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
@@ -28,9 +30,8 @@ class Recorder:
         self.players: list[str] | None = None  # who should play on, if it is left half-way
         rules, deal = asdict(games.rules), deal or games.deal
         # A game that format 1 can hold is written in it, so that every release reads it.
-        newer = (
-            games.rules.jokers or "stack" in rules["pickup"] or any(None in p for p in deal or ())
-        )
+        partial = any(None in pile for pile in deal or ())
+        newer = partial or rules["jokers"] or rules["pickup"] not in PICKUPS_OF_1
         self.opening = {
             "format_version": FORMAT_VERSION if newer else 1,
             "rules": {name: rules[name] for name in rules if newer or name != "jokers"},

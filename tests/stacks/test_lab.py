@@ -6,7 +6,7 @@ import nbformat
 from nbclient import NotebookClient
 
 DOCS = Path(__file__).parents[2] / "docs"
-# Q-learning must win 90% against top. PPO must do better; 2,000 games have an error under 0.7 points.
+# Q-learning must win 90% against top. With 2,000 games, the standard error is under 0.7 points.
 CHECKS = """
 assert q_report.scores["top"] >= 0.90, q_report
 assert ppo_report.scores["top"] >= 0.93, ppo_report
