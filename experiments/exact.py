@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from krig_env.cli.flags import Parser, guarded, number, plots_for
 from krig_env.cli.output import print_table, progress_bar
 from krig_env.training.ppo import Training
 
+ENTROPIES = 0.05, 0.2  # PPO's entropy bonus: self-play's default, and what six cards need
 GAMES = 100_000  # of the exploiter against the policy
 
 
@@ -56,22 +57,21 @@ class Referee:
 
 def self_play(config: TrainConfig) -> list[tuple[float, Network]]:
     """The CPU seconds and the policy after steps that triple, and at the end."""
-    marks, start = config.steps / 3.0 ** np.arange(5, 0, -1), [0.0]
+    train(replace(config, steps=1))  # compiles, outside the time that we take
+    marks, start = config.steps / 3.0 ** np.arange(4, 0, -1), time.process_time()
     snapshots: list[tuple[float, Network]] = []
 
     def keep(training: Training) -> None:
-        if not training.steps:
-            start[0] = time.process_time()
-        elif len(snapshots) < (marks <= training.steps).sum():
-            snapshots.append((time.process_time() - start[0], training.policy))
+        if len(snapshots) < (marks <= training.steps).sum():
+            snapshots.append((time.process_time() - start, training.policy))
 
     policy = train(config, progress=keep).policy
-    return [*snapshots, (time.process_time() - start[0], policy)]
+    return [*snapshots, (time.process_time() - start, policy)]
 
 
 def main() -> int:
     parser = Parser(description=__doc__)
-    defaults = {"max-rounds": 4, "iterations": 64, "steps": 2_000_000, "exploit-steps": 1_000_000}
+    defaults = {"max-rounds": 4, "iterations": 64, "steps": 1_000_000, "exploit-steps": 1_000_000}
     for name, default in (defaults | {"seed": 0}).items():
         parser.add_argument(
             f"--{name}", type=number, default=default, help=f"(default: {default:,})"
@@ -81,21 +81,25 @@ def main() -> int:
     rounds = whole("--max-rounds", flags.max_rounds, 1, 5)  # each one takes four times the memory
     rules = Rules(ranks=3, suits=2, variant="choose", max_rounds=rounds)
     config = TrainConfig(
-        opponent="self", rules=rules, steps=flags.steps, seed=flags.seed, n_envs=256
+        opponent="self", rules=rules, steps=flags.steps, seed=flags.seed, n_envs=256, reward="win"
     )
     iterations = whole("--iterations", flags.iterations, 1, 10**6)
     whole("--exploit-steps", flags.exploit_steps, 1, 10**12)
     require("stable_baselines3", "train")
     plots = plots_for(flags)
 
-    with progress_bar(4, "part") as bar:
+    with progress_bar(3 + len(ENTROPIES), "part") as bar:
         referee = Referee(rules)
         bar.update()
-        cfr = [*referee.cfr(iterations)]
+        curves = {"CFR+": [*referee.cfr(iterations)]}
         bar.update()
-        snapshots = self_play(config)
-        ppo = [(seconds, referee.score(policy)) for seconds, policy in snapshots]
-        bar.update()
+        for entropy in ENTROPIES:
+            name, snapshots = (
+                f"PPO, entropy {entropy}",
+                self_play(replace(config, ent_coef=entropy)),
+            )
+            curves[name] = [(seconds, referee.score(policy)) for seconds, policy in snapshots]
+            bar.update()
         report = evaluate(
             snapshots[-1][1], rules, GAMES, flags.seed, True, exploit_steps=flags.exploit_steps
         )
@@ -103,18 +107,12 @@ def main() -> int:
     found, low, high = (2 * score - 1 for score in (reply.score, *reply.interval))
 
     title = f"Six cards and at most {rounds} rounds, scored by OpenSpiel"
-    levels = {"what a trained reply gains from PPO": found}
-    curves = {"CFR+": cfr, "self-play PPO": ppo}
+    levels = {f"a trained reply to the last {name}": found}
     plots.save(plots.exploitabilities(curves, levels, title), flags.plot)
-    print_table(
-        [
-            [f"exploitability of CFR+ after {iterations:,} iterations", f"{cfr[-1][1]:.4f}"],
-            [f"exploitability of PPO after {flags.steps:,} steps", f"{ppo[-1][1]:.4f}"],
-            ["2 x exploiter - 1 for that PPO", f"{found:.4f}"],
-            ["  its 95% interval", f"{low:.4f} to {high:.4f}"],
-        ]
-    )
-    holds = low <= ppo[-1][1]
+    rows = [[f"exploitability of {one}", f"{curve[-1][1]:.4f}"] for one, curve in curves.items()]
+    rows.append(["  2 x exploiter - 1 for that", f"{found:.4f}"])
+    print_table([*rows, ["  its 95% interval", f"{low:.4f} to {high:.4f}"]])
+    holds = low <= curves[name][-1][1]
     verdict = "stays within" if holds else "PASSES, which it cannot rightly do,"
     print(f"The trained reply {verdict} the exact figure. Wrote {flags.plot}")
     return 0 if holds else 1

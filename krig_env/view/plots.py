@@ -81,7 +81,7 @@ def exploitabilities(
     _style(axes, title, "CPU seconds spent learning", "exploitability (0 is perfect)")
     axes.set(xscale="log", ylim=(min(0, *levels.values()), None))
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     return figure
 
 
