@@ -1,6 +1,7 @@
 """Perfect play with open cards, and exploitability."""
 
 import json
+import pickle
 from dataclasses import asdict, replace
 from decimal import Decimal, localcontext
 
@@ -223,6 +224,13 @@ def test_the_policy_takes_one_observation_or_a_batch_under_its_own_rules():
     assert (policy(seen[1]).shape, policy(seen[1])[2], len(repr(policy)) < 500) == ((3,), 0, True)
     with pytest.raises(ValueError, match="solved for pickup='shuffled', not 'seat'"):
         exploitability(replace(rules, pickup="seat"), policy)
+
+
+def test_the_policy_survives_a_clusters_pickling():
+    buffers = []
+    head = pickle.dumps(equilibrium(THREE).policy, 5, buffer_callback=buffers.append)
+    policy = pickle.loads(head, buffers=map(bytes, buffers))
+    assert exploitability(THREE, policy) == pytest.approx(0, abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -177,3 +177,28 @@ def test_mistakes_are_refused():
         KrigPolicy(game, cheat)
     with pytest.raises(TypeError, match="must be python_krig"):
         KrigPolicy(pyspiel.load_game("kuhn_poker"), "top")
+
+
+def test_the_experiment_scores_both_methods_and_bounds_the_trained_reply(
+    tmp_path, monkeypatch, capsys
+):
+    pytest.importorskip("stable_baselines3")
+    import exact
+
+    flags = [
+        "--max-rounds",
+        "2",
+        "--iterations",
+        "8",
+        "--steps",
+        "1",
+        "--exploit-steps",
+        "1",
+        "--plot",
+    ]
+    monkeypatch.setattr("sys.argv", ["exact.py", *flags, str(tmp_path / "exact.png")])
+    monkeypatch.setattr(exact, "GAMES", 2000)
+    assert exact.main() == 0
+    cfr, *ppo, reply = (float(line.split()[-1]) for line in capsys.readouterr().out.split("\n")[:4])
+    assert max(cfr, reply) < min(ppo)
+    assert (tmp_path / "exact.png").stat().st_size > 0

@@ -1,6 +1,7 @@
 """A solver's policy: it finds the node that a "full" observation shows, and looks up its answer."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,9 @@ class SolvedPolicy:
 
     def __init__(self, numbering: Numbering, answers: Sequence[Ints | Floats]) -> None:
         self.rules, self.numbering, self.answers = numbering.tree.rules, numbering, answers
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(deepcopy(state))  # a cluster's unpickled arrays may be read-only
 
     def __repr__(self) -> str:
         return f"<a policy solved for {self.rules}>"
