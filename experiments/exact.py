@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
+from tqdm import tqdm
 
 from krig_env import Network, Rules, TrainConfig, evaluate, train
-from krig_env.checks import require, whole
-from krig_env.cli.flags import Parser, guarded, number, plots_for
-from krig_env.cli.output import print_table, progress_bar
-from krig_env.training.ppo import Training
+from krig_env.cli import Parser, guarded, number, plots_for, print_table, whole
 
 ENTROPIES = 0.05, 0.2  # PPO's entropy bonus: self-play's default, and what six cards need
 GAMES = 100_000  # of the exploiter against the policy
@@ -57,15 +55,14 @@ class Referee:
 
 def self_play(config: TrainConfig) -> list[tuple[float, Network]]:
     """The CPU seconds and the policy after steps that triple, and at the end."""
-    train(replace(config, steps=1))  # compiles, outside the time that we take
     marks, start = config.steps / 3.0 ** np.arange(4, 0, -1), time.process_time()
     snapshots: list[tuple[float, Network]] = []
 
-    def keep(training: Training) -> None:
-        if len(snapshots) < (marks <= training.steps).sum():
-            snapshots.append((time.process_time() - start, training.policy))
+    def keep(steps: int, policy: Network) -> None:
+        if len(snapshots) < (marks <= steps).sum():
+            snapshots.append((time.process_time() - start, policy))
 
-    policy = train(config, progress=keep).policy
+    policy = train(config, progress=lambda now: keep(now.steps, now.policy)).policy
     return [*snapshots, (time.process_time() - start, policy)]
 
 
@@ -85,10 +82,10 @@ def main() -> int:
     )
     iterations = whole("--iterations", flags.iterations, 1, 10**6)
     whole("--exploit-steps", flags.exploit_steps, 1, 10**12)
-    require("stable_baselines3", "train")
     plots = plots_for(flags)
+    train(replace(config, steps=1))  # compiles, outside the time that we take
 
-    with progress_bar(3 + len(ENTROPIES), "part") as bar:
+    with tqdm(total=3 + len(ENTROPIES), unit="part", leave=False, disable=None) as bar:
         referee = Referee(rules)
         bar.update()
         curves = {"CFR+": [*referee.cfr(iterations)]}
