@@ -42,7 +42,7 @@ class TrainConfig:
     opponent: Policy = "top"
     rules: Rules = CHOOSE
     start: Policy | None = None
-    steps: int = _setting((1, 10**12), (8_000_000, 40_000_000, 120_000_000), "steps in all")
+    steps: int = _setting((1, 10**12), (5_000_000, 40_000_000, 120_000_000), "steps in all")
     seed: int = _setting((0, MAX_SEED), 0, "names the deals and the first weights")
     algorithm: str = _setting(runs.ALGORITHMS, "PPO", "the class of model.zip")
     observation: str = _setting(OBSERVATIONS, "odds", "what the agent is shown")
@@ -58,7 +58,7 @@ class TrainConfig:
     n_epochs: int = _setting((1, 100), (2, 1, 1), "passes over each step")
     learning_rate: float = _setting((1e-9, 1.0), 0.002, "at first; it falls to 0")
     gamma: float = _setting((0.0, 1.0), 0.999, "the discount; a lower one hides a game's end")
-    gae_lambda: float = _setting((0.0, 1.0), (0.9, 0.8, 0.8), "how far an advantage looks ahead")
+    gae_lambda: float = _setting((0.0, 1.0), 0.8, "how far an advantage looks ahead")
     ent_coef: float = _setting((0.0, 10.0), (0.01, 0.05, 0.02), "the entropy bonus at first")
     ent_decay: float = _setting((0.0, 1.0), 0.0, "the share of that bonus that is gone at the end")
 
