@@ -42,7 +42,7 @@ class TrainConfig:
     opponent: Policy = "top"
     rules: Rules = CHOOSE
     start: Policy | None = None
-    steps: int = _setting((1, 10**12), (5_000_000, 40_000_000, 120_000_000), "steps in all")
+    steps: int = _setting((1, 10**12), (5_000_000, 30_000_000, 30_000_000), "steps in all")
     seed: int = _setting((0, MAX_SEED), 0, "names the deals and the first weights")
     algorithm: str = _setting(runs.ALGORITHMS, "PPO", "the class of model.zip")
     observation: str = _setting(OBSERVATIONS, "odds", "what the agent is shown")
