@@ -6,8 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 import krig_env
-from krig_env.cli.flags import Parser, guarded, number
-from krig_env.view.table import as_text
+from krig_env.cli import Parser, guarded, number, print_table
 
 GAMES = 500
 
@@ -48,7 +47,7 @@ def main() -> None:
     for name, moment in moments.items():
         if len(laid := chances[moment & different]):
             rows.append([name, *(f"{share:.0%}" for share in laid.mean(axis=0)), f"{len(laid):,}"])
-    print(as_text(rows))
+    print_table(rows)
 
 
 if __name__ == "__main__":

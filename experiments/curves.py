@@ -1,10 +1,11 @@
 """Plot the learning curves of saved runs, with one panel for each opponent."""
 
+import json
 import sys
+from pathlib import Path
 
 from krig_env import TrainConfig
-from krig_env.cli.flags import Parser, guarded, plots_for
-from krig_env.formats.runs import read_run
+from krig_env.cli import Parser, guarded, plots_for
 
 
 def main() -> None:
@@ -14,10 +15,11 @@ def main() -> None:
     flags = parser.parse_args()
     plots, panels = plots_for(flags), dict[str, dict[str, list]]()
     for folder in flags.runs:
-        config = TrainConfig.of_run(folder)
+        config = TrainConfig.of_run(folder)  # which checks all of run.json
+        run = json.loads(Path(folder, "run.json").read_bytes())
         panel = panels.setdefault(config.curve_title, {})
         label = f"{config.observation}, {config.reward}"
-        panel.setdefault(label, []).append(read_run(folder)["curve"])
+        panel.setdefault(label, []).append(run["curve"])
     plots.save(plots.learning_curves(panels), flags.plot)
 
 

@@ -5,22 +5,18 @@ A field is left out by holding the first layer's weights for it at zero, in acto
 
 import sys
 from statistics import mean
-from typing import TYPE_CHECKING
 
 import gymnasium as gym
 import torch
 
 import krig_env
-from krig_env.cli.flags import Parser, guarded, number
-
-if TYPE_CHECKING:
-    from krig_env.training.ppo import Training
+from krig_env.cli import Parser, guarded, number
 
 GROUPS = ["none", "edges", "matchups", "edges,matchups", "worths", "shares", "next_cards", "habits"]
 
 
 def score_without(columns: list[slice], opponent: str, steps: int, games: int, seed: int) -> float:
-    def blind(training: "Training") -> None:
+    def blind(training: krig_env.Training) -> None:
         networks = training.model.policy.mlp_extractor
         for layer in (networks.policy_net[0], networks.value_net[0]) * (training.steps == 0):
             keep = torch.ones(layer.in_features)

@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from krig_env import KrigError
-from krig_env.cli.flags import Parser, guarded, plots_for
-from krig_env.engine import SCRIPTS
+from krig_env.cli import Parser, guarded, plots_for
 
 
 def main() -> None:
@@ -18,7 +17,7 @@ def main() -> None:
     for path in flags.reports:
         try:
             report = json.loads(path.read_bytes())
-            group = "scripts" if report["policy"] in SCRIPTS else "trained agents"
+            group = "scripts" if report["policy"] in report["scores"] else "trained agents"
             groups.setdefault(group, {})[path.stem] = +report["score"], +report["exploiter"]
         except (KeyError, TypeError, ValueError):
             raise KrigError(f"{path} is not the output of krig evaluate --exploit --json") from None

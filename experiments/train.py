@@ -5,8 +5,7 @@ From Python, the same run is `krig_env.train(krig_env.TrainConfig(opponent="top"
 
 import sys
 
-from krig_env.cli import train
-from krig_env.cli.flags import Parser, guarded
+from krig_env.cli import Parser, guarded, train
 
 
 def main() -> int:

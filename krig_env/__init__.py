@@ -27,6 +27,7 @@ from krig_env.study.summary import Summary
 from krig_env.study.tournament import Standings, tournament
 from krig_env.training.config import TrainConfig
 from krig_env.training.evaluate import Report, evaluate
+from krig_env.training.learner import Training
 from krig_env.training.train import train
 from krig_env.version import __version__
 
@@ -49,6 +50,7 @@ __all__ = [
     "Summary",
     "Tabular",
     "TrainConfig",
+    "Training",
     "View",
     "__version__",
     "equilibrium",

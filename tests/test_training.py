@@ -27,7 +27,7 @@ from krig_env.errors import KrigError
 from krig_env.formats import runs
 from krig_env.training.config import MAX_SEED
 from krig_env.training.league import League
-from krig_env.training.ppo import Training, training_seed
+from krig_env.training.learner import Training, training_seed
 
 SMALL = "--ranks", "4", "--suits", "2", "--max-rounds", "60"
 QUICK = *SMALL, "--n-envs", "32", "--eval-games", "20", "--width", "8"

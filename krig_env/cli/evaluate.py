@@ -17,9 +17,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--exploit", action="store_true", help="also train a reply against it (needs PyTorch)")
     text = f"that reply's training (default: {EXPLOIT_STEPS:,})"
     add("--exploit-steps", type=shared.number, metavar="N", help=text)
-    shared.add_batch_flags(parser, 4000, "games against each opponent")
+    shared.add_batch_flags(parser, 4000, "games against each opponent", seed=0)
     shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(seed=0, **dict.fromkeys(RULE_NAMES))
+    parser.set_defaults(**dict.fromkeys(RULE_NAMES))
     parser.epilog = "A trained policy's own rules take the place of these defaults."
 
 

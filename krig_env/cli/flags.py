@@ -119,10 +119,13 @@ def note_idle_policies(flags: argparse.Namespace) -> None:
         note("policies change nothing in the classic game; add --variant choose")
 
 
-def add_batch_flags(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:
+def add_batch_flags(
+    parser: argparse.ArgumentParser, games: int, meaning: str, seed: int | None = None
+) -> None:
     add = parser.add_argument
     add("--games", type=number, default=games, metavar="N", help=f"{meaning} (default: {games:,})")
-    add("--seed", type=number, metavar="N", help="(default: a new one, which is printed)")
+    usual = "a new one, which is printed" if seed is None else seed
+    add("--seed", type=number, default=seed, metavar="N", help=f"(default: {usual})")
     add("--workers", type=number, metavar="N", help="threads (default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--plot", metavar="FILE", help="draw the result, as .png, .svg or .pdf")

@@ -15,11 +15,10 @@ from krig_env.formats import runs
 from krig_env.intervals import score_text
 from krig_env.rules import RULE_NAMES
 from krig_env.training.config import SETTINGS, TrainConfig
+from krig_env.training.learner import Training
 from krig_env.training.train import train
 from krig_env.view.shell import command
 
-if TYPE_CHECKING:
-    from krig_env.training.ppo import Training
 
 
 def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
@@ -84,7 +83,7 @@ class _Bar:
         self.training: Training | None = None
         self.bar: tqdm | None = None
 
-    def __call__(self, training: "Training") -> None:
+    def __call__(self, training: Training) -> None:
         total = training.config.steps
         done = min(training.steps, total)
         if self.training is None:
@@ -113,7 +112,7 @@ class _Bar:
         self.bar = None
 
 
-def _print_results(training: "Training", folder: Path) -> None:
+def _print_results(training: Training, folder: Path) -> None:
     config, results = training.config, runs.read_run(folder)["results"]
     if config.mode == "fixed":
         print(f"\n{printable(config.curve_title)}, in {results['games']:,} unseen games:\n")

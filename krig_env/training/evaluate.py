@@ -16,6 +16,7 @@ from krig_env.policies.network import Network
 from krig_env.rules import Rules, check_rules
 from krig_env.study.match import Match, deals_for, matches, mean_points
 from krig_env.training.config import CHOOSE, MAX_SEED, TrainConfig
+from krig_env.training.learner import Training
 from krig_env.view.table import Rows, Tabulated
 
 # The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
@@ -120,7 +121,6 @@ def _champion_for(rules: Rules) -> Network | None:
 
 def _train_reply(config: TrainConfig, start: Network | None, progress: Progress) -> Network:
     """From random weights a reply stays far too weak, and would call a policy unbeatable."""
-    from krig_env.training.ppo import Training
 
     def learned(config: TrainConfig) -> Network:
         training = Training(config)

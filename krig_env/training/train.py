@@ -17,10 +17,9 @@ from krig_env.policies.contract import Policy
 from krig_env.study.match import Match, matches
 from krig_env.training.config import TrainConfig
 from krig_env.training.evaluate import evaluate
+from krig_env.training.learner import Training
 from krig_env.version import __version__
 
-if TYPE_CHECKING:
-    from krig_env.training.ppo import Training
 
 CHECKPOINT_SECONDS = 20
 BUDGETS = ("steps", "eval_games")  # all that a resumed run may change
@@ -32,8 +31,8 @@ def train(
     *,
     resume: bool = False,
     overwrite: bool = False,
-    progress: "Callable[[Training], None] | None" = None,
-) -> "Training":
+    progress: Callable[[Training], None] | None = None,
+) -> Training:
     """Train an agent with PPO. The result's `policy` plays anywhere.
 
     With `out`, the run is saved in that folder every 20 s and at Ctrl-C, and scored at the end. To
@@ -46,9 +45,6 @@ def train(
         raise KrigValueError("give --resume or --overwrite, not both")
     if resume and out is None:
         raise KrigValueError("resume needs out, the run's folder")
-    require("stable_baselines3", "train")
-    from krig_env.training.ppo import Training
-
     progress = progress or (lambda _: None)
     # A new training is set up first, so that a mistake in it leaves every folder as it was.
     training = None if resume else Training(config or TrainConfig())
@@ -80,14 +76,14 @@ def _check_inputs_survive(config: TrainConfig, folder: Path) -> None:
 class _Run:
     """A training and its folder."""
 
-    def __init__(self, training: "Training", folder: Path, seconds: float = 0) -> None:
+    def __init__(self, training: Training, folder: Path, seconds: float = 0) -> None:
         self.training, self.folder, training.folder = training, folder, folder
         self.saved_at = time.monotonic()
         self.started = self.saved_at - seconds
         self.results: dict[str, Any] | None = None
 
     @classmethod
-    def begun(cls, training: "Training", folder: Path) -> "_Run":
+    def begun(cls, training: Training, folder: Path) -> "_Run":
         names = runs.ABOUT, runs.MODEL, runs.WEIGHTS, runs.PLOT
         for old in [*(folder / name for name in names), *_versions(folder).values()]:
             old.unlink(missing_ok=True)
@@ -95,8 +91,6 @@ class _Run:
 
     @classmethod
     def resumed(cls, config: TrainConfig | None, folder: Path) -> "_Run":
-        from krig_env.training.ppo import Training
-
         stored, run = TrainConfig.of_run(folder), runs.read_run(folder, history=True)
         config = config or stored
         for name, value in stored.settings().items():
@@ -116,8 +110,8 @@ class _Run:
             training.versions[step] = training.snapshot(runs.load_model(config.algorithm, path))
         return cls(training, folder, run["seconds"])
 
-    def finish(self, progress: "Callable[[Training], None]") -> None:
-        def between_updates(training: "Training") -> None:
+    def finish(self, progress: Callable[[Training], None]) -> None:
+        def between_updates(training: Training) -> None:
             if training.steps in training.versions:
                 (self.folder / "pool").mkdir(exist_ok=True)
                 self._save_model(self.folder / "pool" / f"{training.steps:013}.zip")

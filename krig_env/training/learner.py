@@ -1,0 +1,119 @@
+"""`Training`: a model that learns in a league, with its curve and its earlier versions."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from krig_env.checks import require, whole
+from krig_env.errors import KrigValueError
+from krig_env.formats.runs import load_model
+from krig_env.policies.names import name_of, resolve
+from krig_env.policies.network import Network
+from krig_env.policies.sb3 import TorchPolicy
+from krig_env.policies.trained import setting_of
+from krig_env.training.config import TrainConfig
+
+if TYPE_CHECKING:
+    from krig_env.training.evaluate import Report
+
+CURVE_POINTS, CURVE_GAMES = 40, 50  # at most so many points, of at least so many games
+VERSIONS = 20  # of itself that an agent adds to the pool, evenly spaced
+
+
+def training_seed(seed: int, leg: int) -> int:
+    """Game i gets this + i: a range for each seed and each resume, above any seed below 2**63."""
+    return 1 << 63 | seed << 32 | whole("the number of resumes", leg, 0, 2**16 - 1) << 16
+
+
+class Training:
+    """A training, in progress or done.
+
+    `model` is SB3's, `policy` a snapshot of it, and `curve` has points of [steps, wins, games] for
+    the games that were not self-play. A saved run has its `folder`, and at the end its `report`.
+    """
+
+    def __init__(self, config: TrainConfig, leg: int = 0, saved: Path | None = None) -> None:
+        require("stable_baselines3", "train")
+        from krig_env.training.league import League
+        from krig_env.training.ppo import new_model
+
+        self.config, self.leg = config, leg
+        self.curve: list[list[int]] = []
+        self.versions: dict[int, Network] = {}  # the pool's, by the step that they were taken at
+        self.folder: Path | None = None
+        self.report: Report | None = None
+        self.league = League(config, training_seed(config.seed, leg))
+        if saved:
+            self.model = load_model(config.algorithm, saved, self.league)
+        else:
+            self.model = new_model(config, self.league, self._start())
+
+    @property
+    def steps(self) -> int:
+        return self.model.num_timesteps
+
+    @property
+    def policy(self) -> Network:
+        return self.snapshot(self.model)
+
+    def __repr__(self) -> str:
+        return f"Training({self.steps:,} steps against {name_of(self.config.opponent)})"
+
+    def snapshot(self, model: Any) -> Network:
+        return TorchPolicy(model, setting_of(self.league), self.config.deterministic).as_network()
+
+    def _start(self) -> Network | None:
+        config, start = self.config, resolve(self.config.start)
+        if start is None:
+            return None
+        start = start.as_network() if isinstance(start, TorchPolicy) else start
+        if (
+            not isinstance(start, Network)
+            or start.activation not in ("relu", "tanh")
+            or start.normalization
+        ):
+            raise KrigValueError(
+                f"start must be a relu or tanh network without normalization, not {name_of(start)}"
+            )
+        start.check_rules(config.rules)
+        if (start.observation, start.sort_hand) != (config.observation, config.sort_hand):
+            raise KrigValueError(
+                f"start needs observation={start.observation} and sort_hand={start.sort_hand}"
+            )
+        return start
+
+    def learn(self, progress: Callable[["Training"], None]) -> None:
+        """Train up to the config's steps. `progress` is called before each rollout, and last."""
+        from krig_env.training.ppo import learn
+
+        self._seat_versions()
+        if (left := self.config.steps - self.steps) > 0:
+            learn(self.model, self.league, left, partial(self._before_rollout, progress))
+        self._note_curve()
+        progress(self)
+
+    def _before_rollout(self, progress: Callable[["Training"], None]) -> None:
+        config = self.config
+        self.model.ent_coef = config.ent_coef * (1 - config.ent_decay * self.steps / config.steps)
+        due = max(self.versions) + config.steps / VERSIONS if self.versions else 0
+        if config.mode == "pool" and self.steps >= due:
+            self.versions[self.steps] = self.policy
+            self._seat_versions()
+        self._note_curve()
+        progress(self)
+
+    def _seat_versions(self) -> None:
+        """The newest, and one at random."""
+        if taken := sorted(self.versions):
+            any_one = np.random.default_rng([self.config.seed, len(taken)]).choice(taken)
+            self.league.seat_versions([self.versions[taken[-1]], self.versions[any_one]])
+
+    def _note_curve(self) -> None:
+        league, total = self.league, self.config.steps
+        since = self.steps - (self.curve[-1][0] if self.curve else 0)
+        if league.games >= CURVE_GAMES and (since >= total / CURVE_POINTS or self.steps >= total):
+            self.curve.append([self.steps, league.wins, league.games])
+            league.wins = league.games = 0
