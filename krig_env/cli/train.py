@@ -4,7 +4,7 @@ import argparse
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tqdm import tqdm
 
@@ -18,7 +18,6 @@ from krig_env.training.config import SETTINGS, TrainConfig
 from krig_env.training.learner import Training
 from krig_env.training.train import train
 from krig_env.view.shell import command
-
 
 
 def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:

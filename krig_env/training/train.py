@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from krig_env.checks import brief, require
 from krig_env.engine import SCRIPTS
@@ -19,7 +19,6 @@ from krig_env.training.config import TrainConfig
 from krig_env.training.evaluate import evaluate
 from krig_env.training.learner import Training
 from krig_env.version import __version__
-
 
 CHECKPOINT_SECONDS = 20
 BUDGETS = ("steps", "eval_games")  # all that a resumed run may change
