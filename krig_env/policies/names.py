@@ -11,8 +11,8 @@ from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats import runs
 from krig_env.policies.network import Network, read_network
+from krig_env.policies.rater import Setting
 from krig_env.policies.sb3 import TorchPolicy
-from krig_env.policies.trained import Setting
 
 # A name with a version keeps its file for ever.
 CHAMPIONS = {"champion": "champion-v0.safetensors", "champion-v0": "champion-v0.safetensors"}

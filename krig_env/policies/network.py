@@ -13,7 +13,7 @@ from krig_env.engine import OBSERVATIONS, Sight
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats.weights import read_weights, write_weights
-from krig_env.policies.trained import Normalization, Setting, Trained, setting_of
+from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
 from krig_env.rules import Rules
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -25,7 +25,7 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Network(Trained):
+class Network(Rater):
     """Linear layers with one activation between them, from an observation to a logit for each slot.
 
     `layers` are pairs of a weight (outputs, inputs) and a bias, as in `torch.nn.Linear`; they are

@@ -13,7 +13,7 @@ from krig_env.checks import brief
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.policies.network import Network
-from krig_env.policies.trained import Normalization, Setting, Trained, setting_of
+from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -57,7 +57,7 @@ class NotPlain(KrigValueError):
     """A model is more than a weights file can hold."""
 
 
-class TorchPolicy(Trained):
+class TorchPolicy(Rater):
     """A copy of a model's network, played by PyTorch. It never draws from PyTorch's generator."""
 
     def __init__(

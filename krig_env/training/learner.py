@@ -12,8 +12,8 @@ from krig_env.errors import KrigValueError
 from krig_env.formats.runs import load_model
 from krig_env.policies.names import name_of, resolve
 from krig_env.policies.network import Network
+from krig_env.policies.rater import setting_of
 from krig_env.policies.sb3 import TorchPolicy
-from krig_env.policies.trained import setting_of
 from krig_env.training.config import TrainConfig
 
 if TYPE_CHECKING:

@@ -46,7 +46,7 @@ def setting_of(env: object) -> Setting:
         ) from None
 
 
-class Trained:
+class Rater:
     """A policy that rates each slot. It keeps nothing between calls, so threads may share it."""
 
     thread_safe = True
