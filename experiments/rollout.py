@@ -51,7 +51,11 @@ def main() -> None:
     samples = whole("--samples", flags.samples, 1, 10**6)
     dice = np.random.default_rng(whole("--seed", flags.seed, 0, 2**64 - 1))
 
-    keywords: dict[str, Any] = asdict(rules) | {"opponent": flags.opponent, "reward": "shaped", "gamma": 1}
+    keywords: dict[str, Any] = asdict(rules) | {
+        "opponent": flags.opponent,
+        "reward": "shaped",
+        "gamma": 1,
+    }
     env, wins, moves, seconds = gym.make("Krig-v0", **keywords).unwrapped, 0, 0, 0.0
     for game in trange(games, unit="game", leave=False):
         info = env.reset(seed=None if game else flags.seed)[1]

@@ -124,3 +124,9 @@ def test_tabular_refuses_what_it_cannot_number():
         Tabular(gym.make("KrigChoose-v1", ranks=60, hand=8))
     with pytest.raises(TypeError, match="one env"):
         Tabular(gym.make_vec("KrigChoose-v1", 2))
+
+
+def test_a_simple_policy_can_ask_for_a_sorted_hand():
+    first = simple_policy(lambda _: 0)
+    first.sort_hand = True
+    assert simulate(RULES, policies=first, **GAMES) == simulate(RULES, policies="lowest", **GAMES)

@@ -193,3 +193,29 @@ def test_any_sequence_serves_as_a_list():
     assert data_equivalence(envs.reset(seed=deque([3, 4])), envs.reset(seed=3))
     envs.set_opponent(("striker",), deque([1]))
     assert envs.get_attr("opponent") == ("top", ("striker",))
+
+
+def test_a_refused_step_leaves_the_agents_own_card_as_chosen():
+    def meddler(_, masks):
+        with pytest.raises(RuntimeError):
+            env.step(0)
+        return [0]
+
+    env = gym.make("KrigChoose-v1", deal=[[2, 9, 14, 3], [10, 5, 6, 7]], opponent=meddler)
+    env.reset(seed=0)
+    assert env.step(2)[0][env.observation_fields["last_up"]][0] == 1  # the ace
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_the_answer_for_an_empty_hand_is_ignored():
+    def by_height(seen, _):
+        return seen[:, :3] / seen[:, :3].sum(axis=1, keepdims=True)
+
+    keywords = {"ranks": 3, "suits": 2, "players": 3, "opponent": by_height}
+    envs = (
+        gym.make_vec("KrigChoose-v1", 4, **keywords),
+        gym.make_vec("KrigChoose-v1", 4, "sync", **keywords),
+    )
+    results = [[one.reset(seed=0), *(one.step(np.full(4, 2)) for _ in range(40))] for one in envs]
+    assert data_equivalence(*results)
+    assert sum(result[1].max() == 1 for result in results[0][1:]) > 3

@@ -50,7 +50,7 @@ def test_an_unknown_keyword_is_refused_in_pythons_words_and_ours_are_listed(make
 def test_another_librarys_reset_option_passes_and_a_near_miss_of_ours_does_not(make):
     env = make()
     assert data_equivalence(reset(env, 0, {"minari_autoseed": False}), reset(env, 0))
-    for name in ("deals", "Deal", "dael", "opponent", "max_rounds"):
+    for name in ("deals", "Deal", "dael", "opponents", "max_rounds", "rules"):
         with pytest.raises(ValueError, match=name):
             reset(env, 0, {name: [[2], [3]]})
 
@@ -179,3 +179,20 @@ def test_numeric_info_makes_sb3_count_the_games_that_a_time_limit_cuts(numeric):
     env = gym.make("KrigChoose-v0", ranks=4, suits=2, max_episode_steps=6, numeric_info=numeric)
     model = PPO("MlpPolicy", env, n_steps=256, n_epochs=1, seed=0).learn(256)
     assert (len(model.ep_success_buffer) == len(model.ep_info_buffer)) == numeric
+
+
+def test_a_users_own_attribute_is_kept_and_a_setting_may_be_given_its_own_value():
+    env = sb3_env(2, gamma=0.9)
+    env.level = 1
+    for name in ("level", "rank"):
+        env.set_attr(name, 3)
+        env.set_attr(name, 4, indices=1)
+        assert (getattr(env, name), env.get_attr(name)) == (3, [3, 4])
+    env.gamma = 0.9
+
+
+def test_a_forks_spec_rebuilds_its_env():
+    env = gym.make(V1, opponent="counter", ranks=5)
+    env.reset(seed=0)
+    again = gym.make(env.fork(2, 0).get_attr("spec")[0])
+    assert (again.opponent, again.rules, again.sight) == ("counter", env.rules, env.sight)

@@ -23,9 +23,17 @@ class Caller:
     state_size: int = 0
 
     def ask(
-        self, observations: Floats, masks: Bools, state: Floats | None, seat: int
+        self,
+        observations: Floats,
+        masks: Bools,
+        state: Floats | None,
+        seat: int,
+        lays: Bools | None = None,
     ) -> Ints | Floats:
-        """Its checked answer: a slot for each row, or rows of probabilities that sum to 1."""
+        """Its checked answer: a slot for each row, or rows of probabilities that sum to 1.
+
+        Where a row `lays` nothing, its hand may be empty, and a bad answer is taken as slot 0.
+        """
         shape = masks.shape
         answer = self.function(observations, masks, *([] if state is None else [state]))
         wanted = f"the policy of seat {seat} must return a slot or probabilities for each game"
@@ -43,23 +51,21 @@ class Caller:
                 f"not {array.dtype} of shape {array.shape}"
             )
         if array.ndim == 1:
-            if array.min() < 0 or array.max() >= shape[1]:
-                row = np.flatnonzero((array < 0) | (array >= shape[1]))[0]
-                raise KrigValueError(
-                    f"{wanted}: 0 to {shape[1] - 1}, not {array[row]} in row {row}"
-                )
-            return array.astype(np.int64)
-        chances = np.array(array, np.float64, order="C")
-        with np.errstate(invalid="ignore", over="ignore"):
-            sums = np.einsum("ij->i", chances)
-        if not (chances.min() >= 0 and np.abs(sums - 1).max() <= SUM_TOLERANCE):
-            row = np.argmin((chances >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_TOLERANCE))
-            raise KrigValueError(
-                f"{wanted}: probabilities are 0 or more and sum to 1, "
-                f"but row {row} is {chances[row].tolist()}"
-            )
-        chances /= sums[:, None]
-        return chances
+            good, rule = (array >= 0) & (array < shape[1]), f"slots are 0 to {shape[1] - 1}"
+            checked: Any = np.where(good, array, 0).astype(np.int64)
+        else:
+            checked = np.array(array, np.float64, order="C")
+            with np.errstate(all="ignore"):
+                sums = np.einsum("ij->i", checked)
+                good, rule = np.abs(sums - 1) <= SUM_TOLERANCE, "they are 0 or more and sum to 1"
+                if not checked.min() >= 0:
+                    good &= (checked >= 0).all(axis=1)
+                checked /= sums[:, None]
+            checked[~good] = np.arange(shape[1]) == 0
+        if not (good := good if lays is None else good | ~lays).all():
+            row = good.argmin()
+            raise KrigValueError(f"{wanted}: {rule}, but row {row} is {array[row].tolist()}")
+        return checked
 
 
 Player: TypeAlias = str | Caller | None

@@ -226,7 +226,8 @@ class Games:
             state = np.where(self.read("layers", rows)[:, None] > 0, seated.state[asked], 0)
         sight = caller.sight
         observations, masks = self.observe(seat, sight, rows)
-        answer = caller.ask(observations, masks.view(bool), state, seat)
+        lays = self._state["laying"][rows] >> seat & 1 == 1
+        answer = caller.ask(observations, masks.view(bool), state, seat, lays)
         both = (answer, NO_CHANCES) if answer.ndim == 1 else (np.zeros(len(rows), np.int64), answer)
         with self._lock:
             kernels.set_slots(
@@ -291,11 +292,12 @@ class Games:
         Returns its observation, mask, reward, ending, rounds and wars. The slot must be in range.
         """
         if not self._one:
-            arrays = np.zeros(1, np.int64), *self._outputs()
-            self._one = *arrays, *(array.data for array in (arrays[0], *arrays[3:]))
-        slots, observation, mask, rewards, flags, totals, chosen, paid, ends, counts = self._one
-        chosen[0], observation, mask = slot, observation.copy(), mask.copy()
-        self._run(slots, observation, mask, rewards, flags, totals)
+            outputs = self._outputs()
+            each = [np.array([one], np.int64) for one in range(self.rules.slots)]
+            self._one = each, *outputs, *(array.data for array in outputs[2:])
+        each, observation, mask, rewards, flags, totals, paid, ends, counts = self._one
+        observation, mask = observation.copy(), mask.copy()
+        self._run(each[slot], observation, mask, rewards, flags, totals)
         return observation, mask, paid[0], ends[3], counts[0], counts[1]
 
     def course(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from krig_env.checks import one_of, require, true_or_false
 from krig_env.engine import ENDS, SCRIPTS, WON, Bools, Games, Ints, Sight, fields, lows
-from krig_env.envs.keywords import KEYWORDS, RENDER_MODES, check_mode, check_options, checked
+from krig_env.envs.keywords import RENDER_MODES, SETTINGS, check_mode, check_options, checked
 from krig_env.envs.seeding import Seeded
 from krig_env.errors import KrigAttributeError, KrigValueError
 from krig_env.policies.contract import players_for
@@ -191,7 +191,9 @@ class Adapter(Seeded):
 
 
 def _fixed(name: str) -> property:
-    def refuse(_env: Adapter, _value: object) -> None:
+    def refuse(env: Adapter, value: object) -> None:
+        if name in vars(env).get("_values", ()) and repr(value) == repr(env._values[name]):
+            return
         raise KrigAttributeError(
             f"{name} is fixed when an env is made: make a new env to change it"
         )
@@ -199,7 +201,6 @@ def _fixed(name: str) -> property:
     return property(lambda env: env._values[name], refuse)
 
 
-SETTINGS = (*KEYWORDS, "rules", "sight", "max_episode_steps", "opponent")
 for _name in SETTINGS:
     if not hasattr(Adapter, _name):
         setattr(Adapter, _name, _fixed(_name))

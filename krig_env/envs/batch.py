@@ -11,13 +11,14 @@ from gymnasium.spaces import Discrete, Space
 
 from krig_env.checks import brief, is_list, whole, whole_numbers
 from krig_env.engine import MAX_GAMES, Bools, Ints, Step
-from krig_env.envs.adapter import SETTINGS, Adapter
-from krig_env.envs.keywords import check_options, near_miss
+from krig_env.envs.adapter import Adapter
+from krig_env.envs.keywords import SETTINGS, check_options, near_miss
 from krig_env.envs.seeding import Seeds
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policies
 
 Indices = int | Sequence[int] | Ints | range | None
+FIXED = ("num_envs", "spec", "observation_space", "action_space", "observation_fields")
 RESET_OPTIONS = ("deal", "reset_mask")
 
 
@@ -112,8 +113,8 @@ class Envs(Batch):
 
     def _get_each(self, name: str, rows: Ints) -> list[Any]:
         games = (rows // self._games.watched).tolist()
-        if name in self._extras and self._extras[name].keys() >= {*rows.tolist()}:
-            return [self._extras[name][row] for row in rows.tolist()]
+        if own := self._extras.get(name):
+            return [own[row] if row in own else getattr(self, name) for row in rows.tolist()]
         if name == "opponent":
             return [self._opponents[game] for game in games]
         if name == "np_random_seed":
@@ -141,14 +142,17 @@ class Envs(Batch):
             if len({*rows.tolist()}) != self.num_envs or not same:
                 raise KrigValueError(f"the envs share their {name}: give all of them one value")
             setattr(self, name, values[0])
-        elif hasattr(self, name) or name == "spec":
+        elif hasattr(type(self), name) or name in FIXED or name.startswith("_"):
             raise KrigAttributeError(f"{name} cannot be set")
-        elif meant := near_miss(name, SETTINGS):
+        elif meant := near_miss(name, ("opponent", "render_mode")):
             raise KrigAttributeError(
                 f"setting {brief(name)} would do nothing: did you mean {meant}?"
             )
         else:
             self._extras.setdefault(name, {}).update(zip(rows.tolist(), values, strict=True))
+            if len(rows) == self.num_envs and all(value is values[0] for value in values):
+                del self._extras[name]
+                setattr(self, name, values[0])
 
     def _call_each(self, name: str, rows: Ints, *args: Any, **more: Any) -> list[Any]:
         if name == "action_masks":

@@ -49,6 +49,7 @@ DEFAULTS: EnvKeywords = {
     "reveal": False,
 }
 KEYWORDS = (*DEFAULTS, *RULE_NAMES)
+SETTINGS = (*KEYWORDS, "rules", "sight", "max_episode_steps", "opponent")  # an env's attributes
 
 
 def with_id(id: str, keywords: EnvKeywords) -> EnvKeywords:
@@ -91,7 +92,7 @@ def check_options(options: object, ours: tuple[str, ...]) -> Mapping[str, Any]:
     for name in options:
         if meant := near_miss(name, ours):
             raise KrigValueError(f"there is no reset option {brief(name)}: did you mean {meant!r}?")
-        if name not in ours and name in (*KEYWORDS, "opponent", "seed", "shuffle"):
+        if name not in ours and name in (*SETTINGS, "opponents", "policies", "seed", "shuffle"):
             raise KrigValueError(
                 f"{name} is no reset option, and would do nothing: use {', '.join(ours)}"
             )

@@ -35,6 +35,10 @@ class KrigSeatsEnv(Batch):
         self._active: Bools = np.zeros(self._shape, bool)
         self._ends: Ints = np.zeros(self._shape, np.int8)
 
+    @property
+    def unwrapped(self) -> "KrigSeatsEnv":
+        return self
+
     def reset(
         self, *, seed: Seeds = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:

@@ -113,5 +113,6 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         if self._mode == "human":  # imagined games are not for the window
             keywords["render_mode"] = None
         copies = KrigVectorEnv(n, **keywords)
+        copies._note_spec("Krig-v0", keywords, self.opponent)
         copies._take_over(self, seed)
         return copies

@@ -1,5 +1,6 @@
 """`simple_policy`: a policy written for one game at a time, in real cards."""
 
+import copy
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
@@ -141,15 +142,17 @@ Choice = Callable[[View], int | Sequence[float]]
 class SimplePolicy:
     """A function of a `View`, as a policy. It is asked only where there is a choice to make."""
 
-    def __init__(self, function: Choice, memory: bool, rules: Rules | None = None) -> None:
+    def __init__(self, function: Choice, memory: bool) -> None:
         if not callable(function):
             raise KrigTypeError(f"simple_policy takes a function of a view, not {brief(function)}")
         update_wrapper(self, function, ("__name__", "__doc__"), ())
-        self.function, self._rules = function, rules or Rules(variant="choose")
+        self.function, self._rules = function, Rules(variant="choose")
         self.observation = "memory" if true_or_false("memory", memory) else "table"
 
     def for_rules(self, rules: Rules) -> "SimplePolicy":
-        return SimplePolicy(self.function, self.observation == "memory", rules)
+        bound = copy.copy(self)
+        bound._rules = rules
+        return bound
 
     def __call__(self, observations: Floats, masks: Bools) -> Ints | Floats:
         rules, seen, held = self._rules, np.asarray(observations), np.sum(masks, axis=-1)
