@@ -23,7 +23,7 @@ from krig_env.view.table import Rows, Tabulated
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
 EXPLOIT_STEPS = 16_000_000
 WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
-REPLY = TrainConfig(width=128, n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.001)
+REPLY = TrainConfig(n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.001)
 Progress = Callable[[str, int, int], None]
 
 
