@@ -1,6 +1,7 @@
 """`Network`, weights files, and the champion."""
 
 import copy
+import hashlib
 import json
 import pickle
 import shutil
