@@ -139,6 +139,7 @@ def test_a_training_can_start_from_a_network(saved):
     start = load_policy(saved)
     begun = train(replace(TINY, start=saved, learning_rate=1e-9)).policy
     np.testing.assert_allclose(begun.layers[1][0], start.layers[1][0], atol=1e-6)
+    np.testing.assert_allclose(begun.critic[1][0], start.critic[1][0], atol=1e-6)
     with pytest.raises(KrigError, match="start needs observation=odds"):
         train(replace(TINY, start=start, observation="table"))
 

@@ -16,6 +16,7 @@ from krig_env.formats.weights import read_weights, write_weights
 from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
 from krig_env.rules import Rules
 
+Layers = Sequence[tuple[ArrayLike, ArrayLike | None]]
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda x: np.maximum(x, 0, out=x),
     "tanh": lambda x: np.tanh(x, out=x),
@@ -32,12 +33,13 @@ class Network(Rater):
     copied. `env` is the env that the network learned in, or its id. A `deterministic` network lays
     its likeliest slot, and any other samples one. A `masked` network never picks an empty slot.
     With `epsilon` the outputs are action values, and sampling is epsilon-greedy. `normalization`
-    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped.
+    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped. A `critic`
+    is the layers of its value network: they play no part, but a training can start from them.
     """
 
     def __init__(
         self,
-        layers: Sequence[tuple[ArrayLike, ArrayLike | None]],
+        layers: Layers,
         activation: str,
         env: object = "KrigChoose-v1",
         *,
@@ -45,6 +47,7 @@ class Network(Rater):
         masked: bool = False,
         epsilon: float | None = None,
         normalization: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+        critic: Layers | None = None,
     ) -> None:
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = _checked_layers(layers)
@@ -52,6 +55,9 @@ class Network(Rater):
         scaling = None if normalization is None else _checked_normalization(normalization, inputs)
         super().__init__(setting_of(env), deterministic, masked, epsilon, scaling)
         self._check_fit("the network", (inputs,), outputs)
+        self.critic = [] if critic is None else _checked_layers(critic)
+        if self.critic and (self.critic[0][0].shape[1], len(self.critic[-1][1])) != (inputs, 1):
+            raise KrigValueError(f"critic must have {inputs} inputs and one output")
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         values = self._inputs(observations, self.layers[0][0].shape[1])
@@ -65,8 +71,9 @@ class Network(Rater):
     def save(self, path: Where) -> None:
         """Write a weights file, which `load_policy` reads and every command takes."""
         tensors = {} if self.normalization is None else self.normalization._asdict()
-        for depth, (weight, bias) in enumerate(self.layers):
-            tensors |= {f"{depth}.weight": weight, f"{depth}.bias": bias}
+        for part, layers in (("", self.layers), ("critic.", self.critic)):
+            for depth, (weight, bias) in enumerate(layers):
+                tensors |= {f"{part}{depth}.weight": weight, f"{part}{depth}.bias": bias}
         about = {"rules": asdict(self.rules)} | {name: getattr(self, name) for name in AS_JSON}
         words = {"observation": self.observation, "activation": self.activation}
         write_weights(path, tensors, words | {k: json.dumps(value) for k, value in about.items()})
@@ -84,13 +91,19 @@ def read_network(path: Where) -> Network:
         setting = Setting(Rules(**about.pop("rules")), sight)
         if "mean" in tensors:
             about["normalization"] = [tensors.pop(name) for name in Normalization._fields]
-        depths = range(-(-len(tensors) // 2))
-        layers = [(tensors[f"{depth}.weight"], tensors[f"{depth}.bias"]) for depth in depths]
+        of_critic = sum(name.startswith("critic.") for name in tensors)
+        about["critic"] = _layers_in(tensors, "critic.", of_critic) or None
+        layers = _layers_in(tensors, "", len(tensors) - of_critic)
         return Network(layers, metadata["activation"], setting, **about)
     except KeyError as error:
         raise KrigValueError(f"{path} is damaged: it lacks {error}") from None
     except (TypeError, ValueError) as error:
         raise KrigValueError(f"{path} is damaged: {error}") from None
+
+
+def _layers_in(tensors: dict[str, np.ndarray], part: str, count: int) -> Layers:
+    depths = range(-(-count // 2))
+    return [(tensors[f"{part}{depth}.weight"], tensors[f"{part}{depth}.bias"]) for depth in depths]
 
 
 def _from_json(metadata: dict[str, str], name: str) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from krig_env.checks import brief
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
-from krig_env.policies.network import Network
+from krig_env.policies.network import Layers, Network
 from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class TorchPolicy(Rater):
         # `predict` takes the highest probability, and two logits may round to the same one.
         return chances.distribution.probs if self.deterministic else chances.distribution.logits
 
-    def as_network(self) -> Network:
+    def as_network(self, critic: Layers | None = None) -> Network:
         """The same policy without PyTorch, if it is linear layers with one known activation."""
         import torch
         from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
@@ -152,6 +152,7 @@ class TorchPolicy(Rater):
             masked=self.masked,
             epsilon=self.epsilon,
             normalization=self.normalization,
+            critic=critic,
         )
 
     def save(self, path: Where) -> None:

@@ -21,9 +21,9 @@ from krig_env.view.table import Rows, Tabulated
 
 # The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
-EXPLOIT_STEPS = 16_000_000
+EXPLOIT_STEPS = 12_000_000
 WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
-REPLY = TrainConfig(n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.001)
+REPLY = TrainConfig(n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.0005)
 Progress = Callable[[str, int, int], None]
 
 
@@ -118,7 +118,7 @@ def _champion_for(rules: Rules) -> Network | None:
 
 
 def _train_reply(config: TrainConfig, start: Network | None, progress: Progress) -> Network:
-    """From random weights a reply stays far too weak, and would call a policy unbeatable."""
+    """A reply must start with a trained actor and critic, or it would call a policy unbeatable."""
 
     def learned(config: TrainConfig) -> Network:
         training = Training(config)

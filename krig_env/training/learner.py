@@ -63,7 +63,10 @@ class Training:
         return f"Training({self.steps:,} steps against {name_of(self.config.opponent)})"
 
     def snapshot(self, model: Any) -> Network:
-        return TorchPolicy(model, setting_of(self.league), self.config.deterministic).as_network()
+        from krig_env.training.ppo import linear_layers
+
+        policy = TorchPolicy(model, setting_of(self.league), self.config.deterministic)
+        return policy.as_network([(layer.weight, layer.bias) for layer in linear_layers(model)[1]])
 
     def _start(self) -> Network | None:
         config, start = self.config, resolve(self.config.start)

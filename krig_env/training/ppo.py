@@ -21,8 +21,11 @@ ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
 def new_model(config: TrainConfig, league: League, start: Network | None) -> Any:
-    """A model with random weights, or with those of `start` in its actor."""
-    actor = [len(bias) for _, bias in start.layers[:-1]] if start else [config.width] * 2
+    """A model with random weights, or with those of `start`, and of its critic if it has one."""
+    given = (start.layers, start.critic) if start else ([], [])
+    actor, critic = (
+        [len(b) for _, b in part[:-1]] if part else [config.width] * 2 for part in given
+    )
     names = "n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef"
     with _own_torch(league.first_seed):
         model = algorithm_class(config.algorithm)(
@@ -30,7 +33,7 @@ def new_model(config: TrainConfig, league: League, start: Network | None) -> Any
             league,
             learning_rate=LinearSchedule(config.learning_rate, 0, 1),
             policy_kwargs={
-                "net_arch": {"pi": actor, "vf": [config.width] * 2},
+                "net_arch": {"pi": actor, "vf": critic},
                 "activation_fn": ACTIVATIONS[start.activation if start else "relu"],
             },
             batch_size=config.n_steps,  # SB3 warns of one that does not divide the rollout
@@ -38,10 +41,16 @@ def new_model(config: TrainConfig, league: League, start: Network | None) -> Any
             **{name: getattr(config, name) for name in names},
         )
     model.batch_size = config.batch_size
-    layers = [*model.policy.mlp_extractor.policy_net[::2], model.policy.action_net]
-    for layer, (weight, bias) in zip(layers, start.layers if start else (), strict=False):
-        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    for layers, values in zip(linear_layers(model), given, strict=True):
+        for layer, (weight, bias) in zip(layers, values, strict=False):
+            layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
     return model
+
+
+def linear_layers(model: Any) -> tuple[list[torch.nn.Linear], list[torch.nn.Linear]]:
+    """Those of the actor, and those of the critic."""
+    policy, hidden = model.policy, model.policy.mlp_extractor
+    return [*hidden.policy_net[::2], policy.action_net], [*hidden.value_net[::2], policy.value_net]
 
 
 def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], None]) -> None:
