@@ -4,6 +4,7 @@ A field is left out by holding the first layer's weights for it at zero, in acto
 """
 
 import sys
+from dataclasses import replace
 from statistics import mean
 
 import gymnasium as gym
@@ -12,6 +13,7 @@ import torch
 import krig_env
 from krig_env.cli import Parser, guarded, number
 
+SMALL_AGENT = krig_env.TrainConfig(width=64, batch_size=1024, gae_lambda=0.9)
 GROUPS = ["none", "edges", "matchups", "edges,matchups", "worths", "shares", "next_cards", "habits"]
 
 
@@ -25,7 +27,7 @@ def score_without(columns: list[slice], opponent: str, steps: int, games: int, s
             layer.weight.data *= keep
             layer.weight.register_hook(keep.mul)
 
-    config = krig_env.TrainConfig(opponent=opponent, steps=steps, seed=seed)
+    config = replace(SMALL_AGENT, opponent=opponent, steps=steps, seed=seed)
     agent = krig_env.train(config, progress=blind).policy
     standings = krig_env.tournament(config.rules, [agent, opponent], games=games, seed=seed)
     return standings.scores[0][1] or 0.0

@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import replace
 
+import choices
 import curves
 import features
 import gymnasium as gym
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 import rollout
 import selfplay
+import strength
 import tabular
 import train as train_script
 from conftest import ROOT
@@ -321,3 +323,15 @@ def test_search_finds_the_only_card_that_wins():
     env.reset(seed=0)
     assert rollout.search(env, 3, 4, np.random.default_rng(0)) == 1
     assert run_script(rollout, "--games", 2, "--samples", 1) == 0
+
+
+def test_the_champions_choices_are_counted_and_its_strength_is_plotted(tmp_path, capsys):
+    assert run_script(choices, "--steps", 40) == 0
+    down = next(line for line in capsys.readouterr().out.splitlines() if "face down" in line)
+    lowest, middle, highest = (int(word[:-1]) for word in down.split() if "%" in word)
+    assert lowest + middle + highest == pytest.approx(100, abs=1)
+    assert highest < 33  # it does not throw its best card away
+    report = {"policy": "top", "scores": {"top": 0.5}, "score": 0.4, "exploiter": 0.9}
+    for change, code in (({}, 0), ({"exploiter": None}, 2)):
+        (tmp_path / "top.json").write_text(json.dumps(report | change))
+        assert run_script(strength, tmp_path / "top.json", "--plot", tmp_path / "a.png") == code
