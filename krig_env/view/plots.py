@@ -140,9 +140,9 @@ def strengths(groups: Mapping[str, Mapping[str, tuple[float, float]]]) -> Figure
     axes = figure.subplots()
     for colour, (group, points) in zip(COLOURS, groups.items(), strict=False):
         axes.scatter(*zip(*points.values(), strict=True), color=colour, label=_plain(group))
-        order = sorted(points, key=points.__getitem__)
-        for i, name in enumerate(order):  # neighbours get their names on opposite sides
-            offset: Any = {"xytext": (0, -13 if i % 2 else 6), "textcoords": "offset points"}
+        for name, (x, y) in points.items():  # a name goes below if another point is close above
+            below = any(abs(u - x) < 0.06 and 0 < v - y < 0.05 for u, v in points.values())
+            offset: Any = {"xytext": (0, -13 if below else 6), "textcoords": "offset points"}
             axes.annotate(_plain(name), points[name], ha="center", fontsize=9, **offset)
     title = "Lower right is best: strong, and hard to exploit"
     _style(axes, title, "score against the seven scripts", "score of a reply trained against it")
