@@ -109,7 +109,7 @@ def seats() -> Work:
 def copying(fork: bool) -> Work:
     env: Any = gym.make(TRAINING).unwrapped
     env.reset(seed=0)
-    for _ in range(60):
+    for _ in range(30):
         env.step(0)
 
     def work() -> int:
