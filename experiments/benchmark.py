@@ -208,7 +208,7 @@ def best_rates(works: list[Work], turns: int) -> list[float]:
 
 def start_up(turns: int) -> tuple[float, float]:
     """Seconds for a new process to import, make and step an env: at first, and from then on."""
-    code = "import gymnasium as g; e = g.make('krig_env:KrigChoose-v0'); e.reset(); e.step(0)"
+    code = "import gymnasium as g; e = g.make('krig_env:KrigChoose-v1'); e.reset(); e.step(0)"
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(turns + 1):

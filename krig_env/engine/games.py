@@ -297,7 +297,12 @@ class Games:
             self._one = each, *outputs, *(array.data for array in outputs[2:])
         each, observation, mask, rewards, flags, totals, paid, ends, counts = self._one
         observation, mask = observation.copy(), mask.copy()
-        self._run(each[slot], observation, mask, rewards, flags, totals)
+        if self._seated or (kernel := self._kernel) is None:
+            self._run(each[slot], observation, mask, rewards, flags, totals)
+        else:  # `_run`, spelled out
+            state, setup, notes = self._state, self._setup, self._notes
+            with self._lock:
+                kernel(state, setup, notes, each[slot], observation, mask, rewards, flags, totals)
         return observation, mask, paid[0], ends[3], counts[0], counts[1]
 
     def course(self) -> Iterator[None]:

@@ -79,6 +79,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         with _configured(LOOP_VECTORIZE=0):  # its loops mostly run twice
             _optimize(self)
+            if self.constants:  # they open up more than one pass can find
+                _optimize(self)
 
 
 def _optimize(library: Any) -> None:

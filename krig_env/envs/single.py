@@ -68,8 +68,11 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         observation, mask, reward, end, rounds, wars = self._games.step_one(action)
         if self._mode == "human":
             self._render()
-        if not end:
-            return observation, reward, False, False, self._info(mask, rounds, wars)
+        if not end:  # `_info`, spelled out
+            info = {"action_mask": mask, "rounds": rounds, "wars": wars}
+            if self._numeric:
+                info["is_success"], info["outcome"] = False, 0
+            return observation, reward, False, False, info
         self._running = False
         return observation, reward, end != CAP, end == CAP, self._info(mask, rounds, wars, end)
 

@@ -86,8 +86,9 @@ class KrigVectorEnv(Envs, VectorEnv):
         self, masks: Ints, rounds: Ints, wars: Ints, ends: Ints | None, present: Bools
     ) -> Infos:
         """`_info` for all envs. As under `TimeLimit`, the step limit alone is no ending."""
-        infos: Infos = {"action_mask": masks, "_action_mask": present.copy()}
-        infos |= {
+        infos: Infos = {
+            "action_mask": masks,
+            "_action_mask": present.copy(),
             "rounds": rounds,
             "_rounds": present.copy(),
             "wars": wars,
