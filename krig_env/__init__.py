@@ -27,8 +27,8 @@ from krig_env.study.summary import Summary
 from krig_env.study.tournament import Standings, tournament
 from krig_env.training.config import TrainConfig
 from krig_env.training.evaluate import Report, evaluate
+from krig_env.training.launch import train
 from krig_env.training.learner import Training
-from krig_env.training.train import train
 from krig_env.version import __version__
 
 if TYPE_CHECKING:

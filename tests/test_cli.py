@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shlex
 import signal
 import subprocess
@@ -10,7 +9,7 @@ import sys
 from dataclasses import asdict
 
 import pytest
-from conftest import python
+from conftest import posix, python
 from PIL import Image
 
 import krig_env
@@ -80,6 +79,7 @@ def test_bad_input_gets_one_line_and_exit_code_2(words, cause, refused):
     assert cause in refused(*shlex.split(words))
 
 
+@posix
 def test_ctrl_c_prints_a_partial_result():
     simulate(Rules(), games=1)  # compiles
     code = (
@@ -123,10 +123,11 @@ def test_replay_steps_through_or_writes_a_gif(krig, tmp_path):
 
 
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+@posix
 def test_in_a_terminal_colour_obeys_no_color_and_ctrl_c_leaves_cleanly(
     variables, coloured, tmp_path
 ):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     words = [
         sys.executable,
         "-m",

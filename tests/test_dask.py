@@ -9,7 +9,7 @@ import sys
 from dataclasses import asdict
 
 import pytest
-from conftest import python
+from conftest import posix, python
 from distributed import Client, LocalCluster
 
 from krig_env import Rules, simulate, tournament
@@ -70,6 +70,7 @@ def test_a_worker_with_another_version_or_none_is_named(version, message, client
     assert f"{worker[0]} {message}" in line
 
 
+@posix
 def test_a_worker_killed_half_way_changes_nothing(client):
     games, killed = 3_000_000, []
     victim = next(iter(client.run(os.getpid).values()))

@@ -8,14 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import python
+from conftest import posix, python
 
 from krig_env import Rules, simulate
 from krig_env.errors import KrigRuntimeError, KrigTypeError, KrigValueError
 from krig_env.formats.records import load_record
 from krig_env.view.shell import command
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
 KRIG = sys.executable, "-m", "krig_env"
 TINY = "--ranks", "3", "--suits", "2", "--seed", "1"
 

@@ -12,6 +12,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
+from conftest import posix
 
 from krig_env import Rules, play, simulate
 from krig_env.engine import OUTCOME, finish, series
@@ -167,6 +168,7 @@ def test_a_worker_with_another_build_refuses(monkeypatch):
 
 
 @pytest.mark.parametrize("call", [play, partial(simulate, games=9)])
+@posix
 def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
     """The kernel finishes none of its games, so it was stopped and did not run to the cap."""
     rules = Rules(variant="choose", pickup="winner_first", max_rounds=10**9)

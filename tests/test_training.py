@@ -209,7 +209,7 @@ def test_ctrl_c_keeps_the_model_and_the_printed_command_goes_on(tmp_path, monkey
 
 def test_a_running_training_keeps_others_out_and_resumes_after_a_kill(tmp_path, refused):
     code = (
-        "import selfplay, krig_env.training.train as t; t.CHECKPOINT_SECONDS = 0; selfplay.main()"
+        "import selfplay, krig_env.training.launch as t; t.CHECKPOINT_SECONDS = 0; selfplay.main()"
     )
     words = [sys.executable, "-c", code, "--out", tmp_path, "--steps", "1e9", *QUICK]
     with subprocess.Popen(words, cwd=ROOT / "experiments", stderr=subprocess.DEVNULL) as process:

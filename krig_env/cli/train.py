@@ -15,8 +15,8 @@ from krig_env.formats import runs
 from krig_env.intervals import score_text
 from krig_env.rules import RULE_NAMES
 from krig_env.training.config import SETTINGS, TrainConfig
+from krig_env.training.launch import train
 from krig_env.training.learner import Training
-from krig_env.training.train import train
 from krig_env.view.shell import command
 
 
