@@ -170,3 +170,10 @@ def test_an_endless_game_is_called_so_in_json_and_in_its_replay(krig, tmp_path):
 def test_flags_that_change_nothing_get_a_note(krig):
     code, _, err = krig("simulate", "--games", 9, "--policies", "striker", "top", "--shuffle")
     assert (code, "--variant choose" in err, "--deal" in err) == (0, True, True)
+
+
+@posix
+def test_a_printed_command_names_a_krig_that_is_not_on_the_path(krig, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.argv", ["my venv/bin/krig"])
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "  'my venv/bin/krig' play --watch" in krig("simulate", "--games", 9)[1]

@@ -3,11 +3,17 @@
 import os
 import re
 import shlex
+import shutil
+import sys
 from os import PathLike
+from pathlib import Path
 
 
 def command(*words: str | int | PathLike[str]) -> str:
     """The words on one line, each quoted if it must be. Give a file's name as a `Path`."""
+    program = sys.argv[0] if sys.argv else ""
+    if words[:1] == ("krig",) and Path(program).stem == "krig" and not shutil.which("krig"):
+        words = program, *words[1:]  # as after `make train`, whose `krig` is not on the path
     return " ".join(map(_quoted, words))
 
 
