@@ -59,7 +59,7 @@ class Games:
         max_layers: int = 0,
     ) -> None:
         self.rules, self.deal, self.shuffle = rules, deal, shuffle
-        self.watched, self.sight, self.max_layers = watched, sight, max_layers
+        self.watched, self.sight = watched, sight
         self._widths = {kind: width(rules, kind) for kind in OBSERVATIONS}
         self._setup = setup = make_setup(rules, deal, shuffle)
         setup["watched"], setup["max_layers"] = watched, max_layers

@@ -12,7 +12,7 @@ from gymnasium.spaces import Discrete, Space
 from krig_env.checks import brief, is_list, whole, whole_numbers
 from krig_env.engine import MAX_GAMES, Bools, Ints, Step
 from krig_env.envs.adapter import Adapter
-from krig_env.envs.keywords import SETTINGS, check_options, near_miss
+from krig_env.envs.keywords import SETTINGS, near_miss
 from krig_env.envs.seeding import Seeds
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policies
@@ -46,7 +46,7 @@ class Batch(Adapter):
     def _reset(self, seed: Seeds, options: Mapping[str, Any] | None) -> Bools:
         """Deal all games, or those of `reset_mask`. Returns which."""
         deal, size = self._given_deal(options, RESET_OPTIONS), len(self._games)
-        chosen = check_options(options, RESET_OPTIONS).get("reset_mask", np.ones(size, bool))
+        chosen = (options or {}).get("reset_mask", np.ones(size, bool))
         if not is_list(chosen) or (chosen := np.array(chosen)).dtype != bool:
             raise KrigTypeError(f"reset_mask must be an array of bools, not {brief(chosen)}")
         if chosen.shape != (size,) or not chosen.any():

@@ -1,6 +1,5 @@
 """The native Stable-Baselines3 `VecEnv`."""
 
-import os
 import time
 from typing import Any, Unpack
 
@@ -15,6 +14,7 @@ from krig_env.envs.batch import Envs
 from krig_env.envs.keywords import EnvKeywords, with_id
 from krig_env.errors import KrigValueError
 from krig_env.policies.contract import Policies
+from krig_env.policies.names import is_name
 from krig_env.rules import Rules
 
 
@@ -36,9 +36,7 @@ class KrigVecEnv(Envs, VecEnv):
         **keywords: Unpack[EnvKeywords],
     ) -> None:
         keywords, rows = with_id(id, keywords), whole("num_envs", num_envs, 1, MAX_GAMES)
-        every_seat = (
-            isinstance(opponent, str) and opponent == "self" and not os.path.exists("self/run.json")
-        )
+        every_seat = is_name(opponent, "self")
         seats = Rules(players=keywords.get("players", 2)).players if every_seat else 1
         if rows % seats:
             raise KrigValueError(
