@@ -19,10 +19,12 @@ def main() -> None:
     add("--steps", type=number, default=1000, help=f"of each of {GAMES} games (default: 1,000)")
     flags = parser.parse_args()
     policy = krig_env.load_policy(flags.policy, deterministic=False)
-    envs = gym.make_vec("KrigChoose-v1", GAMES, opponent=flags.opponent)
+    if policy.observation not in ("odds", "outlook") or not policy.sort_hand:
+        parser.error("the policy must have been trained on a sorted hand, and odds or outlook")
+    envs = gym.make_vec(
+        "KrigChoose-v1", GAMES, opponent=flags.opponent, observation=policy.observation
+    )
     fields, dice = envs.get_attr("observation_fields")[0], np.random.default_rng(0)  # type: ignore[attr-defined]
-    if (policy.observation, policy.sort_hand) != ("odds", True):
-        parser.error("the policy must have been trained on KrigChoose-v1")
     policy.check_rules(krig_env.Rules(variant="choose"))
     (observations, info), steps = envs.reset(seed=0), []
     for _ in range(max(flags.steps, 1)):

@@ -181,6 +181,61 @@ def test_edges_tell_the_lowest_card_from_the_highest_in_a_shuffled_hand():
     assert seen[where["edges"]].tolist() == [1, 0, -1, 0, 0, 0]
 
 
+def test_a_streak_grows_until_its_habit_is_broken_once():
+    deal = [[9, 5, 2, 13, 12, 11, 3, 3], [4] * 4 + [6] * 4]
+    env = gym.make("KrigChoose-v0", observation="outlook", deal=deal)
+    env.reset(seed=0)
+    streaks = [env.step(slot)[0][env.observation_fields["streaks"]][:3] for slot in (0, 0, 0, 2, 0)]
+    assert streaks[1] == pytest.approx([1 - 0.94**2, 1 - 0.94**2, 0], abs=1e-6)  # top and highest
+    assert not np.any(streaks[3:])
+
+
+def outlook_of(worlds):
+    """Some fields of seat 0's outlook, from each world's real cards. Worlds are the last axis."""
+    state, seats = worlds._games._state, range(worlds.rules.players)
+    cards = np.take_along_axis(state["cards"], (state["top"][..., None] + np.arange(52)) % 64, 2)
+    piles = [(cards[:, seat, : state["count"][0, seat]] - 1) / 13 for seat in seats]
+    hands = [piles[seat][:, : state["hand"][0, seat]] for seat in seats]
+    nexts = [piles[seat][:, state["hand"][0, seat] :][:, :3] for seat in seats]
+    shares = [(pile[..., None] == np.arange(1, 14) / 13).sum(1) / 4 for pile in piles]
+    own = [*np.sort(hands[0][0]), -1, -1][:3]
+
+    def spread(hand):
+        high, low = hand.max(1), hand.min(1)
+        return [high, high**6, low, low**6, (hand**6).sum(1) / 3]
+
+    def ties(hand):
+        return [[hand.min(1) == card, (hand == card).mean(1), hand.max(1) == card] for card in own]
+
+    return {
+        "leads": (shares[0] - np.mean(shares[1:], axis=0)).T,
+        "next_hands": [*map(spread, nexts)],
+        "other_hands": [*map(spread, hands[1:])],
+        "ties": [*map(ties, hands[1:])],
+        "next_edges": [np.sign(nexts[0].max(1) - hand.max(1)) for hand in nexts[1:]],
+    }
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_the_outlook_is_the_mean_over_the_worlds_that_a_seat_cannot_tell_apart(players):
+    """Within five standard errors of the worlds' mean, as some thousand numbers are compared. While
+    cards are unknown, which is in the first pass here, only `leads` is more than an estimate."""
+    env = gym.make("KrigChoose-v1", observation="outlook", players=players, face_down=0).unwrapped
+    checked = Counter()
+    for seed in range(3):
+        seen = env.reset(seed=seed)[0]
+        for step in range(36):
+            if step % 2 and min(map(len, env._games.piles())) >= 6:
+                for name, worlds in outlook_of(env.fork(2000, step)).items():
+                    if step > 26 or name == "leads":
+                        miss = seen[env.observation_fields[name]] - np.mean(worlds, -1).ravel()
+                        error = np.std(worlds, -1).ravel() / np.sqrt(2000)
+                        assert (abs(miss) <= 5 * error + 1e-6).all(), name
+                        checked[name] += 1
+            seen = env.step(0)[0]
+    assert checked["ties"] >= 5
+
+
 def test_memory_holds_what_was_seen():
     deal = [[9, 2, 14, 8, 8, 8], [9, 3, 5, 10, 4, 4]]
     env = gym.make("KrigChoose-v0", observation="memory", deal=deal)

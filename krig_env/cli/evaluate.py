@@ -8,14 +8,14 @@ from krig_env.cli.output import print_json, progress_bar
 from krig_env.policies.names import resolve
 from krig_env.rules import RULE_NAMES
 from krig_env.study.cluster import placement
-from krig_env.training.evaluate import EXPLOIT_STEPS, evaluate, rules_for
+from krig_env.training.evaluate import evaluate, rules_for
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", metavar="POLICY", help="a script, champion, a weights file or a run's folder")
     add("--exploit", action="store_true", help="also train a reply against it (needs PyTorch)")
-    text = f"that reply's training (default: {EXPLOIT_STEPS:,})"
+    text = "that reply's training (default: about two minutes' worth)"
     add("--exploit-steps", type=shared.number, metavar="N", help=text)
     shared.add_batch_flags(parser, 4000, "games against each opponent", seed=0)
     shared.add_rule_flags(parser, variant="choose")
@@ -41,7 +41,7 @@ def main(flags: argparse.Namespace) -> None:
             flags.games,
             flags.seed,
             flags.exploit or steps is not None,
-            exploit_steps=EXPLOIT_STEPS if steps is None else steps,
+            exploit_steps=steps,
             progress=progress,
             **place,
         )

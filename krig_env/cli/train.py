@@ -1,4 +1,4 @@
-"""Train an agent with PPO, save it and score it."""
+"""Train an agent, save it and score it."""
 
 import argparse
 import sys
@@ -30,11 +30,9 @@ def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
     text = "Three defaults are for a fixed opponent, for self and for pool."
     add = parser.add_argument_group("settings", text).add_argument
     for name, about in SETTINGS.items():
-        kind, defaults = about["kind"], [*about["defaults"].values()]
-        shown = [f"{value:,}" if type(value) is int else str(value) for value in defaults]
-        text = (
-            f"{about['meaning']} (default: {' / '.join(shown) if len({*shown}) > 1 else shown[0]})"
-        )
+        kind, (usual, ahead) = about["kind"], map(_listed, about["defaults"])
+        ahead = f"; with --lookahead {ahead}" * (ahead != usual)
+        text = f"{about['meaning']} (default: {usual}{ahead})"
         how: dict[str, Any]
         if kind is bool:
             how = {"action": argparse.BooleanOptionalAction}
@@ -45,6 +43,11 @@ def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
         add("--" + name.replace("_", "-"), help=text, **how)
     shared.add_rule_flags(parser, variant="choose")
     parser.set_defaults(stem=Path("runs", stem), **dict.fromkeys(RULE_NAMES))  # None: not given
+
+
+def _listed(defaults: dict[str, Any]) -> str:
+    shown = [f"{value:,}" if type(value) is int else str(value) for value in defaults.values()]
+    return " / ".join(shown) if len({*shown}) > 1 else shown[0]
 
 
 def main(flags: argparse.Namespace) -> int:

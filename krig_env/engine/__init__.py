@@ -1,11 +1,13 @@
 """The compiled game. This file is its one face: nothing outside reads its records."""
 
+from krig_env.engine.ahead import Branches, Lookahead
 from krig_env.engine.cache import FINGERPRINT
 from krig_env.engine.callers import Caller, Player
 from krig_env.engine.games import MAX_GAMES, Games, Step
 from krig_env.engine.jit import before_compiling
 from krig_env.engine.numbering import Numbering
 from krig_env.engine.observe import OBSERVATIONS, Sight, fields, lows, width
+from krig_env.engine.overview import overview_width
 from krig_env.engine.scripts import SCRIPTS
 from krig_env.engine.series import OUTCOME, outcomes_of, play_orders, play_series
 from krig_env.engine.state import (
@@ -39,10 +41,12 @@ __all__ = [
     "SCRIPTS",
     "WON",
     "Bools",
+    "Branches",
     "Caller",
     "Floats",
     "Games",
     "Ints",
+    "Lookahead",
     "Nodes",
     "Numbering",
     "Player",
@@ -55,6 +59,7 @@ __all__ = [
     "fields",
     "lows",
     "outcomes_of",
+    "overview_width",
     "play_orders",
     "play_series",
     "width",

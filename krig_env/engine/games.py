@@ -228,23 +228,31 @@ class Games:
         observations, masks = self.observe(seat, sight, rows)
         lays = self._state["laying"][rows] >> seat & 1 == 1
         answer = caller.ask(observations, masks.view(bool), state, seat, lays)
+        self._take(seat, rows, sight.sort_hand, answer)
+        return asked, state
+
+    def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Ints | Floats) -> None:
         both = (answer, NO_CHANCES) if answer.ndim == 1 else (np.zeros(len(rows), np.int64), answer)
         with self._lock:
-            kernels.set_slots(
-                self._state, self._setup, None, rows, seat, int(sight.sort_hand), *both
-            )
-        return asked, state
+            kernels.set_slots(self._state, self._setup, None, rows, seat, int(sort_hand), *both)
 
     def _run(self, *arrays: Any) -> int:
         """The one step. It gets the slots and the outputs of `step_games`."""
         if self._seated:
             self._ask()
+        return self._lay(*arrays)
+
+    def _lay(self, slots: Ints, *outputs: Any) -> int:
         with self._lock:
+            arrays = *self._arrays, slots, *outputs
             if self._kernel is None:
-                fixes = self.watched and len(self) >= WORTH_FIXING and is_usual(self.rules)
-                fixed = WORDS_AND_SIGHT if fixes else ()
-                self._kernel = kernels.step_games.unchecked(*self._arrays, *arrays, fixed=fixed)
-            return self._kernel(self._state, self._setup, self._notes, *arrays)
+                self._kernel = kernels.step_games.unchecked(*arrays, fixed=self._fixed)
+            return self._kernel(*arrays)
+
+    @property
+    def _fixed(self) -> Sequence[str]:
+        fixes = self.watched and len(self) >= WORTH_FIXING and is_usual(self.rules)
+        return WORDS_AND_SIGHT if fixes else ()
 
     def _outputs(self) -> tuple[Floats, Ints, Floats, Ints, Ints]:
         rows = len(self) * self.watched

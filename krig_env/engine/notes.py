@@ -102,7 +102,7 @@ def forget(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
             notes.cells[seat, place] = notes.table[place] = 0
     for card in range(CARD_VALUES):
         notes.unseen[card] = rules.deck.copies[card]
-    notes.looked, notes.muddled, notes.news = 0, 0, True
+    notes.looked, notes.muddled, notes.broken, notes.news = 0, 0, 0, True
     note_hand(game, rules, notes, observer)
 
 
@@ -214,6 +214,15 @@ def note_habit(
     notes.doubt[seat, LAYS_TOP] += DOUBT_RATE * (not_top - notes.doubt[seat, LAYS_TOP])
     notes.doubt[seat, LAYS_HIGHEST] += DOUBT_RATE * (not_highest - notes.doubt[seat, LAYS_HIGHEST])
     notes.doubt[seat, LAYS_LOWEST] += DOUBT_RATE * (not_lowest - notes.doubt[seat, LAYS_LOWEST])
+    against = not_top << LAYS_TOP | not_highest << LAYS_HIGHEST | not_lowest << LAYS_LOWEST
+    notes.broken |= against << 3 * seat
+
+
+@inline
+def streak(notes: Notes, seat: int, habit: int) -> float:
+    """From 0 toward 1 while a seat keeps to a habit, and 0 for good once it has broken it."""
+    kept = not has(notes.broken, 3 * seat + habit)
+    return kept * max(1 - notes.doubt[seat, habit] / FIRST_DOUBT, 0.0)
 
 
 @inline

@@ -11,6 +11,7 @@ import numpy as np
 from krig_env.engine.hands import AS_HELD, extremes, shown_order, slot_at
 from krig_env.engine.jit import compiled, inline
 from krig_env.engine.odds import height, write_memory, write_odds
+from krig_env.engine.outlook import SPREAD, write_outlook
 from krig_env.engine.state import (
     CHOOSE,
     SIDE_PILE,
@@ -27,8 +28,8 @@ from krig_env.engine.state import (
 )
 from krig_env.rules import Rules
 
-OBSERVATIONS = ("table", "memory", "full", "odds")
-TABLE, MEMORY, FULL, ODDS = range(4)
+OBSERVATIONS = ("table", "memory", "full", "odds", "outlook")
+TABLE, MEMORY, FULL, ODDS, OUTLOOK = range(5)
 DEEPEST = 4  # deeper wars look the same
 
 
@@ -65,9 +66,16 @@ def fields(rules: Rules, observation: str) -> dict[str, slice]:
     matchups = {"matchups": (seats - 1) * hand * hand}
     if observation == "memory":
         sizes |= {"known": seats * rules.all_ranks, "unseen": rules.all_ranks} | ahead | matchups
-    if observation == "odds":
+    if observation in ("odds", "outlook"):
         sizes |= {"shares": seats, "worths": seats * hand} | ahead | matchups
         sizes |= {"edges": (seats - 1) * hand * 3}
+    if observation == "outlook":
+        others = (seats - 1) * choose
+        sizes |= {"leads": rules.all_ranks, "stake": 1, "shortages": seats}
+        sizes |= {"streaks": 3 * seats * choose}
+        sizes |= {"next_hands": SPREAD * seats * choose, "other_hands": SPREAD * others}
+        sizes |= {"spare_cards": others, "ties": others * hand * 3}
+        sizes |= {"next_edges": others, "tie_edges": others * hand}
     if observation == "full":
         sizes |= {"cards": seats * deck, "table": deck, "table_seats": deck, "table_layers": deck}
         sizes |= matchups
@@ -86,7 +94,7 @@ def width(rules: Rules, observation: str) -> int:
 def lows(rules: Rules, observation: str) -> Floats:
     """The least value at each place of an observation. The greatest is 1."""
     low, where = np.zeros(width(rules, observation), np.float32), fields(rules, observation)
-    for name in where.keys() & {"matchups", "edges"}:
+    for name in where.keys() & {"matchups", "edges", "leads", "next_edges", "tie_edges"}:
         low[where[name]] = -1
     return low
 
@@ -97,8 +105,10 @@ def observe(
 ) -> None:
     order = shown_order(game, rules, seat, sort_hand)
     at = write_table(game, rules, seat, order, out)
-    if notes is not None and kind == ODDS:
-        write_odds(game, rules, notes[seat], seat, order, out[at:])
+    if notes is not None and kind >= ODDS:
+        at += write_odds(game, rules, notes[seat], seat, order, out[at:])
+        if kind == OUTLOOK:
+            write_outlook(game, rules, notes[seat], seat, order, out[at:])
     elif notes is not None and kind == MEMORY:
         write_memory(game, rules, notes[seat], seat, order, out[at:])
     elif kind == FULL:

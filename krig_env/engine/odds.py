@@ -38,26 +38,30 @@ def write_memory(
 @inline
 def write_odds(
     game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
-) -> None:
+) -> int:
     seats = players(game, rules)
     for i in range(seats):
         seat = clockwise(game, rules, observer, i)
         share = notes.worth[seat] + notes.unseen_worth * (game.count[seat] - notes.known[seat])
         out[i] = min(max(share * rules.deck.per_worth, 0.0), 1.0)
-    write_ahead(game, rules, notes, observer, order, out[seats:], True)
+    return seats + write_ahead(game, rules, notes, observer, order, out[seats:], True)
 
 
 @inline
 def write_ahead(
     game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats, odds: bool
-) -> None:
-    """`next_cards`, `habits` and `matchups`. For "odds", `worths` before and `edges` after them."""
+) -> int:
+    """`next_cards`, `habits` and `matchups`. For "odds", `worths` before and `edges` after them.
+
+    Returns how many numbers that was.
+    """
     seats, hand, choose = players(game, rules), rules.hand, rules.variant == CHOOSE
     ahead = seats * hand * (odds and choose)
     habits = ahead + 2 * hand * seats
     matchups = habits + 3 * seats
     edges = matchups + (seats - 1) * hand * hand
-    for i in range(edges + 3 * (seats - 1) * hand * odds if choose else habits):
+    size = edges + 3 * (seats - 1) * hand * odds if choose else habits
+    for i in range(size):
         out[i] = 0
     own = scratch(MAX_HAND, np.int64)
     for slot in range(hand * choose):
@@ -77,6 +81,7 @@ def write_ahead(
         if i and game.hand[seat]:
             at = i * hand, matchups + (i - 1) * hand * hand, edges + (i - 1) * hand * 3
             write_matchups(game, rules, notes, seat, own, odds, at, out)
+    return size
 
 
 @inline

@@ -79,6 +79,7 @@ class Notes:
     unseen_card: Annotated[float, "f8"]
     known: Annotated[Ints, "i2", "seats"]  # how many cards a seat is known to hold
     doubt: Annotated[Floats, "f4", "seats", 3]  # of each habit
+    broken: Annotated[int, "i4"]  # habits that were ever gone against: bit 3 * seat + habit
     looked: Annotated[int, "i4"]  # cards of its own hand that it has looked at
     muddled: Annotated[int, "i4"]  # seats whose hand may hold cards of other lots than it seems
     cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`

@@ -17,7 +17,7 @@ RENDER_MODES = ("human", "ansi", "rgb_array")
 class EnvKeywords(RuleKeywords, total=False):
     """The rules, and these. docs/environments.md explains each."""
 
-    observation: str  # "table", "memory", "odds" or "full"
+    observation: str  # "table", "memory", "odds", "outlook" or "full"
     sort_hand: bool
     numeric_info: bool
     reward: str  # "win" or "shaped"

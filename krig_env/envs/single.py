@@ -28,7 +28,8 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
     Keywords, besides the fields of `Rules`:
         opponent: a policy's name or path, a function of (observations, masks), or one for each
             other seat.
-        observation: "table" (what a player sees), "memory" or "odds" (and remembers), or "full".
+        observation: "table" (what a player sees); "memory", "odds" or "outlook" (and remembers);
+            or "full".
         sort_hand: show and take the slots from the lowest card to the highest.
         numeric_info: in every `info`, `is_success` and `outcome` (0 playing, 1 won, 2 lost, 3 draw,
             4 cap), and no `end`.

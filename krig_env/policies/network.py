@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from krig_env.checks import brief, is_list, one_of, true_or_false
-from krig_env.engine import OBSERVATIONS, Sight
+from krig_env.engine import OBSERVATIONS, Sight, overview_width
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats.weights import read_weights, write_weights
@@ -34,7 +34,8 @@ class Network(Rater):
     its likeliest slot, and any other samples one. A `masked` network never picks an empty slot.
     With `epsilon` the outputs are action values, and sampling is epsilon-greedy. `normalization`
     is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped. A `critic`
-    is the layers of its value network: they play no part, but a training can start from them.
+    is the layers of its value network: they play no part, but a training can start from them. So
+    can one with lookahead from a `seeing_critic`, which such a training has made.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Network(Rater):
         epsilon: float | None = None,
         normalization: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
         critic: Layers | None = None,
+        seeing_critic: Layers | None = None,
     ) -> None:
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = _checked_layers(layers)
@@ -55,9 +57,10 @@ class Network(Rater):
         scaling = None if normalization is None else _checked_normalization(normalization, inputs)
         super().__init__(setting_of(env), deterministic, masked, epsilon, scaling)
         self._check_fit("the network", (inputs,), outputs)
-        self.critic = [] if critic is None else _checked_layers(critic)
-        if self.critic and (self.critic[0][0].shape[1], len(self.critic[-1][1])) != (inputs, 1):
-            raise KrigValueError(f"critic must have {inputs} inputs and one output")
+        self.critic = _checked_critic("critic", critic, inputs)
+        self.seeing_critic = _checked_critic(
+            "seeing_critic", seeing_critic, overview_width(self.rules)
+        )
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         values = self._inputs(observations, self.layers[0][0].shape[1])
@@ -71,7 +74,8 @@ class Network(Rater):
     def save(self, path: Where) -> None:
         """Write a weights file, which `load_policy` reads and every command takes."""
         tensors = {} if self.normalization is None else self.normalization._asdict()
-        for part, layers in (("", self.layers), ("critic.", self.critic)):
+        parts = {"": self.layers} | {f"{name}.": getattr(self, name) for name in CRITICS}
+        for part, layers in parts.items():
             for depth, (weight, bias) in enumerate(layers):
                 tensors |= {f"{part}{depth}.weight": weight, f"{part}{depth}.bias": bias}
         about = {"rules": asdict(self.rules)} | {name: getattr(self, name) for name in AS_JSON}
@@ -80,6 +84,7 @@ class Network(Rater):
 
 
 AS_JSON = ("sort_hand", "deterministic", "masked", "epsilon")  # metadata holds only text
+CRITICS = ("critic", "seeing_critic")
 
 
 def read_network(path: Where) -> Network:
@@ -91,9 +96,9 @@ def read_network(path: Where) -> Network:
         setting = Setting(Rules(**about.pop("rules")), sight)
         if "mean" in tensors:
             about["normalization"] = [tensors.pop(name) for name in Normalization._fields]
-        of_critic = sum(name.startswith("critic.") for name in tensors)
-        about["critic"] = _layers_in(tensors, "critic.", of_critic) or None
-        layers = _layers_in(tensors, "", len(tensors) - of_critic)
+        counts = {part: sum(name.startswith(f"{part}.") for name in tensors) for part in CRITICS}
+        about |= {part: _layers_in(tensors, f"{part}.", n) or None for part, n in counts.items()}
+        layers = _layers_in(tensors, "", len(tensors) - sum(counts.values()))
         return Network(layers, metadata["activation"], setting, **about)
     except KeyError as error:
         raise KrigValueError(f"{path} is damaged: it lacks {error}") from None
@@ -147,6 +152,13 @@ def _checked_layers(layers: Any) -> list[tuple[np.ndarray, np.ndarray]]:
                 f"shape (outputs,), not {weight.shape} and {bias.shape}"
             )
         checked.append((weight, bias))
+    return checked
+
+
+def _checked_critic(name: str, layers: Any, inputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    checked = [] if layers is None else _checked_layers(layers)
+    if checked and (checked[0][0].shape[1], len(checked[-1][1])) != (inputs, 1):
+        raise KrigValueError(f"{name} must have {inputs} inputs and one output")
     return checked
 
 

@@ -117,7 +117,7 @@ class TorchPolicy(Rater):
         # `predict` takes the highest probability, and two logits may round to the same one.
         return chances.distribution.probs if self.deterministic else chances.distribution.logits
 
-    def as_network(self, critic: Layers | None = None) -> Network:
+    def as_network(self, critic: Layers | None = None, seeing: Layers | None = None) -> Network:
         """The same policy without PyTorch, if it is linear layers with one known activation."""
         import torch
         from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
@@ -153,6 +153,7 @@ class TorchPolicy(Rater):
             epsilon=self.epsilon,
             normalization=self.normalization,
             critic=critic,
+            seeing_critic=seeing,
         )
 
     def save(self, path: Where) -> None:

@@ -13,7 +13,7 @@ from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats import runs
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, is_name, name_of
+from krig_env.policies.names import CHAMPIONS, is_name, name_of, resolve
 from krig_env.rules import RULE_NAMES, Rules, check_rules
 from krig_env.view.table import short_repr
 
@@ -24,48 +24,77 @@ REWARDS = ("shaped", "win", "success")
 CHOOSE = Rules(variant="choose")
 
 
-def _setting(kind: object, default: Any, meaning: str) -> Any:
-    """`kind` is bool, a range's two ends or the allowed words. A tuple has a default by mode."""
-    by_mode = default if isinstance(default, tuple) else (default,) * len(MODES)
-    about = {"kind": kind, "defaults": dict(zip(MODES, by_mode, strict=True)), "meaning": meaning}
-    return field(default=None if isinstance(default, tuple) else default, metadata=about)
+def _setting(kind: object, default: Any, meaning: str, *, ahead: Any = None) -> Any:
+    """`kind` is bool, a range's two ends or the allowed words. A tuple has a default by mode.
+
+    `ahead` is the default with `lookahead`, where that differs.
+    """
+    defaults = [
+        dict(zip(MODES, one if isinstance(one, tuple) else (one,) * len(MODES), strict=True))
+        for one in (default, default if ahead is None else ahead)
+    ]
+    about = {"kind": kind, "defaults": defaults, "meaning": meaning}
+    varies = isinstance(default, tuple) or ahead is not None
+    return field(default=None if varies else default, metadata=about)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """One training with PPO. `opponent` is any policy, "self" or "pool".
+    """One training, with PPO or `lookahead`. `opponent` is any policy, "self" or "pool".
 
     Where three defaults are listed, they are for a fixed opponent, for "self" and for "pool".
-    `start` is a weights file, a run or a `Network` whose layers the new agent begins with.
+    `start` is a weights file, a run or a `Network` whose layers the new agent begins with, and
+    whose observation is then the default.
     """
 
     opponent: Policy = "top"
     rules: Rules = CHOOSE
     start: Policy | None = None
-    steps: int = _setting((1, 10**12), (3_000_000, 30_000_000, 30_000_000), "steps in all")
+    lookahead: bool = _setting(bool, False, "learn from every pair of slots, in place of PPO")
+    steps: int = _setting(
+        (1, 10**12),
+        (3_000_000, 30_000_000, 30_000_000),
+        "steps in all",
+        ahead=(5_000_000, 12_000_000, 12_000_000),
+    )
     seed: int = _setting((0, MAX_SEED), 0, "names the deals and the first weights")
     algorithm: str = _setting(runs.ALGORITHMS, "PPO", "the class of model.zip")
-    observation: str = _setting(OBSERVATIONS, "odds", "what the agent is shown")
+    observation: str = _setting(OBSERVATIONS, "odds", "what the agent is shown", ahead="outlook")
     sort_hand: bool = _setting(bool, True, "show its hand from lowest to highest")
     reward: str = _setting(REWARDS, "shaped", "success pays for a win alone, as the solver counts")
-    width: int = _setting((1, 4096), 128, "units in each of two hidden layers")
+    width: int = _setting((1, 4096), 128, "units in each hidden layer")
+    depth: int = _setting((1, 8), 2, "hidden layers of the actor", ahead=3)
     deterministic: bool = _setting(bool, (True, False, True), "save it to lay its likeliest slot")
     scripted: float = _setting((0.0, 1.0), (0.0, 0.0, 0.875), "share of steps against the scripts")
     eval_games: int = _setting((2, 10**9), 2000, "final games against each opponent")
-    n_envs: int = _setting((16, 2**16), (256, 1024, 1024), "games side by side")
-    n_steps: int = _setting((2, 4096), 32, "steps of each between two updates")
-    batch_size: int = _setting((2, MAX_ROLLOUT), (512, 2048, 2048), "steps in a minibatch")
-    n_epochs: int = _setting((1, 100), (2, 1, 1), "passes over each step")
+    n_envs: int = _setting((16, 2**16), (256, 1024, 1024), "games side by side", ahead=2048)
+    n_steps: int = _setting((2, 4096), 32, "steps of each between two updates", ahead=12)
+    batch_size: int = _setting(
+        (2, MAX_ROLLOUT), (512, 2048, 2048), "steps in a minibatch", ahead=4096
+    )
+    n_epochs: int = _setting((1, 100), (2, 1, 1), "passes over each step", ahead=1)
     learning_rate: float = _setting((1e-9, 1.0), 0.002, "at first; it falls to 0")
-    gamma: float = _setting((0.0, 1.0), 0.999, "the discount; a lower one hides a game's end")
-    gae_lambda: float = _setting((0.0, 1.0), 0.8, "how far an advantage looks ahead")
-    ent_coef: float = _setting((0.0, 10.0), (0.01, 0.05, 0.02), "the entropy bonus at first")
+    gamma: float = _setting(
+        (0.0, 1.0), 0.999, "the discount; a lower one hides a game's end", ahead=1.0
+    )
+    gae_lambda: float = _setting((0.0, 1.0), 0.8, "how far an advantage looks ahead", ahead=0.6)
+    ent_coef: float = _setting(
+        (0.0, 10.0), (0.01, 0.05, 0.02), "the entropy bonus at first", ahead=(0.0005, 0.002, 0.0005)
+    )
     ent_decay: float = _setting((0.0, 1.0), 0.0, "the share of that bonus that is gone at the end")
+    magnet: float = _setting(
+        (0.0, 10.0), 0.0, "the pull toward a slow copy of the actor", ahead=(0.0, 0.015, 0.0)
+    )
+    magnet_lag: int = _setting((1, 10**9), 250, "updates that this copy lags behind")
 
     def __post_init__(self) -> None:
+        if self.observation is None:
+            object.__setattr__(
+                self, "observation", getattr(resolve(self.start), "observation", None)
+            )
         for name, about in SETTINGS.items():
             value = getattr(self, name)
-            value = about["defaults"][self.mode] if value is None else value
+            value = self._default(name) if value is None else value
             object.__setattr__(self, name, _checked(name, value, about["kind"]))
         if check_rules(self.rules).slots == 1:
             raise KrigValueError("there is nothing to learn without variant choose and hand over 1")
@@ -73,11 +102,17 @@ class TrainConfig:
             raise KrigValueError("scripted is for the opponents self and pool")
         if self.n_envs * self.n_steps > MAX_ROLLOUT:
             raise KrigValueError(f"n_envs times n_steps must be at most {MAX_ROLLOUT:,}")
+        if self.magnet and not self.lookahead:
+            raise KrigValueError("magnet needs lookahead")
+        if self.lookahead and (self.rules.players > 2 or self.reward == "success"):
+            raise KrigValueError("lookahead takes two players, and the reward shaped or win")
+
+    def _default(self, name: str) -> Any:
+        return SETTINGS[name]["defaults"][self.lookahead][self.mode]
 
     def __repr__(self) -> str:
         """Only what differs from the defaults."""
-        usual = {name: about["defaults"][self.mode] for name, about in SETTINGS.items()}
-        usual = {"rules": CHOOSE, "start": None} | usual
+        usual = {"rules": CHOOSE, "start": None} | {name: self._default(name) for name in SETTINGS}
         return short_repr(self, ["opponent", *(k for k in usual if getattr(self, k) != usual[k])])
 
     @property

@@ -32,7 +32,7 @@ def train(
     overwrite: bool = False,
     progress: Callable[[Training], None] | None = None,
 ) -> Training:
-    """Train an agent with PPO. The result's `policy` plays anywhere.
+    """Train an agent. The result's `policy` plays anywhere.
 
     With `out`, the run is saved in that folder every 20 s and at Ctrl-C, and scored at the end. To
     go on with it, pass `resume=True` and no config, or its own with other `steps` or `eval_games`.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.vec_env import VecEnv
 
-from krig_env.envs.seats import KrigSeatsEnv
-from krig_env.envs.vector import KrigVectorEnv
-from krig_env.policies.contract import Policy
+from krig_env.engine import WON, Games, Ints, Lookahead, Sight, Step, lows
+from krig_env.policies.contract import Policy, players_for
 from krig_env.training.config import TrainConfig
 
 # How the steps against scripts are shared out. The strong ones have most to teach.
@@ -25,45 +25,52 @@ class League(VecEnv):
     """
 
     def __init__(self, config: TrainConfig, seed: int) -> None:
-        self.config, self.first_seed, keywords = config, seed, config.env_keywords()
-        rows, self.seats = config.n_envs, config.rules.players
+        self.config, self.first_seed, self.rules = config, seed, config.rules
+        self.sight = Sight(config.observation, config.sort_hand)
+        rows, seats = config.n_envs, config.rules.players
         own_share = (1 - (config.scripted or WATCHED)) * (config.mode == "self")
-        own_games = min(int(rows * own_share), rows - 1) // self.seats
-        self.hosted = rows - own_games * self.seats
-        self.own = KrigSeatsEnv(own_games, **keywords) if own_games else None
-        self.others = KrigVectorEnv(self.hosted, numeric_info=True, **keywords)
+        own_games = min(int(rows * own_share), rows - 1) // seats
+        self.hosted = rows - own_games * seats
+        kind = Lookahead if config.lookahead else Games
+        gamma = config.gamma if config.reward == "shaped" else None
+        self.parts = [
+            kind(config.rules, size, watched=watched, sight=self.sight, gamma=gamma)
+            for size, watched in ((self.hosted, 1), (own_games, seats))
+            if size
+        ]
         self.for_versions = np.arange(0)
         self.only_watched = config.mode == "self" and not config.scripted
-        if config.mode == "fixed":
-            self.others.set_opponent(config.opponent)
-        elif self.only_watched:
-            self.others.set_opponent("counter")
+        if config.mode == "fixed" or self.only_watched:
+            self._seat("counter" if self.only_watched else config.opponent)
         else:
             scripted = self.hosted if config.mode == "self" else round(rows * config.scripted)
             ends = np.cumsum([*SCRIPT_SHARES.values()]) * scripted // sum(SCRIPT_SHARES.values())
             *parts, self.for_versions = np.split(np.arange(self.hosted), ends)
             for name, part in zip(SCRIPT_SHARES, parts, strict=True):
-                self.others.set_opponent(name, part)
+                self._seat(name, part)
         self.lessons: list[np.ndarray] = []
         self.wins = self.games = 0  # against other policies
-        super().__init__(
-            rows, self.others.single_observation_space, self.others.single_action_space
-        )
+        self.render_mode, low = None, lows(config.rules, config.observation)
+        super().__init__(rows, Box(low, np.ones_like(low)), Discrete(config.rules.slots))
+
+    def _seat(self, opponent: Policy, rows: Ints | None = None) -> None:
+        players = players_for(opponent, self.rules.players - 1, self.rules, "opponent", self.sight)
+        self.parts[0].seat(players, rows)
 
     def seat_versions(self, versions: Sequence[Policy]) -> None:
         """Share the pool's games that have no script among earlier versions of the agent."""
         for one, rows in zip(
             versions, np.array_split(self.for_versions, len(versions)), strict=True
         ):
-            self.others.set_opponent(one, rows)
+            self._seat(one, rows)
 
     def reset(self) -> np.ndarray:
-        seen, info = self.others.reset(seed=self.first_seed)
-        parts = [(seen, info["action_mask"])]
-        if self.own:
-            seen, info = self.own.reset(seed=self.first_seed + self.hosted)
-            parts.append((seen, info["action_mask"]))
-        seen, self.masks = self._joined(parts)
+        shown = []
+        for games, first in zip(self.parts, (0, self.hosted), strict=False):
+            games.start(np.arange(len(games), dtype=np.uint64) + (self.first_seed + first), 0)
+            seats = [games.observe(seat) for seat in range(games.watched)]
+            shown.append([np.concatenate(np.stack(x, 1)) for x in zip(*seats, strict=True)])
+        seen, self.masks = map(np.concatenate, zip(*shown, strict=True))
         self.active = np.ones(self.num_envs, bool)
         return seen
 
@@ -74,37 +81,31 @@ class League(VecEnv):
         choices = sum(self.masks.T) * self.active
         choices[: self.hosted * self.only_watched] = 0
         self.lessons.append(choices)
-        seen, rewards, terminated, truncated, info = self.others.step(self.slots[: self.hosted])
-        over = terminated | truncated
-        self.wins += int(info["is_success"][over].sum())
-        self.games += int(over.sum())
-        parts: list[Any] = [(seen, rewards, terminated, truncated, info["action_mask"], ~over)]
-        if self.own:
-            *step, info = self.own.step(self.slots[self.hosted :].reshape(-1, self.seats))
-            parts.append((*step, info["action_mask"], info["active"]))
-        seen, rewards, terminated, truncated, self.masks, self.active = self._joined(parts)
-        if self.config.reward == "success":
-            rewards = rewards == 1  # a draw or a stalled game is then no better than a loss
+        slots = self.slots[: self.hosted], self.slots[self.hosted :]
+        steps = [games.step(part)[:-1] for games, part in zip(self.parts, slots, strict=False)]
+        step = Step._make([*map(np.concatenate, zip(*steps, strict=True)), 0])
+        self.masks, self.active = step.masks, step.active
+        over = step.terminated | step.truncated
+        self.wins += int((over & (step.ends == WON))[: self.hosted].sum())
+        self.games += int(over[: self.hosted].sum())
+        # With "success", a draw or a stalled game is no better than a loss.
+        rewards = step.rewards == 1 if self.config.reward == "success" else step.rewards
         infos: list[dict[str, Any]] = [{}] * self.num_envs
-        for row in np.flatnonzero(truncated & ~terminated):
-            infos[row] = {"TimeLimit.truncated": True, "terminal_observation": seen[row]}
-        return seen, rewards.astype(np.float32), terminated | truncated, infos
-
-    @staticmethod
-    def _joined(parts: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
-        """Each array of the games against others, followed by a row for each seat of self-play."""
-        return [
-            np.concatenate([first, *(seats.reshape(-1, *first.shape[1:]) for seats in more)])
-            for first, *more in zip(*parts, strict=True)
-        ]
+        for row in np.flatnonzero(step.truncated & ~step.terminated):
+            last = step.observations[row]
+            infos[row] = {"TimeLimit.truncated": True, "terminal_observation": last}
+        return step.observations, rewards.astype(np.float32), over, infos
 
     # The rest is what a VecEnv must have, and MaskablePPO's way to ask for masks.
 
+    def action_masks(self) -> np.ndarray:
+        return self.masks
+
     def env_method(self, method_name: str, *_: Any, **__: Any) -> Any:
-        return {"action_masks": self.masks}[method_name]
+        return getattr(self, method_name)()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self.others, attr_name)] * self.num_envs
+        return [getattr(self, attr_name)] * self.num_envs
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         raise NotImplementedError("a league is set by its config")

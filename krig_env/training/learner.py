@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from krig_env.checks import require, whole
-from krig_env.errors import KrigValueError
+from krig_env.errors import KrigRuntimeError, KrigValueError
 from krig_env.formats.runs import load_model
 from krig_env.policies.names import name_of, resolve
 from krig_env.policies.network import Network
@@ -28,6 +28,14 @@ def training_seed(seed: int, leg: int) -> int:
     return 1 << 63 | seed << 32 | whole("the number of resumes", leg, 0, 2**16 - 1) << 16
 
 
+def check_libraries(config: TrainConfig) -> None:
+    require("stable_baselines3", "train")
+    import torch
+
+    if config.lookahead and not hasattr(torch.optim, "Muon"):
+        raise KrigRuntimeError(f"lookahead needs PyTorch 2.9 or newer, not {torch.__version__}")
+
+
 class Training:
     """A training, in progress or done.
 
@@ -36,7 +44,7 @@ class Training:
     """
 
     def __init__(self, config: TrainConfig, leg: int = 0, saved: Path | None = None) -> None:
-        require("stable_baselines3", "train")
+        check_libraries(config)
         from krig_env.training.league import League
         from krig_env.training.ppo import new_model
 
@@ -66,7 +74,8 @@ class Training:
         from krig_env.training.ppo import linear_layers
 
         policy = TorchPolicy(model, setting_of(self.league), self.config.deterministic)
-        return policy.as_network([(layer.weight, layer.bias) for layer in linear_layers(model)[1]])
+        critics = linear_layers(model)[1], getattr(model, "seeing_critic", [])
+        return policy.as_network(*([(one.weight, one.bias) for one in c] or None for c in critics))
 
     def _start(self) -> Network | None:
         config, start = self.config, resolve(self.config.start)
@@ -90,8 +99,9 @@ class Training:
 
     def learn(self, progress: Callable[["Training"], None]) -> None:
         """Train up to the config's steps. `progress` is called before each rollout, and last."""
-        from krig_env.training.ppo import learn
+        from krig_env.training import lookahead, ppo
 
+        learn = lookahead.learn if self.config.lookahead else ppo.learn
         self._seat_versions()
         if (left := self.config.steps - self.steps) > 0:
             learn(self.model, self.league, left, partial(self._before_rollout, progress))

@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO, set up to be quick with a small network."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,22 +12,25 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from krig_env.formats.runs import algorithm_class
-from krig_env.policies.network import Network
+from krig_env.policies.network import Layers, Network
 from krig_env.training.config import TrainConfig
 from krig_env.training.league import League
 
 FORCED_SHARE = 1 / 8  # of the steps with no choice are learned from: only the critic needs them
+CRITIC_DEPTH = 2
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def new_model(config: TrainConfig, league: League, start: Network | None) -> Any:
-    """A model with random weights, or with those of `start`, and of its critic if it has one."""
+    """A model with random weights, or with those of `start`, and of the critics that it has."""
     given = (start.layers, start.critic) if start else ([], [])
     actor, critic = (
-        [len(b) for _, b in part[:-1]] if part else [config.width] * 2 for part in given
+        [len(b) for _, b in part[:-1]] if part else [config.width] * depth
+        for part, depth in zip(given, (config.depth, CRITIC_DEPTH), strict=True)
     )
     names = "n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef"
-    with _own_torch(league.first_seed):
+    with own_torch(league.first_seed):
         model = algorithm_class(config.algorithm)(
             "MlpPolicy",
             league,
@@ -42,9 +45,17 @@ def new_model(config: TrainConfig, league: League, start: Network | None) -> Any
         )
     model.batch_size = config.batch_size
     for layers, values in zip(linear_layers(model), given, strict=True):
-        for layer, (weight, bias) in zip(layers, values, strict=False):
-            layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        _load(layers, values)
+    if config.lookahead and start and (seeing := start.seeing_critic):
+        with own_torch(league.first_seed):
+            model.seeing_critic = [torch.nn.Linear(*weight.T.shape) for weight, _ in seeing]
+        _load(model.seeing_critic, seeing)
     return model
+
+
+def _load(layers: Sequence[torch.nn.Linear], values: Layers) -> None:
+    for layer, (weight, bias) in zip(layers, values, strict=False):
+        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
 
 
 def linear_layers(model: Any) -> tuple[list[torch.nn.Linear], list[torch.nn.Linear]]:
@@ -58,9 +69,8 @@ def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], N
     buffer, dice = model.rollout_buffer, np.random.default_rng(league.first_seed)
     buffer.get = partial(_minibatches, buffer, league, dice)
     model.set_logger(Logger(None, []))  # the default makes a temporary folder
-    np.empty(31_000_000, np.uint8)  # once it has freed this much, glibc reuses smaller blocks
     try:
-        with _own_torch(league.first_seed), _in_bfloat16(model.policy):
+        with own_torch(league.first_seed), _in_bfloat16(model.policy):
             callback = _BeforeRollout(league, before_rollout)
             model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)
     finally:
@@ -97,11 +107,12 @@ class _BeforeRollout(BaseCallback):
 
 
 @contextmanager
-def _own_torch(seed: int) -> Iterator[None]:
+def own_torch(seed: int) -> Iterator[None]:
     """Seed PyTorch and set it up for a small network, and afterwards leave it as it was."""
     distribution = torch.distributions.Distribution
     threads, validate = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(1)
+    np.empty(31_000_000, np.uint8)  # once it has freed this much, glibc reuses smaller blocks
     distribution.set_default_validate_args(False)
     try:
         with torch.random.fork_rng(devices=[]):
@@ -122,8 +133,7 @@ def _in_bfloat16(policy: Any) -> Iterator[None]:
         )
         return outputs.float() if layer in (policy.action_net, policy.value_net) else outputs
 
-    able = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    layers = [layer for layer in policy.modules() if able and isinstance(layer, torch.nn.Linear)]
+    layers = [layer for layer in policy.modules() if isinstance(layer, torch.nn.Linear)] * BFLOAT16
     for layer in layers:
         vars(layer)["forward"] = partial(forward, layer)
     try:

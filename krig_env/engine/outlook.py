@@ -1,0 +1,159 @@
+"""The fields that "outlook" adds to "odds": how likely a war is, and who would win it.
+
+Like those of "odds", they come from a seat's notes and read no hidden card.
+"""
+
+import numpy as np
+
+from krig_env.engine.hands import slot_at
+from krig_env.engine.jit import compiled, inline, room
+from krig_env.engine.notes import lot_end, noted, streak
+from krig_env.engine.odds import height
+from krig_env.engine.state import CHOOSE, Floats, Game, Notes, Setup, clockwise, players
+
+SPREAD = 5  # numbers that describe a hand
+CARDS = 68  # room for every card of a deck, and one more
+FEW = 3  # hands; a seat with fewer cards is near its end
+MOST_SPARE, MOST_STAKE = 4, 4
+
+
+@compiled
+def write_outlook(
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
+) -> None:
+    seats, hand, stake = players(game, rules), rules.hand, 0.0
+    write_leads(game, rules, notes, observer, out)
+    for i in range(game.table_size):
+        stake += rules.deck.worth[notes.table[i]] if notes.table[i] else notes.unseen_worth
+    out[rules.ranks], at = min(stake / MOST_STAKE, 1.0), rules.ranks + 1
+    for i in range(seats):
+        count = game.count[clockwise(game, rules, observer, i)]
+        out[at + i] = max(0.0, 1 - count / (FEW * hand))
+    if rules.variant == CHOOSE:
+        for i in range(seats):
+            for habit in range(3):
+                seat = clockwise(game, rules, observer, i)
+                out[at + seats + 3 * i + habit] = streak(notes, seat, habit)
+        write_wars(game, rules, notes, observer, order, out[at + 4 * seats :])
+
+
+@inline
+def write_leads(game: Game, rules: Setup, notes: Notes, observer: int, out: Floats) -> None:
+    seats, unknown = players(game, rules), 0.0
+    for rank in range(rules.ranks):
+        out[rank] = 0
+    for seat in range(seats):
+        weight = 1.0 if seat == observer else -1 / (seats - 1)
+        unknown += weight * (game.count[seat] - notes.known[seat])
+        for place in range(game.count[seat]):
+            card = noted(game, notes, seat, place)
+            out[max(card - 2, 0)] += weight * (card > 0)
+    for rank in range(rules.ranks):
+        lead = (out[rank] + unknown * unseen_share(notes, rank + 2)) / rules.deck.copies[rank + 2]
+        out[rank] = min(max(lead, -1.0), 1.0)
+
+
+@inline
+def unseen_share(notes: Notes, card: int) -> float:
+    return max(notes.unseen_below[card + 1] - notes.unseen_below[card], 0.0)
+
+
+@inline
+def write_wars(
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
+) -> None:
+    """`next_hands`, `other_hands`, `spare_cards`, `ties`, `next_edges` and `tie_edges`."""
+    seats, hand = players(game, rules), rules.hand
+    hands = SPREAD * seats
+    spares = hands + SPREAD * (seats - 1)
+    ties = spares + seats - 1
+    edges = ties + 3 * hand * (seats - 1)
+    below, above, own = room(CARDS, np.float64), room(CARDS, np.float64), room(CARDS, np.float64)
+    held = game.hand[observer]
+    write_hand(game, rules, notes, observer, held, held + hand, own, above, out)
+    for i in range(seats - 1):
+        seat = clockwise(game, rules, observer, i + 1)
+        held, edge = game.hand[seat], 0.0
+        write_hand(
+            game, rules, notes, seat, held, held + hand, below, above, out[SPREAD * (i + 1) :]
+        )
+        for card in range(2, rules.ranks + 2):
+            edge += (own[card + 1] - own[card]) * (below[card] + below[card + 1] - 1)
+        out[edges + i] = edge = min(max(edge, -1.0), 1.0)
+        write_hand(game, rules, notes, seat, 0, held, below, above, out[hands + SPREAD * i :])
+        spare = lot_end(game, notes, seat, held - 1) - held if held else 0
+        out[spares + i] = min(spare / MOST_SPARE, 1.0)
+        for slot in range(hand):
+            at, card = (
+                ties + 3 * (i * hand + slot),
+                noted(game, notes, observer, slot_at(order, slot)),
+            )
+            out[at] = out[at + 1] = out[at + 2] = 0
+            if slot < game.hand[observer] and held:
+                out[at] = max(above[card] - above[card + 1], 0.0)
+                out[at + 1] = twins(game, notes, seat, card) / held
+                out[at + 2] = max(below[card + 1] - below[card], 0.0)
+            out[edges + seats - 1 + i * hand + slot] = edge * min(out[at + 1] * held, 1.0)
+
+
+@compiled
+def write_hand(
+    game: Game,
+    rules: Setup,
+    notes: Notes,
+    seat: int,
+    start: int,
+    end: int,
+    below: Floats,
+    above: Floats,
+    out: Floats,
+) -> None:
+    """The expected height and worth of the highest and lowest at some places, and the mean worth.
+
+    It leaves, for each card, the chances that they are all `below` it and all at or `above` it.
+    """
+    end, first, worth = min(end, game.count[seat]), 0, 0.0
+    copies = room(CARDS, np.int64)
+    for card in range(2, rules.ranks + 3):
+        below[card], above[card] = 1.0, 1.0 * (start < end)
+    while first < end:
+        last = lot_end(game, notes, seat, first)
+        size, drawn = last - first, min(last, end) - max(first, start)
+        if drawn > 0:
+            for card in range(rules.ranks + 3):
+                copies[card] = 0
+            for place in range(first, last):
+                card = noted(game, notes, seat, place)
+                copies[card] += 1
+                worth += (rules.deck.worth[card] if card else notes.unseen_worth) * drawn / size
+            for i in range(drawn):  # without putting back
+                known, each = 0, 1 / (size - i)
+                for card in range(2, rules.ranks + 3):
+                    lower = known + copies[0] * notes.unseen_below[card]
+                    below[card] *= max(lower - i, 0.0) * each
+                    above[card] *= max(size - lower - i, 0.0) * each
+                    known += copies[card]
+        first = last
+    high = high_worth = low = low_worth = 0.0
+    for card in range(2, rules.ranks + 2):
+        highest, lowest = below[card + 1] - below[card], above[card] - above[card + 1]
+        high, low = high + highest * height(rules, card), low + lowest * height(rules, card)
+        high_worth += highest * rules.deck.worth[card]
+        low_worth += lowest * rules.deck.worth[card]
+    out[0], out[1], out[2], out[3], out[4] = high, high_worth, low, low_worth, worth / rules.hand
+    for i in range(SPREAD):
+        out[i] = min(max(out[i], 0.0), 1.0)
+
+
+@inline
+def twins(game: Game, notes: Notes, seat: int, card: int) -> float:
+    """How many copies of a card a seat's hand is expected to hold."""
+    start, total = 0, 0.0
+    while start < game.hand[seat]:
+        end, copies = lot_end(game, notes, seat, start), 0.0
+        for place in range(start, end):
+            there = noted(game, notes, seat, place)
+            copies += 1.0 * (there == card) if there else unseen_share(notes, card)
+        total += copies * (min(end, game.hand[seat]) - start) / (end - start)
+        start = end
+    return total

@@ -1,0 +1,154 @@
+"""Looking ahead: the engine's branches, and the training that learns from them."""
+
+import copy
+from dataclasses import replace
+
+import generate
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from stable_baselines3 import PPO
+
+import krig_env
+from krig_env import Rules, TrainConfig, exploitability, train
+from krig_env.engine import Caller, Games, Lookahead, Sight
+
+SIX = Rules(variant="choose", ranks=3, suits=2, max_rounds=100)
+SMALL = TrainConfig(
+    lookahead=True,
+    rules=SIX,
+    observation="full",
+    n_envs=256,
+    batch_size=512,
+    width=32,
+    ent_coef=0.05,
+    learning_rate=0.01,
+)
+FLAGS = "--lookahead", "--ranks", 3, "--suits", 2, "--n-envs", 32, "--eval-games", 20, "--width", 8
+
+
+def dealt(kind, rules, seed, opponent=None, size=1, sort_hand=True):
+    games = kind(rules, size, watched=1 if opponent else 2, sight=Sight("table", sort_hand))
+    if opponent:
+        games.seat([opponent])
+    games.start(seed, np.arange(size))
+    return games
+
+
+def outcome(games, slots):
+    """Really lay these slots and play on: the overview at the next choice, or else the pay."""
+    games = copy.deepcopy(games)
+    step = games.step(np.array([slots]))
+    while step.active[0]:
+        step = games.step(np.zeros((1, 2), int))
+        if len(games.branches.games):
+            return games.branches.before[0].tolist()
+    return step.rewards[0]
+
+
+@settings(max_examples=40)
+@given(generate.rules(variants=["choose"]), generate.seeds, st.booleans())
+def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
+    rules = replace(rules, players=2, hand=min(rules.hand + 1, 4), max_rounds=7)
+    games, dice = dealt(Lookahead, rules, seed, sort_hand=sort_hand), np.random.default_rng(seed)
+    for _ in range(6):
+        held = [games.observe(seat)[1].sum() for seat in range(2)]
+        before, slots = copy.deepcopy(games), dice.integers(held)
+        games.step(slots[None])
+        if not len((found := games.branches).games):
+            continue
+        table = dict(enumerate(found.pays.ravel()))
+        table |= dict(zip(found.places, found.after.tolist(), strict=True))
+        for a, b in np.ndindex(*held):
+            assert table[a * rules.hand + b] == outcome(before, (a, b))
+        assert found.taken.tolist() == [slots[0] * rules.hand + slots[1]]
+
+
+def mixed(_, masks):
+    return masks * [0.5, 0.0, 0.5] + ~masks[:, 2:] * [0.5, 0.0, 0.0]
+
+
+@pytest.mark.parametrize(
+    "opponent",
+    [
+        None,
+        "counter",
+        "random",
+        Caller(mixed, Sight("table", False)),
+        Caller(mixed, Sight("table", True)),
+        Caller(lambda _, masks: masks.sum(axis=1) - 1, Sight("table", True)),
+    ],
+)
+def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(opponent):
+    rules, dice = Rules(variant="choose", ranks=5), np.random.default_rng(0)
+    plain, games = (dealt(kind, rules, 1, opponent, 30) for kind in (Games, Lookahead))
+    reached, checked = {}, 0
+    for _ in range(80):
+        slots = dice.integers(3, size=(30, games.watched))
+        np.testing.assert_equal(games.step(slots), plain.step(slots))
+        found = games.branches
+        after = dict(zip(found.places, found.after.tolist(), strict=True))
+        for row, game in enumerate(found.games):
+            if reached.get(game):
+                assert reached[game] == found.before[row].tolist()
+                checked += 1
+            reached[game] = after.get(found.taken[row])
+        if opponent:
+            assert found.chances.sum(axis=1) == pytest.approx(1)
+    assert checked > 1000
+
+
+def test_self_play_gets_far_harder_to_exploit_than_chance():
+    config = replace(SMALL, opponent="self", steps=400_000, magnet=0.15, magnet_lag=50)
+    policy = train(replace(config, deterministic=False)).policy
+    assert exploitability(SIX, policy) < exploitability(SIX, "random") / 2
+
+
+@pytest.mark.parametrize("algorithm", ["PPO", "MaskablePPO"])
+def test_against_a_script_it_gains_most_of_what_the_exact_best_reply_does(algorithm):
+    policy = train(replace(SMALL, steps=200_000, ent_decay=1, algorithm=algorithm)).policy
+    wins, losses = krig_env.solve(SIX, policies=[policy, "top"]).wins
+    assert wins - losses > 0.8 * exploitability(SIX, "top")
+
+
+def test_a_weights_file_keeps_both_critics_for_a_training_to_start_from(tmp_path):
+    (first := train(replace(SMALL, steps=1)).policy).save(path := tmp_path / "first.safetensors")
+    config = TrainConfig(rules=SIX, start=path, lookahead=True, steps=1, learning_rate=1e-9)
+    begun = train(config).policy
+    assert begun.observation == "full"
+    for part in ("layers", "critic", "seeing_critic"):
+        np.testing.assert_allclose(
+            getattr(begun, part)[1][0], getattr(first, part)[1][0], atol=1e-6
+        )
+    with pytest.raises(krig_env.KrigError, match="seeing_critic must have"):
+        krig_env.Network(first.layers, "relu", first.setting, seeing_critic=first.critic)
+
+
+def test_a_run_is_an_sb3_model_and_resumes_with_its_all_seeing_critic(tmp_path, krig):
+    assert krig("train", *FLAGS, "--opponent", "pool", "--steps", 2000, "--out", tmp_path)[0] == 0
+    model, policy = PPO.load(tmp_path / "model.zip"), krig_env.load_policy(tmp_path)
+    seen = np.random.default_rng(0).random((50, *model.observation_space.shape), np.float32)
+    assert (model.predict(seen, deterministic=True)[0] == policy(seen, np.ones((50, 3)))).all()
+    resumed = train(replace(TrainConfig.of_run(tmp_path), steps=3000), tmp_path, resume=True).model
+    before, after = (one.seeing_critic[0].weight.detach() for one in (model, resumed))
+    assert 0 < (after - before).abs().max() < 0.01  # a new one would differ by far more
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--lookahead", "--players", 3], "two players"),
+        (["--lookahead", "--reward", "success"], "shaped or win"),
+        (["--magnet", 0.1], "magnet needs lookahead"),
+        (["--lookahead", "--magnet-lag", 0], "magnet_lag must be"),
+    ],
+)
+def test_what_it_cannot_learn_is_refused(words, cause, refused, tmp_path):
+    assert cause in refused("train", "--out", tmp_path / "run", *words)
+
+
+def test_an_old_pytorch_is_refused_before_a_folder_is_made(monkeypatch, refused, tmp_path):
+    monkeypatch.delattr("torch.optim.Muon")
+    assert "PyTorch 2.9" in refused("train", "--out", tmp_path / "run", *FLAGS)
+    assert not (tmp_path / "run").exists()
