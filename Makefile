@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ALL := train,view,pettingzoo,openspiel,dask,dev
 # What depends on a library's version. The rest is the same game under any of them.
-FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training view dask equilibrium
+FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training lookahead view dask equilibrium
 
 .PHONY: train test lint benchmark lab stacks floors
 

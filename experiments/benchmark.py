@@ -242,6 +242,7 @@ def comparisons() -> Iterator[tuple[str, str, Work, Work, float | None]]:
         yield "v0", "EnvPool Blackjack", batch, envpool_blackjack(), 10
     yield "v0, 100,000 games", "1,000 games", vector(choose, 100_000), vector(choose, 1000), 0.5
     yield "v0, memory", "v0", vector(choose, observation="memory"), batch, None
+    yield "v1, outlook", "v1", vector(TRAINING, observation="outlook"), vector(TRAINING), None
     yield "single v0", "CartPole", single(choose), single("CartPole-v1"), 3
     yield "single v1", "CartPole", single(TRAINING), single("CartPole-v1"), None
     if installed("stable_baselines3"):

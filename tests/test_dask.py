@@ -32,9 +32,9 @@ def test_the_commands_give_the_local_result(client, krig):
     remote = "--seed", 1, "--json", "--ranks", 6, "--scheduler", client.scheduler.address
     out = krig("simulate", "--games", 20_000, *remote)[1]
     assert json.loads(out) == asdict(simulate(RULES, games=20_000, seed=1))
-    assert krig("tournament", "top", "saver", *remote) == krig(
-        "tournament", "top", "saver", *remote[:-2]
-    )
+    for words in (("tournament", "top", "saver"), ("evaluate", "saver", "--games", 200)):
+        assert (local := krig(*words, *remote[:-2]))[0] == 0
+        assert krig(*words, *remote) == local
 
 
 def test_a_students_function_travels_to_the_workers(client):

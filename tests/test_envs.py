@@ -260,7 +260,7 @@ def test_a_sorted_hand_is_the_same_game_with_its_slots_in_order(rules, seed, obs
         order = np.argsort(np.where(hand > 0, hand, 2), kind="stable")
         for name in where.keys() & {"hand", "lowest", "highest", "next_cards", "cards", "worths"}:
             expected[where[name]][: rules.hand] = one[0][where[name]][order]
-        for name in where.keys() & {"matchups", "edges"}:
+        for name in where.keys() & {"matchups", "edges", "ties", "tie_edges"}:
             by_slot = one[0][where[name]].reshape(rules.players - 1, rules.hand, -1)
             expected[where[name]] = by_slot[:, order].ravel()
         assert other[0].tolist() == expected.tolist()

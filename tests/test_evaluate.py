@@ -113,6 +113,12 @@ def test_the_exploiter_learns_and_stays_below_the_exact_best_reply():
     assert report.matches["exploiter"].interval[0] > 0.5
 
 
+def test_in_the_champions_game_the_exploiter_soon_beats_counter_by_more_than_it_does():
+    """Three standard errors of the difference of two scores in 1,000 games are 6 points."""
+    report = evaluate("counter", games=1000, exploit=True, exploit_steps=600_000)
+    assert report.exploiter > 1 - report.champion + 0.06
+
+
 def test_the_command_prints_a_table_json_and_a_plot(krig, tmp_path):
     words = "evaluate", "striker", "--games", 200, *FLAGS
     result = json.loads(krig(*words, "--json", "--plot", tmp_path / "bars.png")[1])

@@ -14,7 +14,8 @@ import krig_env
 from krig_env import Rules, TrainConfig, exploitability, train
 from krig_env.engine import Caller, Games, Lookahead, Sight
 
-SIX = Rules(variant="choose", ranks=3, suits=2, max_rounds=100)
+# With two seats "tied" is the default game, but needs no compiled code of its own.
+SIX = Rules(variant="choose", ranks=3, suits=2, max_rounds=100, war="tied")
 SMALL = TrainConfig(
     lookahead=True,
     rules=SIX,

@@ -188,15 +188,15 @@ def test_threads_and_copies_play_the_same_games(saved):
 def test_champion_v0_never_changes():
     data = (ROOT / "krig_env" / "policies" / "champion-v0.safetensors").read_bytes()
     assert len(data) < 1_000_000
-    assert hashlib.sha256(data).hexdigest()[:16] == "ae1b9c2a43ce3c4b"
+    assert hashlib.sha256(data).hexdigest()[:16] == "398428f30b6cc9a4"
 
 
 def test_the_champion_beats_counter_and_refuses_other_rules(refused):
-    """It scores about 58%, and the standard error of 1,000 games is 1.5 points: we allow four."""
+    """It scores about 66%, and the standard error of 1,000 games is 1.5 points: we allow four."""
     standings = krig_env.tournament(
         Rules(variant="choose"), ["champion", "counter"], games=1000, seed=0
     )
-    assert standings.scores[0][1] > 0.52
+    assert standings.scores[0][1] > 0.6
     line = refused("tournament", "champion-v0", "top", "--hand", 2)
     assert "champion-v0 was trained on other rules: hand=3 (here 2)" in line
 
@@ -205,7 +205,7 @@ def test_a_new_name_gives_way_to_a_saved_run_at_that_path(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     for name in ("champion", "pool"):
         (tmp_path / name).mkdir()
-    assert load_policy("champion").observation == "odds"
+    assert load_policy("champion").observation == "outlook"
     assert krig_env.TrainConfig(opponent="pool").mode == "pool"
     for name in ("champion", "pool"):
         shutil.copytree(ROOT / "tests/stored/run-1-ppo", name, dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""The fields that "outlook" adds to "odds": how likely a war is, and who would win it.
+"""The fields that "outlook" adds to "odds": who leads, how likely a war is, and who would win it.
 
 Like those of "odds", they come from a seat's notes and read no hidden card.
 """
@@ -74,9 +74,8 @@ def write_wars(
     for i in range(seats - 1):
         seat = clockwise(game, rules, observer, i + 1)
         held, edge = game.hand[seat], 0.0
-        write_hand(
-            game, rules, notes, seat, held, held + hand, below, above, out[SPREAD * (i + 1) :]
-        )
+        theirs = out[SPREAD * (i + 1) :]
+        write_hand(game, rules, notes, seat, held, held + hand, below, above, theirs)
         for card in range(2, rules.ranks + 2):
             edge += (own[card + 1] - own[card]) * (below[card] + below[card + 1] - 1)
         out[edges + i] = edge = min(max(edge, -1.0), 1.0)
@@ -84,10 +83,8 @@ def write_wars(
         spare = lot_end(game, notes, seat, held - 1) - held if held else 0
         out[spares + i] = min(spare / MOST_SPARE, 1.0)
         for slot in range(hand):
-            at, card = (
-                ties + 3 * (i * hand + slot),
-                noted(game, notes, observer, slot_at(order, slot)),
-            )
+            at = ties + 3 * (i * hand + slot)
+            card = noted(game, notes, observer, slot_at(order, slot))
             out[at] = out[at + 1] = out[at + 2] = 0
             if slot < game.hand[observer] and held:
                 out[at] = max(above[card] - above[card + 1], 0.0)

@@ -2,6 +2,7 @@
 
 The numbers are from seat 0's side. Where a hand is still to be laid, they hold what it would gain
 if its cards met the other's in a random order, so that a game's value is nearly linear in them.
+Weights files hold critics that take these numbers, so their order is part of that format.
 """
 
 from collections.abc import Sequence

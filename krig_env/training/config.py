@@ -1,6 +1,7 @@
 """`TrainConfig`: everything that decides a training. The flags of `krig train` are its fields."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from os import PathLike
@@ -89,9 +90,9 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         if self.observation is None:
-            object.__setattr__(
-                self, "observation", getattr(resolve(self.start), "observation", None)
-            )
+            with suppress(KrigValueError):  # a missing start is refused when training begins
+                inherited = getattr(resolve(self.start), "observation", None)
+                object.__setattr__(self, "observation", inherited)
         for name, about in SETTINGS.items():
             value = getattr(self, name)
             value = self._default(name) if value is None else value

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from krig_env.engine import Floats, Ints, Lookahead
+from krig_env.training.actor_critic import FLOAT, ActorCritic, Choices, Targets
 from krig_env.training.league import League
-from krig_env.training.networks import FLOAT, Choices, Networks, Targets
 from krig_env.training.ppo import own_torch
 
 PLAIN = slice(None, None, 4)  # the steps that the plain critic learns from
@@ -36,7 +36,7 @@ def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], N
     """Train for at least so many more steps."""
     config, end = league.config, model.num_timesteps + steps
     with own_torch(league.first_seed):
-        networks = Networks(model, config)
+        networks = ActorCritic(model, config)
         player = _Player(networks, league)
         while model.num_timesteps < end:
             before_rollout()
@@ -52,7 +52,7 @@ def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], N
 class _Player:
     """Plays the league's games with the actor, and turns them into lessons."""
 
-    def __init__(self, networks: Networks, league: League) -> None:
+    def __init__(self, networks: ActorCritic, league: League) -> None:
         self.networks, self.league, self.config = networks, league, league.config
         self.dice = np.random.default_rng(league.first_seed)
         self.seen = torch.from_numpy(league.reset()).to(FLOAT)

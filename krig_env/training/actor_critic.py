@@ -1,4 +1,4 @@
-"""`Networks`: the actor and the critics of a training with lookahead, and how they are updated.
+"""`ActorCritic`: the networks of a training with lookahead, and how they are updated.
 
 The actor is the SB3 model's, so a run is saved and played like any other. The model's own, *plain*
 critic learns the values of the all-seeing one from the observation alone, for PPO to start from.
@@ -36,7 +36,7 @@ class Targets(NamedTuple):
     values: Tensor
 
 
-class Networks:
+class ActorCritic:
     def __init__(self, model: Any, config: TrainConfig) -> None:
         self.model, self.config, self.updates = model, config, 0
         self.actor, self.plain = linear_layers(model)
