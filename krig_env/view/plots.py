@@ -138,16 +138,17 @@ def strengths(groups: Mapping[str, Mapping[str, tuple[float, float]]]) -> Figure
     """Each policy's score against what its exploiter scores, with a colour for each group."""
     figure = _figure(7.5, 5)
     axes = figure.subplots()
+    everyone = [point for points in groups.values() for point in points.values()]
     for colour, (group, points) in zip(COLOURS, groups.items(), strict=False):
         axes.scatter(*zip(*points.values(), strict=True), color=colour, label=_plain(group))
         for name, (x, y) in points.items():  # a name goes below if another point is close above
-            below = any(abs(u - x) < 0.06 and 0 < v - y < 0.05 for u, v in points.values())
+            below = any(abs(u - x) < 0.06 and 0 < v - y < 0.05 for u, v in everyone)
             offset: Any = {"xytext": (0, -13 if below else 6), "textcoords": "offset points"}
             axes.annotate(_plain(name), points[name], ha="center", fontsize=9, **offset)
     title = "Lower right is best: strong, and hard to exploit"
     _style(axes, title, "score against the seven scripts", "score of a reply trained against it")
     axes.margins(0.08)
-    axes.legend(frameon=False, loc="lower left")
+    axes.legend(loc="lower left")  # framed, or its dots would look like points
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
