@@ -42,6 +42,8 @@ def main() -> None:
         "  when their highest surely beats all its cards": ~war & (edges[:, 2, 2] == -1),
         "  when its highest is an ace": ~war & (field["hand"][:, 2] == 1),
         "face down in a war": down,
+        "  when it needs its highest to win": down & (edges[:, 1, 2] < 0) & (edges[:, 2, 2] > 0),
+        "  when even its highest would lose": down & (edges[:, 2, 2] == -1),
         "face up in a war": war & ~down,
     }
     different = (np.diff(field["hand"]) > 0).all(axis=1)

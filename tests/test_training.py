@@ -327,10 +327,10 @@ def test_search_finds_the_only_card_that_wins():
 
 def test_the_champions_choices_are_counted_and_its_strength_is_plotted(tmp_path, capsys):
     assert run_script(choices, "--steps", 40) == 0
-    down = next(line for line in capsys.readouterr().out.splitlines() if "face down" in line)
+    down = next(line for line in capsys.readouterr().out.splitlines() if "needs its" in line)
     lowest, middle, highest = (int(word[:-1]) for word in down.split() if "%" in word)
     assert lowest + middle + highest == pytest.approx(100, abs=1)
-    assert highest < 33  # it does not throw its best card away
+    assert highest < 33  # it does not lay face down the card that would win the war
     report = {"policy": "top", "scores": {"top": 0.5}, "score": 0.4, "exploiter": 0.9}
     for change, code in (({}, 0), ({"exploiter": None}, 2)):
         (tmp_path / "top.json").write_text(json.dumps(report | change))
