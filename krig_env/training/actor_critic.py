@@ -80,10 +80,10 @@ class ActorCritic:
             optimizer.param_groups[0]["lr"] = config.learning_rate * share
             optimizer.step()
             optimizer.zero_grad()
-        with torch.no_grad():
+        if config.magnet:
             for slow, layer in zip(self.slow, self.actor, strict=True):
-                slow.weight.lerp_(layer.weight, 1 / config.magnet_lag)
-                slow.bias.lerp_(layer.bias, 1 / config.magnet_lag)
+                slow.weight.data.lerp_(layer.weight.data, 1 / config.magnet_lag)
+                slow.bias.data.lerp_(layer.bias.data, 1 / config.magnet_lag)
 
     def _actor_loss(self, choices: Choices) -> Tensor:
         """The mean value, with a bonus for entropy and a cost for leaving the slow copy."""

@@ -133,7 +133,7 @@ def _in_bfloat16(policy: Any) -> Iterator[None]:
         )
         return outputs.float() if layer in (policy.action_net, policy.value_net) else outputs
 
-    layers = [layer for layer in policy.modules() if isinstance(layer, torch.nn.Linear)] * BFLOAT16
+    layers = [one for one in policy.modules() if BFLOAT16 and isinstance(one, torch.nn.Linear)]
     for layer in layers:
         vars(layer)["forward"] = partial(forward, layer)
     try:
