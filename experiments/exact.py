@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -66,6 +67,20 @@ def self_play(config: TrainConfig) -> list[tuple[float, Network]]:
     return [*snapshots, (time.process_time() - start, policy)]
 
 
+def draw(plots: Any, curves: dict[str, list], found: float, title: str) -> Any:
+    """Points of (CPU seconds, exploitability) for each method, and what the reply has found."""
+    axes = (figure := plots.new_figure()).subplots()
+    for colour, (label, points) in zip(plots.COLOURS, curves.items(), strict=False):
+        axes.plot(*zip(*points, strict=True), "o-", color=colour, label=label)
+    label = f"the best reply to the last {[*curves][-1]}"
+    axes.axhline(found, color=plots.GREY, linestyle="--", linewidth=1, label=label)
+    plots.style(axes, title, "CPU seconds spent learning", "exploitability (0 is perfect)")
+    axes.set(xscale="log", ylim=(min(0, found), None))
+    axes.xaxis.set_major_formatter("{x:g}")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
+    return figure
+
+
 def main() -> int:
     parser = Parser(description=__doc__)
     defaults = {"max-rounds": 4, "iterations": 64, "steps": 1_000_000, "exploit-steps": 1_000_000}
@@ -104,8 +119,7 @@ def main() -> int:
     found, low, high = (2 * score - 1 for score in (reply.score, *reply.interval))
 
     title = f"Six cards and at most {rounds} rounds, scored by OpenSpiel"
-    levels = {f"a trained reply to the last {name}": found}
-    plots.save(plots.exploitabilities(curves, levels, title), flags.plot)
+    plots.save(draw(plots, curves, found, title), flags.plot)
     rows = [[f"exploitability of {one}", f"{curve[-1][1]:.4f}"] for one, curve in curves.items()]
     rows.append(["  2 x exploiter - 1 for that", f"{found:.4f}"])
     print_table([*rows, ["  its 95% interval", f"{low:.4f} to {high:.4f}"]])

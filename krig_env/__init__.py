@@ -22,11 +22,12 @@ from krig_env.policies.sb3 import from_sb3
 from krig_env.policies.simple import View, simple_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
+from krig_env.study.report import Report
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary
 from krig_env.study.tournament import Standings, tournament
 from krig_env.training.config import TrainConfig
-from krig_env.training.evaluate import Report, evaluate
+from krig_env.training.evaluate import evaluate
 from krig_env.training.launch import train
 from krig_env.training.learner import Training
 from krig_env.version import __version__

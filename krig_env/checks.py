@@ -37,11 +37,8 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
 
 def action_slot(name: str, value: Any, slots: int) -> int:
     """Return what `Discrete(slots)` contains as a Python int. That has the bools too."""
-    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
-        value = value.item()
-    if isinstance(value, bool):
-        value = int(value)
-    return whole(name, value, 0, slots - 1)
+    is_bool = isinstance(value, bool) or str(getattr(value, "dtype", "")).endswith("bool")
+    return whole(name, value + 0 if is_bool else value, 0, slots - 1)
 
 
 def whole_numbers(wanted: str, values: Any, shape: tuple[int, ...]) -> Numbers:

@@ -21,9 +21,13 @@ def read_limited(path: Where, limit: int) -> bytes:
     """A file's bytes, if they are at most `limit`. It reads no further, even from a pipe."""
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
-    if len(data) > limit:
-        raise KrigValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
+    check_size(path, len(data), limit)
     return data
+
+
+def check_size(path: Where, size: int, limit: int) -> None:
+    if size > limit:
+        raise KrigValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
 
 
 def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str, Any]:
@@ -36,6 +40,11 @@ def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str,
             f"{path} is damaged, or is no {what}: it is not JSON ({error})"
         ) from None
     version = content.get("format_version") if isinstance(content, dict) else None
+    check_version(path, what, version, newest)
+    return content
+
+
+def check_version(path: Where, what: str, version: object, newest: int) -> None:
     if type(version) is not int or version < 1:
         raise KrigValueError(
             f"{path} is damaged, or is no {what}: format_version is {brief(version)}"
@@ -45,7 +54,6 @@ def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str,
             f"{path} has format version {version}, which is newer than this krig-env reads "
             f"(up to {newest}): upgrade krig-env"
         )
-    return content
 
 
 def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:

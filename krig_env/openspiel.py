@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from krig_env.checks import require
-from krig_env.engine import SCRIPTS, Floats, Nodes, Sight, Tree, fields, width
+from krig_env.engine import SCRIPTS, Floats, Nodes, Sight, Tree, decode, fields, width
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policy, player_for
 from krig_env.rules import MAX_PLAYERS, Rules, rules_from
@@ -76,9 +76,8 @@ def _after(rules: Rules, dumped: bytes, actions: tuple[int, ...]) -> _Node:
     tree, seats = _tree(rules), rules.players
     nodes = _move(tree, tree.load(dumped), actions) if actions else tree.root
     (hands,), (copies,) = tree.options(nodes)
-    left = tree.survivors(nodes)[0]
-    returns = (left * seats / left.sum() - 1) / (seats - 1) if left.any() else np.empty(0)
-    drawn = np.flatnonzero(copies * ~left.any())
+    returns = (pays := tree.pays(nodes)[0])[~np.isnan(pays)]
+    drawn = np.flatnonzero(copies * (not len(returns)))
     draws = zip(tree.cards[drawn].tolist(), (copies[drawn] / copies.sum()).tolist(), strict=True)
     lookers = range(seats * (not len(drawn)))
     seen = tuple(tree.observe(nodes, ONE, seat, Sight())[0].tobytes() for seat in lookers)
@@ -209,17 +208,9 @@ class _Observer:
 @lru_cache(maxsize=100_000)
 def _line(rules: Rules, known: bytes) -> str:
     """An observation, and the slot that was laid if it is there, in whole numbers."""
-    numbers, deck, ranks = np.frombuffer(known, np.float32), rules.deck_size, rules.all_ranks
-    scales = {"hand": ranks, "last_up": ranks, "hand_sizes": rules.hand, "war_depth": 4}
-    scales |= {"table_size": deck, "pile_sizes": deck, "side_sizes": deck}
-    scales |= {"downs_left": rules.face_down}
-    parts = []
-    for name, where in fields(rules, "table").items():
-        values = np.rint(numbers[where] * scales.get(name, 1)).astype(int)
-        if name in ("hand", "last_up"):
-            values += values > 0
-        if name not in ("lowest", "highest"):
-            parts.append(f"{name}={','.join(map(str, values))}")
+    numbers = np.frombuffer(known, np.float32)
+    names = (name for name in fields(rules, "table") if name not in ("lowest", "highest"))
+    parts = [f"{k}={','.join(map(str, decode(rules, 'table', numbers, k)))}" for k in names]
     parts += [f"laid={slot}" for slot in np.flatnonzero(numbers[width(rules, "table") :])]
     return " ".join(parts)
 
@@ -237,7 +228,7 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         if isinstance(self.player, str):
             remembers, self.state_size = SCRIPTS[self.player].sight == "memory", 0
         else:
-            sight, self.state_size = self.player.sight or Sight(), self.player.state_size
+            sight, self.state_size = self.player.sight, self.player.state_size
             if sight.observation == "full":
                 raise KrigValueError(
                     f"a policy that sees 'full' cannot play {NAME}, which hides cards"

@@ -1,7 +1,7 @@
 """The pickups: the orders in which won cards go under the taker's pile.
 
-A pickup is a sort key for one card of the table. The lowest key comes up first, and equal keys stay
-in the order laid. Its parameters say what the order depends on, and it can read nothing else:
+A pickup is a sort key for one card of the table. The lowest key comes up first, and equal keys go
+by layer and then by turn. Its parameters say what the order depends on, and it reads nothing else:
 
     layer   when the card was laid, from 0
     seat    who laid it
@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 Order: TypeAlias = Callable[..., int]
 PICKUPS: dict[str, Order] = {}
-BY_CHANCE = ("shuffled", "side_pile")  # `engine/layer.py` shuffles these, at once or later
+BY_CHANCE = ("shuffled", "side_pile")  # the engine shuffles these, at once or later
 
 
 def pickup(order: Order) -> Order:

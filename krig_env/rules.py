@@ -137,6 +137,13 @@ def check_rules(rules: object) -> Rules:
     return rules
 
 
+def check_same_game(own: Rules, other: Rules, what: str) -> None:
+    """Refuse other rules than those that a policy was made for, `max_rounds` aside."""
+    pairs = {k: (getattr(own, k), getattr(other, k)) for k in RULE_NAMES if k != "max_rounds"}
+    if differ := [f"{name}={a} (here {b})" for name, (a, b) in pairs.items() if a != b]:
+        raise KrigValueError(f"{what} other rules: {', '.join(differ)}")
+
+
 def check_deal(rules: Rules, deal: Any, *, from_deck: bool = False) -> Piles:
     """Return a copy of a given deal as lists. `from_deck` allows the deck's cards only."""
     if is_list(deal) and len(deal) != rules.players:

@@ -86,9 +86,8 @@ class Reference:
 
         def declared(one):
             layer, seat, card = one
-            return call(
-                PICKUPS[pickup], layer=layer, seat=seat, turn=(seat - winner) % 8, card=card
-            )
+            turn = (seat - winner) % self.rules.players
+            return call(PICKUPS[pickup], layer=layer, seat=seat, turn=turn, card=card), layer, turn
 
         table, pickup = self.table, self.rules.pickup
         laid = [(i, *one) for i, layer in enumerate(table) for one in layer.items()]

@@ -74,7 +74,7 @@ def test_a_title_is_skipped_with_a_notice(tmp_path):
         ("A?K?\n2?", "is no card"),
         ("A ... 2\n3", "line 1: '...' fills the rest"),
         ("", "has 0"),
-        (b"\x81\x8d A\n2", "not text"),
+        (b"\x81\x8d A\n2", "is no card"),
         ("2 " * 500_001, "larger than the limit of 1 MB"),
     ],
     ids=lambda value: repr(value)[:20],

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
+import krig_env
 from krig_env import Rules, equilibrium, exploitability, seats_env, simulate, solve
 from krig_env.exact import equations
 from krig_env.exact.chain import best_reply, start_values
@@ -20,7 +21,7 @@ from krig_env.exact.graph import Graph, explore
 from krig_env.exact.matrix import solve_matrices
 from krig_env.exact.minimax import PAY
 from krig_env.exact.solve import check_game
-from krig_env.pickups import PICKUPS
+from krig_env.pickups import reads
 
 THREE, FOUR = (Rules(ranks=ranks, suits=2, variant="choose") for ranks in (3, 4))
 # Here the seat that leads must take a risk to win, and the rarer it does so the safer it is.
@@ -249,11 +250,12 @@ def test_what_cannot_be_solved_is_refused(call, words):
         call()
 
 
-@pytest.mark.parametrize("order", [lambda: 0, lambda layer, turn: 2 * layer + turn])
-def test_a_pickup_may_depend_on_the_seats_without_reading_them(order, monkeypatch):
-    monkeypatch.setitem(PICKUPS, "winner_first", order)
-    with pytest.raises(ValueError, match="who sits where"):
-        equilibrium(replace(THREE, pickup="winner_first"))
+@pytest.mark.parametrize("pickup", generate.FIXED_PICKUPS)
+def test_only_a_pickup_that_reads_the_seat_depends_on_who_sits_where(pickup):
+    """`equilibrium` rests on this. The deal has a war, and then the other seat wins a round."""
+    deal, rules = [[3, 2, 5, 2, 6], [3, 4, 4, 7, 7]], Rules(pickup=pickup, max_rounds=2)
+    one, other = (krig_env.play(rules, deal=piles).piles for piles in (deal, deal[::-1]))
+    assert (one == other[::-1]) == ("seat" not in reads(pickup))
 
 
 def test_the_command(krig, refused):

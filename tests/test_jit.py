@@ -1,17 +1,28 @@
 """What the engine assumes of Numba's private parts, and its cache of machine code."""
 
 import os
+import shutil
 import threading
 
 import numba
 import numpy as np
 import pytest
-from conftest import python
+from conftest import ROOT, python
 
 from krig_env import Rules
-from krig_env.engine import Games, cache, jit, step
-from krig_env.engine.jit import Kernel, compiled, copy_record, inline, room, row, scratch, switch
-from krig_env.engine.state import read
+from krig_env.engine import Games, step
+from krig_env.engine.compiler import cache, jit
+from krig_env.engine.compiler.jit import (
+    Kernel,
+    compiled,
+    copy_record,
+    inline,
+    room,
+    row,
+    scratch,
+    switch,
+)
+from krig_env.engine.game.state import read
 
 ARRAYS = Games(Rules(face_down=5), 3)._arrays
 
@@ -143,6 +154,17 @@ def test_a_cache_that_cannot_be_written_costs_only_time(fault, folder, monkeypat
         path.unlink()
         path.mkdir()
     assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, True]
+
+
+def test_an_edit_in_any_room_of_the_engine_changes_its_fingerprint(tmp_path):
+    sources = shutil.ignore_patterns("__pycache__")
+    engine = shutil.copytree(ROOT / "krig_env", tmp_path / "copy", ignore=sources) / "engine"
+    found = [cache.fingerprint(engine)]
+    for name in ("../rules.py", "step.py", "game/layer.py", "knowledge/notes.py", "search/tree.py"):
+        (engine / name).write_text((engine / name).read_text() + "# an edit")
+        found.append(cache.fingerprint(engine))
+    assert found[0] == cache.FINGERPRINT
+    assert len({*found}) == 6
 
 
 def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):

@@ -138,14 +138,17 @@ def test_a_face_down_card_stays_unknown_to_the_seat_that_wins_it(observation, pi
 
 @pytest.mark.parametrize(("script", "habit"), [("top", 0), ("highest", 1), ("lowest", 2)])
 def test_habits_single_out_how_a_seat_opens(script, habit):
-    envs = gym.make_vec("KrigChoose-v0", 20, observation="memory", opponent=script)
-    where = envs.observation_fields["habits"]
+    """Each starts at 0.9, also in a game that is dealt anew, so those are left out. `top` is the
+    slowest to be doubted in another seat: either card of a shuffled pair may have been on top."""
+    envs = gym.make_vec("KrigChoose-v0", 200, observation="memory", opponent=script)
+    where, first_game = envs.observation_fields["habits"], np.ones(200, bool)
     assert envs.reset(seed=0)[0][:, where] == pytest.approx(0.9)
     for _ in range(70):
-        seen = envs.step(envs.suggest(script))[0]
-    for habits in seen[:, where].reshape(20, 2, 3).swapaxes(0, 1):  # its own, then the other's
+        seen, _, over, *_ = envs.step(envs.suggest(script))
+        first_game &= ~over
+    for habits in seen[first_game, where].reshape(-1, 2, 3).swapaxes(0, 1):  # its own, the other's
         assert (habits[:, habit] >= 0.9).all()  # a true habit is never doubted more
-        assert np.delete(habits.mean(axis=0), habit).max() < 0.9  # the others are
+        assert np.delete(habits.mean(axis=0), habit).max() < 0.8
 
 
 def test_one_opening_moves_each_habit_by_its_rate():

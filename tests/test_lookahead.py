@@ -43,8 +43,8 @@ def outcome(games, slots):
     step = games.step(np.array([slots]))
     while step.active[0]:
         step = games.step(np.zeros((1, 2), int))
-        if len(games.branches.games):
-            return games.branches.before[0].tolist()
+        if len(games.asked.games):
+            return games.asked.before[0].tolist()
     return step.rewards[0]
 
 
@@ -57,13 +57,14 @@ def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
         held = [games.observe(seat)[1].sum() for seat in range(2)]
         before, slots = copy.deepcopy(games), dice.integers(held)
         games.step(slots[None])
-        if not len((found := games.branches).games):
+        if not len(games.asked.games):
             continue
+        found = games.branches
         table = dict(enumerate(found.pays.ravel()))
         table |= dict(zip(found.places, found.after.tolist(), strict=True))
         for a, b in np.ndindex(*held):
             assert table[a * rules.hand + b] == outcome(before, (a, b))
-        assert found.taken.tolist() == [slots[0] * rules.hand + slots[1]]
+        assert games.asked.taken.tolist() == [slots[0] * rules.hand + slots[1]]
 
 
 def mixed(_, masks):
@@ -88,8 +89,8 @@ def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(oppon
     for _ in range(80):
         slots = dice.integers(3, size=(30, games.watched))
         np.testing.assert_equal(games.step(slots), plain.step(slots))
-        found = games.branches
-        after = dict(zip(found.places, found.after.tolist(), strict=True))
+        found, branches = games.asked, games.branches
+        after = dict(zip(branches.places, branches.after.tolist(), strict=True))
         for row, game in enumerate(found.games):
             if reached.get(game):
                 assert reached[game] == found.before[row].tolist()

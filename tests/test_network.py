@@ -113,6 +113,15 @@ def test_a_file_keeps_everything_and_is_safetensors(tmp_path):
     assert load_policy(path, deterministic=True)(SEEN, MASKS).shape == (300,)
 
 
+def overlapping(data):
+    """Two tensors in the same bytes, and a hole where one of them was."""
+    end = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:end])
+    header["1.bias"]["data_offsets"] = [0, 12]
+    del header["__metadata__"]["crc32"]
+    return len(text := json.dumps(header).encode()).to_bytes(8, "little") + text + data[end:]
+
+
 def rewritten(tensors=(), **metadata):
     def damage(data):
         old = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
@@ -126,12 +135,13 @@ def rewritten(tensors=(), **metadata):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: b"", "no whole header"),
-        (lambda data: data[:200], "no whole header"),
-        (lambda data: data[:-4], "cut short"),
-        (lambda data: data + b"more", "padded"),
+        (lambda data: b"", "header too small"),
+        (lambda data: data[:200], "header length"),
+        (lambda data: data[:-4], "not fully covered"),
+        (lambda data: data + b"more", "not fully covered"),
         (lambda data: data[:-4] + bytes(4), "checksum"),
-        (lambda data: data.replace(b"[3, 8]", b"[3,-8]"), "'1.weight' is no tensor"),
+        (lambda data: data.replace(b"[3,8]", b"[3,9]"), "damaged"),
+        (overlapping, "offset"),
         (lambda data: pickle.dumps(LAYERS), "no weights file"),
         (lambda data: (ROOT / "tests/stored/run-1-ppo/model.zip").read_bytes(), "from_sb3"),
         (rewritten(format=None), "no policy of krig-env"),
@@ -145,7 +155,7 @@ def rewritten(tensors=(), **metadata):
         (rewritten(activation=None), "lacks 'activation'"),
         (rewritten({"1.bias": None}), "lacks '1.bias'"),
         (rewritten({"1.bias": np.array([0, np.nan, 0], np.float32)}), "NaN"),
-        (rewritten({"1.bias": np.zeros(3, np.int32)}), "no tensor of floats"),
+        (rewritten({"1.bias": np.zeros(3, np.int32)}), "type I32"),
     ],
 )
 def test_a_bad_file_gets_one_line_that_names_it(damage, cause, saved, refused):
@@ -171,7 +181,7 @@ def test_every_command_takes_a_weights_file(saved, krig, refused):
 
 def test_a_weights_file_plays_without_pytorch(saved):
     code = (
-        "import sys; sys.modules.update(torch=None, stable_baselines3=None, safetensors=None);"
+        "import sys; sys.modules.update(torch=None, stable_baselines3=None);"
         f"import krig_env; print(krig_env.evaluate({str(saved)!r}, games=50).score)"
     )
     assert float(python("-c", code).stdout) == krig_env.evaluate(saved, games=50).score

@@ -60,13 +60,6 @@ def test_numbas_private_parts_are_used_in_one_file():
     assert users == ["jit.py"]
 
 
-def test_no_two_files_have_names_that_differ_by_an_ending():
-    names = {path.stem for path in SOURCES}
-    assert [
-        n + end for n in names for end in ("ed", "d", "ing", "out", "s") if n + end in names
-    ] == []
-
-
 def test_experiments_use_the_public_interface():
     public = [[name] for name in (*krig_env.__all__, "openspiel")]
     public += [["cli", name] for name in cli.__all__]

@@ -12,7 +12,8 @@ from conftest import ROOT, python
 EXACT = """
 import numba, numpy as np, pytest
 from krig_env import Rules, simple_policy, simulate, solve
-from krig_env.engine import Games, jit
+from krig_env.engine import Games
+from krig_env.engine.compiler import jit
 
 def test_the_new_script_is_solved_exactly():
     '''It must equal its twin in Python, and the simulator within five standard errors.'''
@@ -29,11 +30,18 @@ def test_the_new_script_is_solved_exactly():
     sample = simulate(rules, games=40_000, seed=0, policies=["gambler", "random"])
     assert sample.mean_rounds == pytest.approx(exact.mean_rounds, abs=5 * sample.sd_rounds / 200)
 
+def test_self_play_trains_and_is_scored(tmp_path, krig):
+    flags = "--ranks", 3, "--suits", 2, "--n-envs", 32, "--eval-games", 2, "--steps", 1
+    code, out, _ = krig("train", "--opponent", "self", "--out", tmp_path, *flags)
+    assert (code, "score, the mean of those seven" in out) == (0, True)
+
 def test_bounds_are_checked():
     with pytest.raises(IndexError):
         jit.Kernel(lambda games, setup, notes, i: games[0].top[i])(*Games(Rules())._arrays, 2)
 """
-GENERATED = "exactly or bounds_are or gambler or low_first or look_alike or keeps_every_card"
+GENERATED = (
+    "trains or exactly or bounds_are or gambler or low_first or look_alike or keeps_every_card"
+)
 
 
 def test_a_new_pickup_and_a_new_script_are_right_and_covered_without_editing_a_test(tmp_path):
@@ -43,7 +51,7 @@ def test_a_new_pickup_and_a_new_script_are_right_and_covered_without_editing_a_t
     pickup, script = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     with (tmp_path / "krig_env" / "pickups.py").open("a") as file:
         file.write(f"\n\n{pickup}")
-    scripts = tmp_path / "krig_env" / "engine" / "scripts.py"
+    scripts = tmp_path / "krig_env" / "engine" / "players" / "scripts.py"
     scripts.write_text(
         scripts.read_text().replace("# New scripts go", f"{script}\n\n# New scripts go")
     )
@@ -57,5 +65,6 @@ def test_a_new_pickup_and_a_new_script_are_right_and_covered_without_editing_a_t
         "no_pickup_leaks_a_hidden_card[low_first] PASSED",
         "pickup_reads_cards[low_first] PASSED",  # the test for leaks can fail on it
         "solved_exactly PASSED",
+        "is_scored PASSED",
     ):
         assert covered in out

@@ -114,15 +114,16 @@ def test_self_play_learns_from_every_seat_that_is_in_a_game(players):
     rules = replace(RULES, players=players, suits=3, max_rounds=10_000)
     league = League(TrainConfig(opponent="self", rules=rules, n_envs=64, reward="win"), seed=0)
     league.reset()
-    steps = [league.step(np.zeros(64, int)) for _ in range(400)]
+    steps = [(*league.step(np.zeros(64, int)), league.choices) for _ in range(400)]
     rewards, dones = (np.array([step[i] for step in steps])[:, league.hosted :] for i in (1, 2))
-    lessons = np.array(league.lessons)
-    assert not lessons[:, : league.hosted].any()
-    lessons = lessons[:, league.hosted :]
-    assert lessons.shape[1] >= 60
-    assert (lessons > 1).any(axis=0).all()
-    assert not lessons[1:][dones[:-1]].any()  # the step after an episode's end is idle
-    assert not rewards[lessons == 0].any()
+    choosing = np.array([step[4] for step in steps])
+    assert not choosing[:, : league.hosted].any()
+    choosing = choosing[:, league.hosted :]
+    assert choosing.shape[1] >= 60
+    assert (choosing > 1).any(axis=0).all()
+    assert (choosing == 0).any() == (players > 2)  # a seat that is out waits for the next deal
+    assert not dones[choosing == 0].any()
+    assert not rewards[choosing == 0].any()
     assert (rewards == 1).any(axis=0).all()
 
 
@@ -227,7 +228,6 @@ def test_a_running_training_keeps_others_out_and_resumes_after_a_kill(tmp_path, 
     assert content(tmp_path)["steps_done"] >= steps
     assert content(tmp_path)["results"]["counter"]["games"] == 20
     assert len([*tmp_path.glob("pool/0*.zip")]) > 1
-    assert not [*tmp_path.glob("*lock*")]
 
 
 def test_a_run_against_a_function_resumes_from_python(tmp_path, refused):

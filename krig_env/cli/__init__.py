@@ -7,15 +7,7 @@ from collections.abc import Sequence
 from krig_env import interrupts
 from krig_env.checks import whole
 from krig_env.cli import evaluate, play, replay, simulate, solve, tournament, train, verify
-from krig_env.cli.flags import (
-    INTERRUPTED,
-    Parser,
-    add_rule_flags,
-    guarded,
-    number,
-    plots_for,
-    rules_of,
-)
+from krig_env.cli.flags import Parser, add_rule_flags, guarded, number, plots_for, rules_of
 from krig_env.cli.output import print_table
 from krig_env.engine import before_compiling
 from krig_env.intervals import share_text
@@ -55,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> None:
     """The installed command."""
     code = guarded("krig", _start)
-    if code == INTERRUPTED or interrupts.heard.is_set():
+    if code == interrupts.INTERRUPTED or interrupts.heard.is_set():
         os._exit(code)  # without waiting for a thread that is compiling
     sys.exit(code)
 

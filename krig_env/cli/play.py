@@ -48,25 +48,18 @@ def main(flags: argparse.Namespace) -> None:
     policies, people = with_stand_ins(given, rules.players, flags.auto)
     job = Job(rules, flags.seed, policies, deal, flags.shuffle)
     number = whole("game", flags.game, 0, MAX_SEED)
-    if (
-        flags.record
-        and flags.deal
-        and os.path.realpath(flags.deal) == os.path.realpath(flags.record)
-    ):
+    if flags.record and flags.deal and Path(flags.deal).resolve() == Path(flags.record).resolve():
         raise KrigValueError(f"--record would replace the deal in {flags.deal}")
     if flags.json and (people or flags.window):
         raise KrigValueError("--json needs --watch, and shows no game and asks for no cards")
     if flags.json and not saved:
-        result = play(
-            rules,
-            deal=deal,
-            seed=job.seed,
-            policies=policies,
-            shuffle=job.shuffle,
-            game=number,
-            record=flags.record,
-        )
-        print_json(asdict(result))
+        start: dict[str, Any] = {
+            "deal": deal,
+            "seed": job.seed,
+            "shuffle": job.shuffle,
+            "game": number,
+        }
+        print_json(asdict(play(rules, policies=policies, record=flags.record, **start)))
         return
     live = LiveGame(job, number, people, flags.record)
     live.recorder.players = given

@@ -1,66 +1,15 @@
 """The compiled game. This file is its one face: nothing outside reads its records."""
 
-from krig_env.engine.ahead import Branches, Lookahead
-from krig_env.engine.cache import FINGERPRINT
-from krig_env.engine.callers import Caller, Player
+from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
+from krig_env.engine.compiler.cache import FINGERPRINT
+from krig_env.engine.compiler.jit import before_compiling
+from krig_env.engine.game.state import CAP, CYCLE, DRAW, ENDS, LOST, NOBODY, PLAYING, WON
 from krig_env.engine.games import MAX_GAMES, Games, Step
-from krig_env.engine.jit import before_compiling
-from krig_env.engine.numbering import Numbering
-from krig_env.engine.observe import OBSERVATIONS, Sight, fields, lows, width
-from krig_env.engine.overview import overview_width
-from krig_env.engine.scripts import SCRIPTS
-from krig_env.engine.series import OUTCOME, outcomes_of, play_orders, play_series
-from krig_env.engine.state import (
-    CAP,
-    CYCLE,
-    DRAW,
-    ENDS,
-    LOST,
-    NOBODY,
-    PLAYING,
-    WON,
-    Bools,
-    Floats,
-    Ints,
-    Records,
-)
-from krig_env.engine.tree import Nodes, Tree, as_held
-
-__all__ = [
-    "CAP",
-    "CYCLE",
-    "DRAW",
-    "ENDS",
-    "FINGERPRINT",
-    "LOST",
-    "MAX_GAMES",
-    "NOBODY",
-    "OBSERVATIONS",
-    "OUTCOME",
-    "PLAYING",
-    "SCRIPTS",
-    "WON",
-    "Bools",
-    "Branches",
-    "Caller",
-    "Floats",
-    "Games",
-    "Ints",
-    "Lookahead",
-    "Nodes",
-    "Numbering",
-    "Player",
-    "Records",
-    "Sight",
-    "Step",
-    "Tree",
-    "as_held",
-    "before_compiling",
-    "fields",
-    "lows",
-    "outcomes_of",
-    "overview_width",
-    "play_orders",
-    "play_series",
-    "width",
-]
+from krig_env.engine.knowledge.fields import OBSERVATIONS, Sight, decode, fields, lows, width
+from krig_env.engine.players.callers import Caller, Player
+from krig_env.engine.players.scripts import SCRIPTS
+from krig_env.engine.search.all_cards import overview_width
+from krig_env.engine.search.branches import Lookahead
+from krig_env.engine.search.numbering import Numbering
+from krig_env.engine.search.tree import Nodes, Tree, as_held
+from krig_env.engine.whole_games import OUTCOME, outcomes_of, play_orders, play_series

@@ -1,11 +1,12 @@
 """A game's course: the deal, and a whole layer with its notes."""
 
-from krig_env.engine.chance import seed_game, shuffle, shuffle_held
-from krig_env.engine.jit import compiled, inline
-from krig_env.engine.layer import judge, lay, ready, settle, shuffle_loose
-from krig_env.engine.notes import forget, note_hand, note_layer, note_pickup
-from krig_env.engine.rewards import count_worth
-from krig_env.engine.state import NOBODY, PLAYING, Game, Ints, SeatNotes, Setup, has, players, put
+from krig_env.engine.compiler.arrays import Ints
+from krig_env.engine.compiler.jit import compiled, inline
+from krig_env.engine.game.chance import seed_game, shuffle, shuffle_held
+from krig_env.engine.game.layer import judge, lay, ready, settle, shuffle_loose
+from krig_env.engine.game.rewards import count_worth
+from krig_env.engine.game.state import NOBODY, PLAYING, Game, SeatNotes, Setup, has, players, put
+from krig_env.engine.knowledge.notes import forget, note_hand, note_layer, note_pickup
 
 
 @compiled

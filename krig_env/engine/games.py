@@ -8,13 +8,14 @@ import numpy as np
 
 from krig_env.checks import check_memory, whole
 from krig_env.engine import step as kernels
-from krig_env.engine.callers import Caller, Player, Seated
-from krig_env.engine.observe import OBSERVATIONS, Sight, width
-from krig_env.engine.redeal import redeal_games
-from krig_env.engine.scripts import OUTSIDE, SCRIPTS
-from krig_env.engine.setup import WORDS_AND_SIGHT, is_usual, make_setup, set_deal
-from krig_env.engine.snapshot import piles_of, scene_of
-from krig_env.engine.state import PLAYING, Bools, Floats, Ints, Records, layout
+from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
+from krig_env.engine.game.setup import WORDS_AND_SIGHT, is_usual, make_setup, set_deal, showing
+from krig_env.engine.game.snapshot import piles_of, scene_of
+from krig_env.engine.game.state import PLAYING, layout
+from krig_env.engine.knowledge.fields import Sight, width
+from krig_env.engine.knowledge.redeal import redeal_games
+from krig_env.engine.players.callers import Caller, Player, Seated
+from krig_env.engine.players.scripts import OUTSIDE, SCRIPTS
 from krig_env.errors import KrigRuntimeError
 from krig_env.rules import Piles, Rules
 from krig_env.scene import Scene
@@ -60,15 +61,14 @@ class Games:
     ) -> None:
         self.rules, self.deal, self.shuffle = rules, deal, shuffle
         self.watched, self.sight = watched, sight
-        self._widths = {kind: width(rules, kind) for kind in OBSERVATIONS}
-        self._setup = setup = make_setup(rules, deal, shuffle)
+        self._width = width(rules, sight.observation)
+        self._setup = setup = showing(make_setup(rules, deal, shuffle), rules, sight)
+        self._shown: dict[Sight, Records] = {}  # setups for other sights
         setup["watched"], setup["max_layers"] = watched, max_layers
-        setup["observation"] = OBSERVATIONS.index(sight.observation)
-        setup["sort_hand"] = sight.sort_hand
         setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
         cards = max(rules.deck_size, sum(map(len, deal or ())))
         game_type, self._notes_type = layout(rules.players, cards)
-        output = 2 * watched * (4 * self._widths[sight.observation] + 64)  # of two steps
+        output = 2 * watched * (4 * self._width + 64)  # of two steps
         check_memory(f"num_envs={size:,}", size * (game_type.itemsize + output))
         self._state: Records = np.zeros(size, game_type)
         self._notes: Records | None = None
@@ -83,13 +83,13 @@ class Games:
         self._one: tuple[Any, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None, "_kernel": None, "_one": ()}
+        return {**vars(self), "_lock": None, "_kernel": None, "_one": (), "_shown": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickled arrays may be read-only, or lie in another env's memory."""
         vars(self).update(state)
-        self._state, self._setup = _repeat(self._state, 1), _repeat(self._setup, 1)
-        self._notes = None if self._notes is None else _repeat(self._notes, 1)
+        self._state, self._setup = taken(self._state), taken(self._setup)
+        self._notes = None if self._notes is None else taken(self._notes)
         for seated in self._seated:
             seated.rows, seated.state = seated.rows.copy(), seated.state.copy()
         self._wake()
@@ -140,8 +140,6 @@ class Games:
     def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
         """Give each seat after the watched ones its player, in all games or in `rows`."""
         self.check_idle()
-        if self.rules.variant == "classic":
-            return
         rows = np.arange(len(self)) if rows is None else np.unique(rows)
         for seated in self._seated:
             seated.leave(rows)
@@ -180,13 +178,14 @@ class Games:
         self, seat: int, sight: Sight | None = None, rows: Ints | None = None
     ) -> tuple[Floats, Ints]:
         """New arrays with a seat's observations and int8 masks."""
-        observation, sort_hand = sight or self.sight
-        rows = np.arange(len(self)) if rows is None else rows
-        observations = np.empty((len(rows), self._widths[observation]), np.float32)
+        sight, rows = sight or self.sight, np.arange(len(self)) if rows is None else rows
+        if sight not in self._shown:
+            self._shown[sight] = showing(self._setup, self.rules, sight)
+        observations = np.empty((len(rows), width(self.rules, sight.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
-        shown = OBSERVATIONS.index(observation), int(sort_hand)
         with self._lock:
-            kernels.observe_games(*self._arrays, rows, seat, *shown, observations, masks)
+            arrays = self._state, self._shown[sight], self._notes
+            kernels.observe_games(*arrays, rows, seat, observations, masks)
         return observations, masks
 
     def suggest(self, script: str) -> Ints:
@@ -257,7 +256,7 @@ class Games:
     def _outputs(self) -> tuple[Floats, Ints, Floats, Ints, Ints]:
         rows = len(self) * self.watched
         return (
-            np.empty(rows * self._widths[self.sight.observation], np.float32),
+            np.empty(rows * self._width, np.float32),
             np.empty(rows * self.rules.slots, np.int8),
             np.empty(rows),
             np.empty(4 * rows, np.int8),
@@ -276,19 +275,13 @@ class Games:
         observations, masks, rewards, flags, totals = outputs = self._outputs()
         if (ended := self._run(slots.astype(np.int64).ravel(), *outputs)) < 0:
             self._check_range(slots)
-        marks = flags.view(bool)
-        return Step(
-            observations.reshape(rows, -1),
-            masks.reshape(rows, -1),
-            rewards,
+        seen, marks = (observations.reshape(rows, -1), masks.reshape(rows, -1)), flags.view(bool)
+        over: tuple[Any, Any, Any] = (
             marks[:rows],
             marks[rows : 2 * rows],
             marks[2 * rows : 3 * rows],
-            flags[3 * rows :],
-            totals[:size],
-            totals[size:],
-            ended,
         )
+        return Step(*seen, rewards, *over, flags[3 * rows :], totals[:size], totals[size:], ended)
 
     def _check_range(self, slots: Ints) -> None:
         for place in np.argwhere((slots < 0) | (slots >= self.rules.slots)).tolist():
@@ -336,10 +329,10 @@ class Games:
 
         Row i goes on with the games of `seed + i` after that, and not with those of `source`.
         """
-        size = len(self)
+        size, first = len(self), np.zeros(len(self), np.int64)
         with source._lock:
-            self._state = _repeat(source._state, size)
-            self._notes = None if source._notes is None else _repeat(source._notes, size)
+            self._state = taken(source._state, first)
+            self._notes = None if source._notes is None else taken(source._notes, first)
         self._setup["remembering"], self._kernel = source._setup["remembering"], None
         self._state["seed"] = np.uint64(seed) + np.arange(size, dtype=np.uint64)
         self._state["number"] = 2**64 - 1
@@ -353,12 +346,11 @@ class Games:
     def scene(self, row: int = 0, *, seat: int = 0, reveal: bool = False) -> Scene:
         """The game as a seat may see it, or with every card shown."""
         with self._lock:
-            return scene_of(
-                self._state[row], self.rules, int(self._setup["highest"][0]), seat, reveal
-            )
+            highest = self._setup["highest"].item()
+            return scene_of(self._state[row], self.rules, highest, seat, reveal)
 
 
-def _repeat(records: Records, times: int) -> Records:
-    """As bytes, since NumPy copies records one field at a time."""
-    copies = records.view(np.uint8).reshape(len(records), -1).repeat(times, 0)
-    return copies.view(records.dtype).reshape(-1, *records.shape[1:])
+def taken(records: Records, rows: Ints | None = None) -> Records:
+    """A copy of some rows, or of all. As bytes, since NumPy copies records field by field."""
+    plain = records.view(f"V{records.itemsize}")
+    return (plain.copy() if rows is None else plain.take(rows, axis=0)).view(records.dtype)

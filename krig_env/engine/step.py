@@ -2,29 +2,28 @@
 
 from collections.abc import Sequence
 
-from krig_env.engine.chance import roll
+from krig_env.engine.compiler.arrays import U64, Floats, Ints, Records
+from krig_env.engine.compiler.jit import Kernel, inline, row
 from krig_env.engine.flow import advance, start
-from krig_env.engine.hands import position, real_slot
-from krig_env.engine.jit import Kernel, inline, row
-from krig_env.engine.notes import forget
-from krig_env.engine.observe import observe, write_mask
-from krig_env.engine.rewards import ending, move_worth, pay, potential
-from krig_env.engine.scripts import choose, scripted_slot
-from krig_env.engine.state import (
+from krig_env.engine.game.chance import roll
+from krig_env.engine.game.hands import position, real_slot
+from krig_env.engine.game.rewards import ending, move_worth, pay, potential
+from krig_env.engine.game.state import (
     CAP,
     PLAYING,
-    U64,
     AllNotes,
-    Floats,
+    EveryNote,
     Game,
-    Ints,
-    Notes,
-    Records,
     Setup,
     has,
     players,
     read,
+    read_places,
+    read_units,
 )
+from krig_env.engine.knowledge.notes import forget
+from krig_env.engine.observe import observe, write_mask
+from krig_env.engine.players.scripts import choose, scripted_slot
 
 TERMINATED, TRUNCATED, ACTIVE, ENDING = range(4)  # the parts of `flags`
 
@@ -53,7 +52,7 @@ def step_games(
         bad |= U64(slot) >= U64(rules.hand)
     if bad:
         return -1
-    width = len(observations) // max(1, rows)
+    width, places, units = len(observations) // max(1, rows), read_places(setup), read_units(setup)
     for i in range(len(games)):
         game, seat_notes, first = games[i], row(notes, i), i * rules.watched
         before = active(game, rules)
@@ -81,8 +80,7 @@ def step_games(
                 ended += 1
             flags[ACTIVE * rows + at], flags[ENDING * rows + at] = has(after, seat), end
             rewards[at] = reward
-            out = observations[at * width :]
-            observe(game, rules, seat_notes, seat, rules.observation, rules.sort_hand, out)
+            observe(game, rules, seat_notes, seat, places, units, observations[at * width :])
             write_mask(game, rules, seat, masks[at * rules.hand :])
         totals[i], totals[len(games) + i] = game.rounds, game.wars
     return ended
@@ -109,9 +107,7 @@ def start_games(games: Sequence[Game], setup: Records, notes: AllNotes, rows: In
 
 
 @Kernel
-def start_notes(
-    games: Sequence[Game], setup: Records, notes: Sequence[Sequence[Notes]], seats: int
-) -> None:
+def start_notes(games: Sequence[Game], setup: Records, notes: EveryNote, seats: int) -> None:
     rules = read(setup)
     for i in range(len(games)):
         for seat in range(players(games[i], rules)):
@@ -126,14 +122,12 @@ def observe_games(
     notes: AllNotes,
     rows: Ints,
     seat: int,
-    kind: int,
-    sort_hand: int,
     observations: Floats,
     masks: Ints,
 ) -> None:
-    rules = read(setup)
+    rules, places, units = read(setup), read_places(setup), read_units(setup)
     for k, i in enumerate(rows):
-        observe(games[i], rules, row(notes, i), seat, kind, sort_hand, observations[k])
+        observe(games[i], rules, row(notes, i), seat, places, units, observations[k])
         write_mask(games[i], rules, seat, masks[k])
 
 

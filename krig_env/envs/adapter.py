@@ -38,6 +38,7 @@ class Adapter(Seeded):
     sight: Sight
     observation_fields: dict[str, slice]
     _window: "Window | None" = None
+    _kind = Games
 
     def _set_up(
         self,
@@ -49,7 +50,7 @@ class Adapter(Seeded):
     ) -> None:
         """`others` are the env's own keywords. Unless `every_seat` is an agent, seat 0 is."""
         rules, values = checked(keywords, others)
-        self._games = Games(
+        self._games = self._kind(
             rules,
             size,
             deal=values["deal"],
@@ -175,7 +176,10 @@ class Adapter(Seeded):
         if self._mode == "human":
             self._render()
 
-    def _close_window(self) -> None:
+    def render(self) -> Any:
+        return self._render()
+
+    def close(self) -> None:
         if self._window is not None:
             self._window.close()
             self._window = None

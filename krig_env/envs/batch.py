@@ -57,6 +57,9 @@ class Batch(Adapter):
         self._show()
         return chosen
 
+    def render(self) -> Any:
+        return tuple(map(self._render, range(len(self._games))))
+
     def _step(self, actions: object, shape: tuple[int, ...]) -> Step:
         self._need_deal()
         return self._games.step(

@@ -81,9 +81,3 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         """Seat 0's "full" observation: every card in order."""
         self._need_deal()
         return self._games.observe(0, Sight("full"))[0][0]
-
-    def render(self) -> Any:
-        return self._render()
-
-    def close(self) -> None:
-        self._close_window()

@@ -86,6 +86,7 @@ class KrigVecEnv(Envs, VecEnv):
     def step_wait(self) -> tuple[Floats, Floats, Bools, list[dict[str, Any]]]:
         step, seats = self._step(self._actions, (self.num_envs,)), self._games.watched
         self._returns += step.rewards
+        self._last = step._replace(ends=step.ends.copy())  # with each seat's own ending
         infos, dones = self._running_infos(step), np.zeros(self.num_envs, bool)
         if step.ended:
             over = ~step.active.reshape(-1, seats).any(axis=1)
@@ -129,8 +130,7 @@ class KrigVecEnv(Envs, VecEnv):
             },
         }
 
-    def close(self) -> None:
-        self._close_window()
+    render = VecEnv.render
 
     def get_images(self) -> list[Any]:
         if self.render_mode != "rgb_array":

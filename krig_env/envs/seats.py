@@ -74,9 +74,3 @@ class KrigSeatsEnv(Batch):
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay."""
         return self._masks().reshape(*self._shape, -1)
-
-    def render(self) -> tuple[Any, ...]:
-        return tuple(map(self._render, range(self.num_envs)))
-
-    def close(self) -> None:
-        self._close_window()

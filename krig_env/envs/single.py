@@ -77,12 +77,6 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         self._running = False
         return observation, reward, end != CAP, end == CAP, self._info(mask, rounds, wars, end)
 
-    def render(self) -> Any:
-        return self._render()
-
-    def close(self) -> None:
-        self._close_window()
-
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay, as `MaskablePPO` asks."""
         return self._masks()[0]

@@ -1,6 +1,6 @@
 """`Tabular`: one small whole number as the observation, for learners that keep a table."""
 
-from dataclasses import replace
+from functools import partial
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any, SupportsFloat
@@ -12,10 +12,10 @@ from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
 from krig_env.checks import action_slot, brief, whole
-from krig_env.engine import Bools, Floats, Ints, fields
+from krig_env.engine import Bools, Floats, Ints, decode
 from krig_env.envs.single import KrigEnv
 from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.rules import Rules
+from krig_env.rules import Rules, check_same_game
 
 LAYERS = ("opening", "war, face down", "war, face up")
 MAX_STATES = 2_000_000
@@ -25,7 +25,7 @@ class _States:
     """Numbers every sorted hand in every kind of layer."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.where = rules, fields(rules, "table")
+        self.rules = rules
         held, cards = rules.hand * (rules.variant == "choose"), range(2, rules.all_ranks + 2)
         if (size := len(LAYERS) * comb(len(cards) + held, held)) > MAX_STATES:
             raise KrigValueError(
@@ -35,12 +35,13 @@ class _States:
         self.hands = [h for n in range(held + 1) for h in combinations_with_replacement(cards, n)]
         self.numbers = {hand: i for i, hand in enumerate(self.hands)}
 
-    def read(self, seen: list[float]) -> tuple[int, list[int]]:
-        """An observation's state, and its cards by slot."""
-        where, ranks = self.where, self.rules.all_ranks
-        hand = [round(h * ranks) + 1 for h in seen[where.get("hand", slice(0))] if h]
-        layer = 1 if seen[where["face_down"].start] else 2 if seen[where["war_depth"].start] else 0
-        return self.numbers[tuple(sorted(hand))] * len(LAYERS) + layer, hand
+    def read(self, seen: Floats) -> tuple[list[int], list[list[int]]]:
+        """The state of each of some observations, and its cards by slot."""
+        field = partial(decode, self.rules, "table", seen)
+        hands = [[*filter(None, hand)] for hand in field("hand").tolist()]
+        layers = (2 * (field("war_depth") > 0) - field("face_down"))[:, 0].tolist()
+        numbers = (self.numbers[tuple(sorted(hand))] for hand in hands)
+        return [n * len(LAYERS) + layer for n, layer in zip(numbers, layers, strict=True)], hands
 
 
 class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
@@ -63,7 +64,7 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         seen, info = self.env.reset(seed=seed, options=options)
-        state, self._hand = self._states.read(seen.tolist())
+        [state], [self._hand] = self._states.read(seen[None])
         return state, info
 
     def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
@@ -71,7 +72,7 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
         seen, reward, terminated, truncated, info = self.env.step(
             order[shown if shown < len(order) else 0]
         )
-        state, self._hand = self._states.read(seen.tolist())
+        [state], [self._hand] = self._states.read(seen[None])
         return state, reward, terminated, truncated, info
 
     def _repr_html_(self) -> str | None:
@@ -106,20 +107,10 @@ class TablePolicy:
     observation, sort_hand, thread_safe = "table", True, True
 
     def __init__(self, states: _States, slots: Ints) -> None:
-        self.rules, self._where, self._slots = states.rules, states.where, slots
-        hands = np.array([[*hand, *[1] * (self.rules.slots - len(hand))] for hand in states.hands])
-        self._scale = (self.rules.all_ranks + 1) ** np.arange(self.rules.slots)
-        self._order = np.argsort(codes := (hands - 1) @ self._scale)
-        self._codes = codes[self._order]
+        self.rules, self._states, self._slots = states.rules, states, slots
 
     def check_rules(self, rules: Rules) -> None:
-        if replace(rules, max_rounds=self.rules.max_rounds) != self.rules:
-            raise KrigValueError(f"this table was learned under other rules: {self.rules}")
+        check_same_game(self.rules, rules, "this table was learned under")
 
     def __call__(self, observations: Floats, _masks: Bools) -> Ints:
-        hand, down, war = (
-            observations[:, self._where[n]] for n in ("hand", "face_down", "war_depth")
-        )
-        codes = np.rint(hand * self.rules.all_ranks).astype(np.int64) @ self._scale
-        layers = np.where(down[:, 0] > 0, 1, 2 * (war[:, 0] > 0))
-        return self._slots[self._order[np.searchsorted(self._codes, codes)] * len(LAYERS) + layers]
+        return self._slots[self._states.read(observations)[0]]

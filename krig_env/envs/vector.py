@@ -112,12 +112,8 @@ class KrigVectorEnv(Envs, VectorEnv):
             last[row] = step.observations[row].copy()
         masks = step.masks * done[:, None]
         info = self._infos(masks, step.rounds * done, step.wars * done, step.ends, done)
-        return {
-            "final_obs": last,
-            "_final_obs": done,
-            "final_info": info,
-            "_final_info": done.copy(),
-        }
+        finals = {"final_obs": last, "final_info": info}
+        return finals | {f"_{name}": done.copy() for name in finals}
 
     def _take_over(self, source: Adapter, seed: int) -> None:
         """Become redealt copies of the game in `source`."""
@@ -143,8 +139,7 @@ class KrigVectorEnv(Envs, VectorEnv):
             raise KrigValueError(f"give one value or {self.num_envs} for {name}, not {len(values)}")
         self._set_each(name, values, self._rows(None))
 
-    def render(self) -> tuple[Any, ...]:
-        return tuple(map(self._render, range(self.num_envs)))
+    close = VectorEnv.close  # which notes that it is closed
 
     def close_extras(self, **_: Any) -> None:
-        self._close_window()
+        Adapter.close(self)

@@ -6,17 +6,15 @@ A win pays 1, a loss -1, and a draw or an endless game 0. There is no cap on rou
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import product
-from random import Random
 
 import numpy as np
 
 from krig_env.errors import KrigValueError
 from krig_env.exact.lookup import SolvedPolicy
 from krig_env.exact.solve import check_game
-from krig_env.pickups import BY_CHANCE, PICKUPS, reads
+from krig_env.pickups import reads
 from krig_env.policies.contract import Policy
-from krig_env.rules import MAX_PLAYERS, Deal, Rules, check_rules
+from krig_env.rules import Deal, Rules, check_rules
 from krig_env.view.table import Rows, Tabulated
 
 
@@ -42,7 +40,7 @@ def equilibrium(
     from krig_env.exact.minimax import minimax
 
     piles, progress = check_game(_for_two("equilibrium", rules), [], deal)[1], progress or str
-    if _knows_seats(rules.pickup):
+    if "seat" in reads(rules.pickup):
         raise KrigValueError(
             f"equilibrium cannot take pickup={rules.pickup!r}: its order depends on who sits "
             "where, and a policy is not told its seat"
@@ -54,7 +52,7 @@ def equilibrium(
     for seat, table in enumerate(tables):
         table[: graph.endings, 0], table[graph.owners, found.slots[:, seat]] = 1, mixes[seat]
     tables /= tables.sum(axis=2, keepdims=True)
-    policy = SolvedPolicy(found.numbering, [*tables])
+    policy = SolvedPolicy(found.numbering, [*tables], sorts=True)
     return Equilibrium(_tidy(value), float(gap), int(found.lays.sum()), policy)
 
 
@@ -85,24 +83,3 @@ def _for_two(name: str, rules: Rules) -> Rules:
 def _tidy(value: float) -> float:
     """Without the digits that are only rounding, so that a fair game is worth 0."""
     return round(float(value), 12) + 0.0
-
-
-def _knows_seats(pickup: str) -> bool:
-    """Whether the same table goes back in another order if the two seats change places.
-
-    A pickup need not read `seat` for that: equal keys stay in the order laid, seat 0's card first.
-    """
-
-    def picked_up(layers: list[list[int]], taker: int) -> list[int]:
-        def key(laid: tuple[int, int]) -> int:
-            layer, seat = laid
-            facts = {"layer": layer, "seat": seat, "turn": (seat - taker) % MAX_PLAYERS}
-            facts["card"] = layers[layer][seat ^ taker]
-            return PICKUPS[pickup](**{name: facts[name] for name in reads(pickup)})
-
-        order = sorted(product(range(len(layers)), range(2)), key=key)
-        return [layers[layer][seat ^ taker] for layer, seat in order]
-
-    dice = Random(0)
-    tables = [[dice.choices(range(2, 15), k=2) for _ in range(7)] for _ in range(30)]
-    return pickup not in BY_CHANCE and any(picked_up(one, 0) != picked_up(one, 1) for one in tables)

@@ -7,13 +7,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from krig_env.engine import Bools, Caller, Floats, Ints, Nodes, Numbering, Player, Tree
+from krig_env.engine import SCRIPTS, Bools, Caller, Floats, Ints, Nodes, Numbering, Player, Tree
 from krig_env.errors import KrigValueError
 from krig_env.exact import size
-from krig_env.exact.sights import needs_of
+from krig_env.exact.lookup import SolvedPolicy
 from krig_env.rules import Piles, Rules
 
 Progress: TypeAlias = Callable[[str], object]
+SIGHTS = ("hand", "table", "full")  # from the least to the most, as `Numbering` takes them
 BATCH = 8192  # nodes or moves at a time: they fit the processor's cache, and Ctrl-C is soon heard
 
 
@@ -78,6 +79,33 @@ def explore(
         numbering.endings, np.concatenate(shapes), sparse.csr_array(entries, (len(ends) - 1, done))
     )
     return Explored(graph, numbering, np.concatenate(slots)[ends[:-1]], *np.hstack(flags))
+
+
+def needs_of(players: Sequence[Player]) -> tuple[str, list[int]]:
+    """The most that any player depends on, and the seats whose hand's order matters to nobody."""
+    sights, any_order = ["hand"], []
+    for seat, player in enumerate(players):
+        if player is None:
+            any_order.append(seat)
+            continue
+        if isinstance(player, str):
+            sight, why = SCRIPTS[player].sight, f"{player!r} remembers the game so far"
+        elif isinstance(player.function, SolvedPolicy) and player.function.sorts:
+            sight = "hand"
+            any_order.append(seat)
+        else:
+            sight, sorts = player.sight
+            why = f"its observation {sight!r} remembers the game so far"
+            any_order += [seat] * sorts
+            if player.state_size:
+                sight, why = "memory", "its state_size gives it a memory"
+        if sight not in SIGHTS:
+            raise KrigValueError(
+                f"the policy of seat {seat} cannot be solved: {why}, and a state of the solver "
+                "holds no history; use simulate, or a policy that sees 'table' or 'full'"
+            )
+        sights.append(sight)
+    return max(sights, key=SIGHTS.index), [] if "full" in sights else any_order
 
 
 def _parts(tree: Tree, nodes: Nodes, players: Sequence[Player]) -> list[Floats]:

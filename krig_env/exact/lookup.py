@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from krig_env.engine import Floats, Ints, Numbering, as_held, width
 from krig_env.errors import KrigValueError
-from krig_env.rules import Rules
+from krig_env.rules import Rules, check_same_game
 
 
 class SolvedPolicy:
@@ -22,7 +22,8 @@ class SolvedPolicy:
     observation = "full"
     thread_safe = True
 
-    def __init__(self, numbering: Numbering, answers: Sequence[Ints | Floats]) -> None:
+    def __init__(self, numbering: Numbering, answers: Sequence[Ints | Floats], sorts: bool) -> None:
+        self.sorts = sorts  # as an equilibrium does, which reads less than all that it is shown
         self.rules, self.numbering, self.answers = numbering.tree.rules, numbering, answers
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -32,9 +33,7 @@ class SolvedPolicy:
         return f"<a policy solved for {self.rules}>"
 
     def check_rules(self, rules: Rules) -> None:
-        for name, solved in vars(self.rules).items():
-            if name != "max_rounds" and (other := getattr(rules, name)) != solved:
-                raise KrigValueError(f"this policy is solved for {name}={solved!r}, not {other!r}")
+        check_same_game(self.rules, rules, "this policy is solved for")
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike | None = None) -> Ints | Floats:
         seen = np.asarray(observations, np.float32)

@@ -61,7 +61,7 @@ def solve(
         wins = start_values(graph, np.eye(graph.endings)[0])
         chain, rows, _ = best_reply(graph, wins, progress, better=1e-10)
         slots = np.append([0] * graph.endings, found.slots[rows, 0]).astype(np.int64)
-        policy = SolvedPolicy(found.numbering, [slots])
+        policy = SolvedPolicy(found.numbering, [slots], sorts=False)
     else:
         progress(f"solving {graph.nodes:,} nodes")
         chain = Chain(graph.moves, graph.endings)
@@ -86,7 +86,5 @@ def check_game(
 ) -> tuple[list[Player], Piles | None]:
     """The players for some policies, and the checked deal."""
     players: list[Player] = [player_for(policy, rules) for policy in policies]
-    if rules.variant == "classic":
-        players = ["top"] * len(players)
     observed = any(isinstance(player, Caller) for player in players)
     return players, None if deal is None else check_deal(rules, deal, from_deck=observed)

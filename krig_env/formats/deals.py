@@ -1,6 +1,5 @@
 """Reading a deal as people type or save it. docs/cli.md lists the forms."""
 
-import codecs
 import os
 import re
 import textwrap
@@ -10,12 +9,15 @@ from contextlib import suppress
 from itertools import accumulate, pairwise, product
 from types import EllipsisType
 
+import charset_normalizer
+
 from krig_env.checks import brief
 from krig_env.errors import KrigFileNotFoundError, KrigValueError
 from krig_env.files import read_limited
 from krig_env.rules import HIGHEST_CARD, MAX_CARDS
 
 MAX_BYTES = 1_000_000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _WORDS += ["jack", "queen", "king", "ace"]
 NAMES = {word: card for card, word in enumerate(_WORDS, 2)}
@@ -61,7 +63,9 @@ def read_deal(
     A form is tried only if those before it fail, so a new form never changes how a text reads.
     """
     if os.path.exists(source):
-        name, lines = source, _lines(_decode(read_limited(source, MAX_BYTES), source), source)
+        data = read_limited(source, MAX_BYTES)
+        text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+        name, lines = source, _lines(str(text or ""), source)
     else:
         name, lines = "deal", _lines(source, "deal")
         is_path = re.fullmatch(r"\S*\.[A-Za-z]\w*|(~|\.\.?)?/.*", source)
@@ -181,22 +185,6 @@ def _fit(rows: list[list[str]], players: int, header: str, each: bool, together:
         at = stop
     wrong_total = header == _TOTAL and stated != [sum(map(len, piles))]
     return [] if at < len(words) or wrong_total else piles
-
-
-def _decode(data: bytes, name: str) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif 0 in data:  # UTF-16 without a mark: the zeros are the high bytes
-        encodings = ["utf-16-be" if data[::2].count(0) > data[1::2].count(0) else "utf-16-le"]
-    else:
-        encodings = ["utf-8", "cp1252"]
-    for encoding in encodings:
-        with suppress(UnicodeDecodeError):
-            if "\0" not in (text := data.decode(encoding)):
-                return text
-    raise KrigValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
 
 
 def _words(text: str) -> list[str]:

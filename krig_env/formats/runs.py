@@ -2,12 +2,13 @@
 
 import io
 import os
-import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from krig_env.checks import brief, one_of, require, true_or_false
 from krig_env.engine import OBSERVATIONS
@@ -24,6 +25,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 20_000_000
 ALGORITHMS = ("PPO", "MaskablePPO")
 ABOUT, MODEL, WEIGHTS, PLOT = "run.json", "model.zip", "policy.safetensors", "learning_curve.png"
+LOCK = ".lock"
 
 
 def _is_count(value: object) -> bool:
@@ -58,6 +60,12 @@ ENV: Kinds = {
 
 def is_run(folder: Where) -> bool:
     return os.path.isfile(Path(folder, ABOUT))
+
+
+def outside(path: Path) -> Path:
+    """A run's folder for its run.json or model.zip, and any other path as it is."""
+    inside = path.name in (ABOUT, MODEL) and is_run(path.parent) and not path.is_dir()
+    return path.parent if inside else path
 
 
 def read_run(folder: Where, *, history: bool = False) -> dict[str, Any]:
@@ -109,7 +117,7 @@ def algorithm_class(name: str) -> Any:
     return MaskablePPO
 
 
-def load_model(algorithm: str, path: Path, env: object = None) -> Any:
+def load_model(algorithm: str, path: Path, env: object = None, **changes: Any) -> Any:
     """An SB3 model from its zip file. This runs the pickled code in it."""
     kind, archive = algorithm_class(algorithm), path.read_bytes()
     import torch
@@ -119,7 +127,7 @@ def load_model(algorithm: str, path: Path, env: object = None) -> Any:
             raise KrigValueError(f"{broken} fails its checksum")
         # Building a network draws from PyTorch's generator, and a stored seed would reset all.
         with torch.random.fork_rng(devices=[]):
-            return kind.load(io.BytesIO(archive), env, device="cpu", seed=None)
+            return kind.load(io.BytesIO(archive), env, device="cpu", seed=None, **changes)
     except Exception as error:  # unpickling can raise anything
         raise KrigValueError(f"{path} is damaged, or is no {algorithm} model: {error}") from error
 
@@ -146,34 +154,11 @@ def _highest(stem: Path) -> int:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[list[Path]]:
-    """Keep other trainings out of a folder, and yield what it holds.
-
-    The system frees the lock when the process ends, even by a kill, and no file is left of it.
-    """
-    busy = KrigFileExistsError(f"{folder} is in use by a training that is running")
-    lock = folder / ".lock"
-    if sys.platform == "win32":
-        try:
-            handle = os.open(lock, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)  # deleted on closing
-        except FileExistsError:
-            try:
-                lock.unlink()  # left by a power cut: Windows refuses while it is open
-            except PermissionError:
-                raise busy from None
-            handle = os.open(lock, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-    else:
-        import fcntl
-
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(handle)
-            raise busy from None
-        except OSError:
-            pass  # some network file systems have no locks, and training there is still wanted
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other trainings out of a folder. The system frees the lock, even after a kill."""
     try:
-        yield [path for path in folder.iterdir() if path != lock]
-    finally:
-        os.close(handle)
+        lock = filelock.FileLock(folder / LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise KrigFileExistsError(f"{folder} is in use by a training that is running") from None
+    with lock:
+        yield

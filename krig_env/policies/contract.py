@@ -1,6 +1,6 @@
 """What a policy is, and the checks that it passes before it takes a seat.
 
-docs/policies.md states the contract. The engine checks each answer (`engine/callers.py`).
+docs/policies.md states the contract. The engine checks each answer (`engine/players/callers.py`).
 """
 
 import inspect
@@ -37,7 +37,12 @@ def player_for(
     policy: object, rules: Rules, name: str = "policy", sight: Sight | None = None
 ) -> str | Caller:
     """A checked policy, as the engine seats it. It is shown `sight` unless it asks for another."""
-    if isinstance(policy := resolve(policy), Caller):
+    player = _checked(resolve(policy), rules, name, sight or Sight())
+    return "top" if rules.variant == "classic" else player  # there nobody is asked
+
+
+def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller:
+    if isinstance(policy, Caller):
         return policy
     if isinstance(policy, str):
         if policy == "human":
@@ -58,7 +63,6 @@ def player_for(
         policy.check_rules(rules)
     if hasattr(policy, "for_rules"):  # it reads observations, and needs to know their fields
         policy = policy.for_rules(rules)
-    sight = sight or Sight()
     if (observation := getattr(policy, "observation", None)) is not None:
         sight = Sight(one_of(f"{name}.observation", observation, OBSERVATIONS))
     if (sort_hand := getattr(policy, "sort_hand", None)) is not None:

@@ -51,9 +51,7 @@ def load_policy(run: Where, deterministic: bool | None = None) -> Network | Torc
     """
     if not isinstance(run, str | PathLike):
         raise KrigTypeError(f"load_policy takes a weights file or a run's folder, not {brief(run)}")
-    path = Path(run)
-    if path.name in (runs.ABOUT, runs.MODEL) and runs.is_run(path.parent) and not path.is_dir():
-        path = path.parent
+    path = runs.outside(Path(run))
     policy: Network | TorchPolicy
     if is_name(run, *CHAMPIONS):
         policy = champion(str(run))

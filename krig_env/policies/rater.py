@@ -1,6 +1,5 @@
 """What every trained policy has: the rules it learned, what it is shown, and how it chooses."""
 
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -9,7 +8,7 @@ import numpy as np
 from krig_env.checks import brief, true_or_false
 from krig_env.engine import Sight, width
 from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.rules import Rules
+from krig_env.rules import Rules, check_same_game
 
 
 class Setting(NamedTuple):
@@ -72,13 +71,7 @@ class Rater:
         return Setting(self.rules, Sight(self.observation, self.sort_hand))
 
     def check_rules(self, rules: Rules) -> None:
-        """Refuse other rules than the policy's own, `max_rounds` aside."""
-        own, other = asdict(self.rules), asdict(rules)
-        differ = [name for name in own if own[name] != other[name] and name != "max_rounds"]
-        if differ:
-            listed = ", ".join(f"{name}={own[name]} (here {other[name]})" for name in differ)
-            name = self.source or "the policy"
-            raise KrigValueError(f"{name} was trained on other rules: {listed}")
+        check_same_game(self.rules, rules, f"{self.source or 'the policy'} was trained on")
 
     def _check_fit(self, what: str, shape: object, actions: object) -> None:
         expected = (width(self.rules, self.observation),), self.rules.slots

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from krig_env.checks import brief, is_list, true_or_false
-from krig_env.engine import Bools, Floats, Ints, fields, width
+from krig_env.engine import Bools, Floats, Ints, decode, width
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
 from krig_env.rules import Rules
 
@@ -21,24 +21,22 @@ class _Batch:
     """A batch of observations. A field is decoded for all of them when a view first asks for it."""
 
     def __init__(self, rules: Rules, observation: str, seen: Floats) -> None:
-        self.rules, self.observation, self.seen = rules, observation, seen
-        self.where, self.decoded = fields(rules, observation), dict[str, list[Any]]()
+        self.rules, self.observation, self.size = rules, observation, len(seen)
+        self.read, self.decoded = partial(decode, rules, observation, seen), dict[str, list[Any]]()
 
-    def floats(self, name: str, *shape: int) -> Floats:
-        return self.seen[:, self.where[name]].reshape(len(self.seen), *shape or (-1,))
+    def means(self, name: str, *shape: int) -> Floats:
+        return self.read(name, whole=False).reshape(self.size, *shape)
 
-    def counts(self, name: str, scale: int | Ints, *shape: int) -> Ints:
-        return np.rint(self.floats(name, *shape) * scale).astype(int)
+    def per_seat(self, name: str, absent: int) -> Ints:
+        """A field that these rules may have no use for."""
+        found = self.read(name)
+        return found if found.size else np.full((self.size, self.rules.players), absent)
 
-    def cards(self, name: str) -> Ints:
-        return (heights := self.counts(name, self.rules.all_ranks)) + (heights > 0)
-
-    def listed(self, name: str, *shape: int) -> list[Any]:
+    def listed(self, name: str) -> list[tuple[Cards, ...]]:
         """The cards that a field counts, lowest first."""
-        cards, copies = np.unique(self.rules.deck, return_counts=True)
-        counts = self.counts(name, copies, *shape, len(cards)).reshape(-1, len(cards))
-        listed = [tuple(cards.repeat(row).tolist()) for row in counts]
-        return [*zip(*[iter(listed)] * shape[0], strict=True)] if shape else listed
+        cards = np.unique(self.rules.deck)
+        counts = self.read(name).reshape(self.size, -1, len(cards))
+        return [tuple(tuple(cards.repeat(one).tolist()) for one in row) for row in counts]
 
 
 def _tuples(array: Any) -> list[Any]:
@@ -48,8 +46,10 @@ def _tuples(array: Any) -> list[Any]:
 
 
 class _Field(Generic[T]):
-    def __init__(self, decode: Callable[[_Batch], Any], memory: bool = False) -> None:
-        self.decode, self.memory = decode, memory
+    """An attribute of a view: what `read` makes of a batch, or else the field of its name."""
+
+    def __init__(self, read: Callable[[_Batch], Any] | None = None, memory: bool = False) -> None:
+        self.read, self.memory = read, memory
 
     def __set_name__(self, _owner: type, name: str) -> None:
         self.name = name
@@ -58,35 +58,12 @@ class _Field(Generic[T]):
         if view is None:
             return self
         batch = view._batch
-        if (column := batch.decoded.get(self.name)) is None:
+        if self.name not in batch.decoded:
             if self.memory and batch.observation != "memory":
                 raise KrigAttributeError(f"view.{self.name} needs @simple_policy(memory=True)")
-            column = self.decode(batch)
-            column = batch.decoded[self.name] = column if type(column) is list else _tuples(column)
-        return column[view._row]
-
-
-def _hand(batch: _Batch) -> list[Cards]:
-    return [tuple(filter(None, hand)) for hand in batch.cards("hand").tolist()]
-
-
-def _optional(name: str, scale: Callable[[Rules], int], absent: int) -> Callable[[_Batch], Ints]:
-    """A field for each seat, which these rules may have no use for."""
-    return lambda b: (
-        b.counts(name, scale(b.rules))
-        if name in b.where
-        else np.full((len(b.seen), b.rules.players), absent)
-    )
-
-
-def _downs_left(batch: _Batch) -> Ints:
-    name = "downs_left" if "downs_left" in batch.where else "face_down"
-    return batch.counts(name, batch.rules.face_down)[:, 0]
-
-
-def _next_cards(batch: _Batch) -> Floats:
-    heights = batch.floats("next_cards", batch.rules.players, -1).astype(float)
-    return (heights * batch.rules.all_ranks + (heights > 0)).round(4)
+            column = self.read(batch) if self.read else batch.read(self.name)
+            batch.decoded[self.name] = column if type(column) is list else _tuples(column)
+        return batch.decoded[self.name][view._row]
 
 
 class View:
@@ -97,34 +74,38 @@ class View:
 
     __slots__ = ("_batch", "_row")
 
-    hand = _Field[Cards](_hand)
+    hand = _Field[Cards](lambda b: [tuple(filter(None, row)) for row in b.read("hand").tolist()])
     """Your cards, by slot."""
-    lowest = _Field[int](lambda b: b.floats("lowest").argmax(axis=1))
+    lowest = _Field[int](lambda b: b.read("lowest").argmax(axis=1))
     """The slot of your lowest card."""
-    highest = _Field[int](lambda b: b.floats("highest").argmax(axis=1))
-    face_down = _Field[bool](lambda b: b.floats("face_down")[:, 0] > 0)
+    highest = _Field[int](lambda b: b.read("highest").argmax(axis=1))
+    face_down = _Field[bool](lambda b: b.read("face_down")[:, 0] > 0)
     """Whether the card that you lay now goes face down."""
-    wars_in_round = _Field[int](lambda b: b.counts("war_depth", 4)[:, 0])
+    wars_in_round = _Field[int](lambda b: b.read("war_depth")[:, 0])
     """0 when a round opens, 1 in a war, and so on up to 4."""
-    war_depth = _Field[int](wars_in_round.decode)
-    table_size = _Field[int](lambda b: b.counts("table_size", b.rules.deck_size)[:, 0])
-    pile_sizes = _Field[tuple[int, ...]](lambda b: b.counts("pile_sizes", b.rules.deck_size))
+    war_depth = _Field[int](wars_in_round.read)
+    table_size = _Field[int](lambda b: b.read("table_size")[:, 0])
+    pile_sizes = _Field[tuple[int, ...]]()
     """All the cards that each seat holds."""
-    last_up = _Field[Cards](lambda b: b.cards("last_up"))
+    last_up = _Field[Cards]()
     """Each seat's card in the last up layer, or 0."""
-    hand_sizes = _Field[tuple[int, ...]](lambda b: b.counts("hand_sizes", b.rules.hand))
-    side_sizes = _Field[tuple[int, ...]](_optional("side_sizes", lambda r: r.deck_size, 0))
-    in_fight = _Field[tuple[bool, ...]](lambda b: _optional("in_fight", lambda _: 1, 1)(b) > 0)
-    downs_left = _Field[int](_downs_left)
+    hand_sizes = _Field[tuple[int, ...]]()
+    side_sizes = _Field[tuple[int, ...]](lambda b: b.per_seat("side_sizes", 0))
+    in_fight = _Field[tuple[bool, ...]](lambda b: b.per_seat("in_fight", 1) > 0)
+    downs_left = _Field[int](
+        lambda b: b.read("downs_left" if b.rules.face_down > 1 else "face_down")[:, 0]
+    )
 
-    known = _Field[tuple[Cards, ...]](lambda b: b.listed("known", b.rules.players), memory=True)
+    known = _Field[tuple[Cards, ...]](lambda b: b.listed("known"), memory=True)
     """The cards that each seat is known to hold."""
-    unseen = _Field[Cards](lambda b: b.listed("unseen"), memory=True)
-    next_cards = _Field[tuple[tuple[float, ...], ...]](_next_cards, memory=True)
+    unseen = _Field[Cards](lambda b: [row[0] for row in b.listed("unseen")], memory=True)
+    next_cards = _Field[tuple[tuple[float, ...], ...]](
+        lambda b: b.means("next_cards", b.rules.players, -1).round(4), memory=True
+    )
     """For each seat, the expected card at each of its top places, or 0."""
-    habits = _Field[tuple[tuple[float, ...], ...]](lambda b: b.floats("habits", -1, 3), memory=True)
+    habits = _Field[tuple[tuple[float, ...], ...]](lambda b: b.means("habits", -1, 3), memory=True)
     matchups = _Field[tuple[tuple[tuple[float, ...], ...], ...]](
-        lambda b: b.floats("matchups", -1, b.rules.hand, b.rules.hand), memory=True
+        lambda b: b.means("matchups", -1, b.rules.hand, b.rules.hand), memory=True
     )
     """`matchups[other][slot][its slot]`: your chance to win less your chance to lose."""
 

@@ -1,1 +1,1 @@
-"""Many games and what they add up to: play, simulate, tournament, evaluate, verify."""
+"""Playing games to their ends: one for a person, many for a figure, and the matches of a score."""

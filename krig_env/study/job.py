@@ -30,8 +30,6 @@ class Job:
     ) -> None:
         self.rules, self.seed = check_rules(rules), seed_or_random(seed)
         self.players = players_for(policies, rules.players, rules)
-        if rules.variant == "classic":
-            self.players = ["top"] * rules.players
         functions = [player.function for player in self.players if isinstance(player, Caller)]
         self.calls_python = bool(functions)
         self.thread_safe = all(getattr(one, "thread_safe", False) is True for one in functions)

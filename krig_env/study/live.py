@@ -1,7 +1,6 @@
 """One game, layer by layer: for people to play or watch, and to record."""
 
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from krig_env.formats.records import Recorder, check_length
 from krig_env.interrupts import saving
 from krig_env.scene import Scene
 from krig_env.study.job import Job
+from krig_env.study.workers import worker_pool
 from krig_env.view.screen import AUTO, GO_ON, QUIT, Screen
 
 
@@ -151,12 +151,7 @@ def _public(scene: Scene) -> Scene:
 
 def play_scripted(job: Job, number: int) -> tuple[Records, Games]:
     """A whole game between scripts. One that may take long leaves this thread to hear Ctrl-C."""
-    stop = np.zeros(1, bool)
     if job.rules.max_rounds <= 10**4:
-        return job.play_scripted(number, 1, stop)
-    pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(job.play_scripted, number, 1, stop).result()
-    finally:
-        stop[0] = True
-        pool.shutdown(wait=False)  # a thread that is compiling cannot stop at once
+        return job.play_scripted(number, 1, np.zeros(1, bool))
+    with worker_pool([job], 1, None) as pool:
+        return next(pool.results(job.play_scripted, [(number, 1)]))

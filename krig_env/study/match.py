@@ -4,12 +4,11 @@ A game has one point. The winner gets it; at a draw or the cap, the seats still 
 """
 
 import math
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor, Future, wait
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from krig_env.intervals import score_interval
 from krig_env.policies.contract import Policy
 from krig_env.rules import MAX_PLAYERS, Rules
 from krig_env.study.job import BLOCK, Job
-from krig_env.study.workers import CALLABLE_CHUNK, Workers, hired
+from krig_env.study.workers import CALLABLE_CHUNK, worker_pool
 
 POINT = math.lcm(*range(1, MAX_PLAYERS + 1))  # so that every share, and every sum, is whole
 MAX_GAMES = 10**9
@@ -63,13 +62,8 @@ def matches(
 ) -> Iterator[tuple[Match, np.ndarray]]:
     """Yield each pair's match, and its points on each deal. All pairs get the same deals."""
     seats, deals = range(rules.players), deals_for(rules, games)
-    jobs = [
-        [
-            Job(rules, seed, [one if i == seat else other for i in seats], None, False)
-            for seat in seats
-        ]
-        for one, other in pairs
-    ]
+    seatings = ([[one if i == s else other for i in seats] for s in seats] for one, other in pairs)
+    jobs = [[Job(rules, seed, seated, None, False) for seated in row] for row in seatings]
     tasks = (
         (job, seat, *part)
         for row in jobs
@@ -77,7 +71,10 @@ def matches(
         for part in _parts(job, deals)
     )
     done, every = 0, [job for row in jobs for job in row]
-    with hired(every, workers, executor) as pool, closing(_in_order(pool, tasks)) as results:
+    with (
+        worker_pool(every, workers, executor) as pool,
+        closing(pool.results(play_seat, tasks)) as results,
+    ):
         for row in jobs:
             points, counts = np.zeros(deals, np.int32), Counter[str]()
             for first, count in (part for job in row for part in _parts(job, deals)):
@@ -95,20 +92,6 @@ def matches(
 def _parts(job: Job, deals: int) -> Iterator[tuple[int, int]]:
     size = CALLABLE_CHUNK if job.calls_python else BLOCK
     return ((first, min(size, deals - first)) for first in range(0, deals, size))
-
-
-def _in_order(pool: Workers, tasks: Iterator[tuple]) -> Generator[tuple, None, None]:
-    running: deque[Future] = deque()
-    try:
-        while True:
-            more = islice(tasks, 4 * pool.count - len(running))
-            running += (pool.submit(play_seat, *task) for task in more)
-            # The timeout lets Ctrl-C through on systems where a wait cannot be interrupted.
-            if wait([running[0]], timeout=0.25).done:
-                yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
 
 
 def play_seat(

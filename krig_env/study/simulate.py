@@ -1,8 +1,8 @@
 """`simulate`: many games, in chunks on threads or on any executor."""
 
 import time
-from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import closing
 
 from krig_env.checks import whole
@@ -10,7 +10,7 @@ from krig_env.policies.contract import Policies
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job, play_chunk
 from krig_env.study.summary import Summary, Tally
-from krig_env.study.workers import CALLABLE_CHUNK, Workers, hired
+from krig_env.study.workers import CALLABLE_CHUNK, worker_pool
 
 MAX_GAMES = 10**18
 LOCAL_SECONDS, REMOTE_SECONDS = 0.1, 2.0  # what a chunk should take
@@ -37,35 +37,24 @@ def simulate(
     """
     job = Job(rules, seed, policies, deal, shuffle)
     job.size = whole("games", games, 1, MAX_GAMES)
-    total, reported = Tally(rules.players), 0.0
+    total, reported, size = Tally(rules.players), 0.0, 1
     seconds = REMOTE_SECONDS if executor else LOCAL_SECONDS
-    with hired([job], workers, executor) as pool, closing(_chunks(job, pool, seconds)) as chunks:
-        for tally in chunks:
+
+    def chunks(workers: int, first: int = 0) -> Iterator[tuple[Job, int, int]]:
+        while left := job.size - first:
+            share = max(left // (2 * workers), size // 16, 1)  # smaller towards the end
+            count = min(CALLABLE_CHUNK if job.calls_python else min(size, share), left)
+            yield job, first, count
+            first += count
+
+    with (
+        worker_pool([job], workers, executor) as pool,
+        closing(pool.results(play_chunk, chunks(pool.count))) as results,
+    ):
+        for tally, took in results:
+            size = max(1, int(tally.games * min(64, seconds / max(took, 1e-6))))
             total.add(tally)
             if progress is not None and time.monotonic() - reported > PROGRESS_SECONDS:
                 progress(total.summary(job.seed, job.size))
                 reported = time.monotonic()
     return total.summary(job.seed, job.size)
-
-
-def _chunks(job: Job, pool: Workers, seconds: float) -> Generator[Tally, None, None]:
-    """Yield the tally of each chunk as it comes, with at most two for each worker in flight."""
-    running: set[Future] = set()
-    first, size = 0, 1
-    try:
-        while running or first < job.size:
-            while len(running) < 2 * pool.count and first < job.size:
-                left = job.size - first
-                share = max(left // (2 * pool.count), size // 16, 1)  # smaller towards the end
-                count = min(CALLABLE_CHUNK if job.calls_python else min(size, share), left)
-                running.add(pool.submit(play_chunk, job, first, count))
-                first += count
-            # The timeout lets Ctrl-C through on systems where a wait cannot be interrupted.
-            done, running = wait(running, timeout=0.25, return_when=FIRST_COMPLETED)
-            for future in done:
-                tally, took = future.result()
-                size = max(1, int(tally.games * min(64, seconds / max(took, 1e-6))))
-                yield tally
-    finally:
-        for future in running:
-            future.cancel()

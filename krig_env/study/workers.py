@@ -1,10 +1,13 @@
 """Who plays a job's games: threads of this process, or any executor."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from krig_env.engine import Bools
 from krig_env.errors import KrigRuntimeError, KrigTypeError
 from krig_env.study.job import BUILD, Job
 
+T = TypeVar("T")
 MAX_THREADS, MAX_REMOTE_WORKERS = 1024, 100_000
 UNKNOWN_WORKERS = 16  # what an executor is taken to have, if nobody says
 CALLABLE_CHUNK = 2000  # fixed, so that a policy gets the same batches however the work is spread
@@ -24,8 +28,21 @@ class Workers:
     count: int
     stop: Bools | None  # set when threads should give up; an executor's tasks run to their end
 
-    def submit(self, task: Callable[..., object], *arguments: object) -> Future:
-        return self.pool.submit(task, *arguments, self.stop)
+    def results(self, task: Callable[..., T], calls: Iterable[tuple]) -> Generator[T, None, None]:
+        """What a task returns for each of these arguments, in order. Few are in flight at once."""
+        running, calls = deque[Future](), iter(calls)
+        try:
+            while True:
+                more = islice(calls, 3 * self.count - len(running))
+                running += (self.pool.submit(task, *one, self.stop) for one in more)
+                if not running:
+                    return
+                # The timeout lets Ctrl-C through on systems where a wait cannot be interrupted.
+                if wait([running[0]], timeout=0.25).done:
+                    yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
 
 
 def cores() -> int:
@@ -34,7 +51,9 @@ def cores() -> int:
 
 
 @contextmanager
-def hired(jobs: Sequence[Job], count: int | None, executor: Executor | None) -> Iterator[Workers]:
+def worker_pool(
+    jobs: Sequence[Job], count: int | None, executor: Executor | None
+) -> Iterator[Workers]:
     """By default all cores, or one if a policy is not known to be safe on threads."""
     if executor is None:
         if count is None:

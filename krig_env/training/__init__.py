@@ -1,1 +1,1 @@
-"""Training with PPO, and judging what was trained. Only `league` and `ppo` import PyTorch."""
+"""Training an agent with PPO or lookahead, and scoring one against scripts and replies."""

@@ -22,7 +22,7 @@ FLOAT = torch.bfloat16 if BFLOAT16 else torch.float32
 
 
 class Choices(NamedTuple):
-    """A lesson for the actor."""
+    """Samples for the actor."""
 
     observations: Tensor
     masks: Tensor
@@ -30,7 +30,7 @@ class Choices(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """A lesson for a critic."""
+    """Samples for a critic."""
 
     inputs: Tensor
     values: Tensor

@@ -173,11 +173,9 @@ def stored_name(policy: object) -> str | None:
     """A name, or a file's full path, so that run.json works from any folder."""
     if not isinstance(policy, str | PathLike):
         return None
-    path = Path(policy).resolve()
     if is_name(policy, "self", "pool", "human", *CHAMPIONS) or policy in SCRIPTS:
         return str(policy)
-    inside = path.name in (runs.ABOUT, runs.MODEL) and runs.is_run(path.parent)
-    return str(path.parent if inside else path)
+    return str(runs.outside(Path(policy).resolve()))
 
 
 def _checked(name: str, value: Any, kind: Any) -> Any:

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from krig_env.checks import seed_or_random, true_or_false, whole
 from krig_env.errors import KrigValueError
-from krig_env.intervals import score_text
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import champion, name_of, resolve
 from krig_env.policies.network import Network
 from krig_env.rules import Rules, check_rules
 from krig_env.study.match import Match, deals_for, matches, mean_points
+from krig_env.study.report import Report
 from krig_env.training.config import CHOOSE, MAX_SEED, TrainConfig
 from krig_env.training.learner import Training, check_libraries
-from krig_env.view.table import Rows, Tabulated
 
 # The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
@@ -27,39 +26,6 @@ PPO_REPLY = TrainConfig(
     steps=12_000_000, n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.0005
 )
 Progress = Callable[[str, int, int], None]
-
-
-@dataclass(frozen=True)
-class Report(Tabulated):
-    """A score is the mean share of a game's one point. Intervals are 95%."""
-
-    policy: str
-    rules: Rules
-    games: int  # against each opponent
-    seed: int
-    score: float  # the mean of `scores`
-    interval: tuple[float, float]
-    scores: dict[str, float]  # against each of the seven scripts
-    champion: float | None  # the score against it, in the rules that it plays
-    exploiter: float | None  # what a reply that was trained for it scores against the policy
-    matches: dict[str, Match]  # the intervals and counts behind all those, by the same names
-
-    def lines(self) -> dict[str, tuple[float, tuple[float, float]]]:
-        """Every figure with its interval, by the label that a table gives it."""
-        lines = {f"against {name}": (m.score, m.interval) for name, m in self.matches.items()}
-        apart = {
-            "against champion": "against champion",
-            "against exploiter": "its exploiter's score",
-        }
-        last = {label: lines.pop(name) for name, label in apart.items() if name in lines}
-        return lines | {"score, the mean of those seven": (self.score, self.interval)} | last
-
-    def _title(self) -> str:
-        return f"{self.policy}: {self.games:,} games against each opponent, seed {self.seed}"
-
-    def _rows(self) -> Rows:
-        rows = [[label, score_text(*figure)] for label, figure in self.lines().items()]
-        return [["", "with 95% interval"], *rows]
 
 
 def evaluate(

@@ -1,5 +1,6 @@
 """`train`: a training from start to end, and the folder that keeps it."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -57,9 +58,9 @@ def train(
         folder.mkdir(parents=True, exist_ok=True)
     else:
         runs.read_run(folder)
-    with runs.locked(folder) as held:
-        if training and held and not overwrite:
-            raise KrigFileExistsError(f"{folder} is in use: add --resume or --overwrite")
+    if training and not overwrite and {*os.listdir(folder)} - {runs.LOCK}:
+        raise KrigFileExistsError(f"{folder} is in use: add --resume or --overwrite")
+    with runs.locked(folder):
         run = _Run.begun(training, folder) if training else _Run.resumed(config, folder)
         run.finish(progress)
     return run.training
@@ -137,7 +138,8 @@ class _Run:
 
     def _save_model(self, path: Path) -> None:
         with replacing(path) as draft:
-            self.training.model.save(draft, exclude=["_last_obs", "_last_episode_starts"])
+            left_out = ["_last_obs", "_last_episode_starts", "rollout_buffer_class"]
+            self.training.model.save(draft, exclude=left_out)
 
     def _write_about(self) -> None:
         training, config = self.training, self.training.config
@@ -172,7 +174,7 @@ class _Run:
         games, seed, agent.source = config.eval_games, config.seed, str(self.folder)
         self.training.report = report = evaluate(agent, games=games, seed=seed)
         if config.mode != "fixed":
-            self.results = {name: _result(report.matches[name]) for name in SCRIPTS}
+            self.results = {name: _result(report.matches[name]) for name in report.scores}
             return
         policies: list[Policy] = [agent, *SCRIPTS]
         pairs = [(policy, config.opponent) for policy in policies]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,8 @@ from krig_env.policies.names import name_of, resolve
 from krig_env.policies.network import Network
 from krig_env.policies.rater import setting_of
 from krig_env.policies.sb3 import TorchPolicy
+from krig_env.study.report import Report
 from krig_env.training.config import TrainConfig
-
-if TYPE_CHECKING:
-    from krig_env.training.evaluate import Report
 
 CURVE_POINTS, CURVE_GAMES = 40, 50  # at most so many points, of at least so many games
 VERSIONS = 20  # of itself that an agent adds to the pool, evenly spaced
@@ -46,7 +44,7 @@ class Training:
     def __init__(self, config: TrainConfig, leg: int = 0, saved: Path | None = None) -> None:
         check_libraries(config)
         from krig_env.training.league import League
-        from krig_env.training.ppo import new_model
+        from krig_env.training.ppo import BUFFERS, new_model
 
         self.config, self.leg = config, leg
         self.curve: list[list[int]] = []
@@ -55,7 +53,10 @@ class Training:
         self.report: Report | None = None
         self.league = League(config, training_seed(config.seed, leg))
         if saved:
-            self.model = load_model(config.algorithm, saved, self.league)
+            buffer = BUFFERS[config.algorithm]
+            self.model = load_model(
+                config.algorithm, saved, self.league, rollout_buffer_class=buffer
+            )
         else:
             self.model = new_model(config, self.league, self._start())
 
@@ -73,7 +74,7 @@ class Training:
     def snapshot(self, model: Any) -> Network:
         from krig_env.training.ppo import linear_layers
 
-        policy = TorchPolicy(model, setting_of(self.league), self.config.deterministic)
+        policy = TorchPolicy(model, setting_of(self.league.venv), self.config.deterministic)
         critics = linear_layers(model)[1], getattr(model, "seeing_critic", [])
         return policy.as_network(*([(one.weight, one.bias) for one in c] or None for c in critics))
 

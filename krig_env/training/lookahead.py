@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krig_env.engine import Floats, Ints, Lookahead
+from krig_env.engine import Floats, Ints
 from krig_env.training.actor_critic import FLOAT, ActorCritic, Choices, Targets
 from krig_env.training.league import League
 from krig_env.training.ppo import own_torch
 
 PLAIN = slice(None, None, 4)  # the steps that the plain critic learns from
-Lesson = TypeVar("Lesson", Choices, Targets)
+Samples = TypeVar("Samples", Choices, Targets)
 
 
 class Rated(NamedTuple):
@@ -40,17 +40,17 @@ def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], N
         player = _Player(networks, league)
         while model.num_timesteps < end:
             before_rollout()
-            choices, seeing, plain = lessons = player.rollout()
+            choices, seeing, plain = samples = player.rollout()
             count = max(1, round(len(choices.values) / config.batch_size))
             for _ in range(config.n_epochs):
-                orders = [torch.randperm(len(one.values)).tensor_split(count) for one in lessons]
+                orders = [torch.randperm(len(one.values)).tensor_split(count) for one in samples]
                 for i, j, k in zip(*orders, strict=True):
                     networks.update(_part(choices, i), _part(seeing, j), _part(plain, k))
             model.num_timesteps += league.num_envs * config.n_steps
 
 
 class _Player:
-    """Plays the league's games with the actor, and turns them into lessons."""
+    """Plays the league's games with the actor, and turns them into samples."""
 
     def __init__(self, networks: ActorCritic, league: League) -> None:
         self.networks, self.league, self.config = networks, league, league.config
@@ -59,42 +59,38 @@ class _Player:
 
     @torch.no_grad()
     def rollout(self) -> tuple[Choices, Targets, Targets]:
-        """Lessons for the actor, the all-seeing critic and the plain one."""
+        """Samples for the actor, the all-seeing critic and the plain one."""
         league, choices, rated = self.league, [], []
         for _ in range(self.config.n_steps):
             chances, values = np.zeros((2, *league.masks.shape), np.float32)
-            now = Choices(self.seen, *map(torch.from_numpy, (league.masks.view(bool), values)))
+            now = Choices(self.seen, *map(torch.from_numpy, (league.masks, values)))
             rows = np.flatnonzero(league.masks[:, 1] & league.active)
             chances[:, 0] = 1
             chances[rows] = self.networks.chances(*_part(now, rows)[:2]).T
             drawn = self.dice.random((len(chances), 1), np.float32)
             slots = np.einsum("ij->i", chances[:, :-1].cumsum(1) <= drawn, dtype=np.int64)
             seen = league.step(slots)[0]
-            for games, first in zip(league.parts, (0, league.hosted), strict=False):
-                assert isinstance(games, Lookahead)
-                rated.append(self._rate(games, first, chances, values))
-            choices.append(_part(now, np.flatnonzero(league.lessons.pop() > 1)))
+            for part, first in zip(league.parts, (0, league.hosted), strict=False):
+                rated.append(self._rate(part._games, first, chances, values))
+            choices.append(_part(now, np.flatnonzero(league.choices > 1)))
             self.seen = torch.from_numpy(seen).to(FLOAT)
         return _joined(choices), *self._targets(rated)
 
-    def _rate(self, games: Lookahead, first: int, chances: Floats, values: Floats) -> Rated:
-        """Write each slot's value into the rows of these games, which begin at `first`."""
-        branches = games.branches
-        rows, table = first + branches.games * games.watched, branches.pays.copy()
-        goes_on = np.full(table.size, np.nan, np.float32)
-        after = self.networks.value(torch.from_numpy(branches.after))
-        table.reshape(-1)[branches.places] = goes_on[branches.places] = self.config.gamma * after
-        own, other = chances[rows], chances[rows + 1] if games.watched > 1 else branches.chances
-        values[rows] = np.einsum("nab,nb->na", table, other)
+    def _rate(self, games: Any, first: int, chances: Floats, values: Floats) -> Rated:
+        """Write each slot's value into the rows of a `Lookahead`, which begin at `first`."""
+        (listed, before, potentials, other, taken), branches = games.asked, games.branches
+        rows = first + listed * games.watched
+        after = self.config.gamma * self.networks.value(torch.from_numpy(branches.after)).numpy()
+        table, own = branches.table(after), chances[rows]
+        values[rows] = np.einsum(
+            "nab,nb->na", table, chances[rows + 1] if games.watched > 1 else other
+        )
         if games.watched > 1:
             values[rows + 1] = -np.einsum("nab,na->nb", table, own)
+        reached = branches._replace(pays=table * np.nan).table(after).ravel()[taken]
+        expected, overviews = np.einsum("na,na->n", values[rows], own), torch.from_numpy(before)
         return Rated(
-            rows,
-            torch.from_numpy(branches.before).to(FLOAT, copy=True),
-            self.seen[rows[PLAIN]],
-            branches.potentials.copy(),
-            np.einsum("na,na->n", values[rows], own),
-            goes_on[branches.taken],
+            rows, overviews.to(FLOAT), self.seen[rows[PLAIN]], potentials, expected, reached
         )
 
     def _targets(self, rated: Sequence[Rated]) -> tuple[Targets, Targets]:
@@ -109,9 +105,9 @@ class _Player:
         return _joined(seeing[::-1]), _joined(plain[::-1])
 
 
-def _part(lesson: Lesson, rows: Ints | Tensor) -> Lesson:
-    return type(lesson)(*(column.index_select(0, torch.as_tensor(rows)) for column in lesson))
+def _part(samples: Samples, rows: Ints | Tensor) -> Samples:
+    return type(samples)(*(column.index_select(0, torch.as_tensor(rows)) for column in samples))
 
 
-def _joined(lessons: Sequence[Lesson]) -> Lesson:
-    return type(lessons[0])(*map(torch.cat, zip(*lessons, strict=True)))
+def _joined(samples: Sequence[Samples]) -> Samples:
+    return type(samples[0])(*map(torch.cat, zip(*samples, strict=True)))

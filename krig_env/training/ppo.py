@@ -1,12 +1,13 @@
 """Stable-Baselines3's PPO, set up to be quick with a small network."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
@@ -20,6 +21,34 @@ FORCED_SHARE = 1 / 8  # of the steps with no choice are learned from: only the c
 CRITIC_DEPTH = 2
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+class ChoicesBuffer(RolloutBuffer):
+    """Its minibatches leave out the steps that teach nothing."""
+
+    def reset(self) -> None:
+        super().reset()
+        self.choices = np.full((self.buffer_size, self.n_envs), 2)  # see `League`
+
+    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
+        if not self.generator_ready:
+            for name, array in vars(self).items():
+                if isinstance(array, np.ndarray):
+                    setattr(self, name, array.reshape(self.buffer_size * self.n_envs, -1))
+            self.generator_ready = True
+        choices, size = self.choices[:, 0], len(self.choices)
+        kept = (choices > 1) | (choices == 1) & (torch.rand(size).numpy() < FORCED_SHARE)
+        rows = torch.randperm(size).numpy()
+        rows = rows[kept[rows]] if kept.sum() > 1 else rows
+        for batch in np.array_split(rows, max(1, len(rows) // (batch_size or size))):
+            yield self._get_samples(batch)
+
+
+class MaskableChoicesBuffer(ChoicesBuffer, MaskableRolloutBuffer):  # type: ignore[misc]
+    pass
+
+
+BUFFERS = {"PPO": ChoicesBuffer, "MaskablePPO": MaskableChoicesBuffer}
 
 
 def new_model(config: TrainConfig, league: League, start: Network | None) -> Any:
@@ -40,6 +69,7 @@ def new_model(config: TrainConfig, league: League, start: Network | None) -> Any
                 "activation_fn": ACTIVATIONS[start.activation if start else "relu"],
             },
             batch_size=config.n_steps,  # SB3 warns of one that does not divide the rollout
+            rollout_buffer_class=BUFFERS[config.algorithm],
             device="cpu",
             **{name: getattr(config, name) for name in names},
         )
@@ -66,31 +96,10 @@ def linear_layers(model: Any) -> tuple[list[torch.nn.Linear], list[torch.nn.Line
 
 def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], None]) -> None:
     """Train for at least so many more steps."""
-    buffer, dice = model.rollout_buffer, np.random.default_rng(league.first_seed)
-    buffer.get = partial(_minibatches, buffer, league, dice)
     model.set_logger(Logger(None, []))  # the default makes a temporary folder
-    try:
-        with own_torch(league.first_seed), _in_bfloat16(model.policy):
-            callback = _BeforeRollout(league, before_rollout)
-            model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)
-    finally:
-        del buffer.get
-
-
-def _minibatches(
-    buffer: Any, league: League, dice: np.random.Generator, batch_size: int
-) -> Iterator[Any]:
-    """In place of the rollout buffer's `get`: it leaves out the steps that teach nothing."""
-    choices = np.concatenate(league.lessons)
-    if not buffer.generator_ready:
-        for name, array in vars(buffer).items():
-            if isinstance(array, np.ndarray):
-                setattr(buffer, name, array.reshape(len(choices), -1))
-        buffer.generator_ready = True
-    kept = (choices > 1) | (choices == 1) & (dice.random(len(choices)) < FORCED_SHARE)
-    rows = dice.permutation(np.flatnonzero(kept) if kept.sum() > 1 else len(choices))
-    for batch in np.array_split(rows, max(1, len(rows) // batch_size)):
-        yield buffer._get_samples(batch)
+    with own_torch(league.first_seed), _in_bfloat16(model.policy):
+        callback = _BeforeRollout(league, before_rollout)
+        model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)
 
 
 class _BeforeRollout(BaseCallback):
@@ -99,10 +108,11 @@ class _BeforeRollout(BaseCallback):
         self.league, self.call = league, call
 
     def _on_rollout_start(self) -> None:
-        self.league.lessons.clear()
         self.call()
 
     def _on_step(self) -> bool:
+        buffer = self.locals["rollout_buffer"]
+        buffer.choices[buffer.pos] = self.league.choices
         return True
 
 
@@ -123,21 +133,19 @@ def own_torch(seed: int) -> Iterator[None]:
         distribution.set_default_validate_args(validate)
 
 
-@contextmanager
-def _in_bfloat16(policy: Any) -> Iterator[None]:
-    """Multiply in 16 bits where the processor can, which is about twice as fast."""
+def _in_bfloat16(policy: Any) -> ExitStack:
+    """Run the hidden layers in 16 bits where the processor can, which is about twice as fast."""
+    hooks, cast = ExitStack(), ExitStack()
 
-    def forward(layer: torch.nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
-        outputs = torch.nn.functional.linear(
-            inputs.bfloat16(), layer.weight.bfloat16(), layer.bias.bfloat16()
-        )
-        return outputs.float() if layer in (policy.action_net, policy.value_net) else outputs
+    def enter(*_: object) -> None:
+        cast.enter_context(torch.autocast("cpu", torch.bfloat16, BFLOAT16))
 
-    layers = [one for one in policy.modules() if BFLOAT16 and isinstance(one, torch.nn.Linear)]
-    for layer in layers:
-        vars(layer)["forward"] = partial(forward, layer)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            del layer.forward
+    def leave(_layers: object, _inputs: object, outputs: torch.Tensor) -> torch.Tensor:
+        cast.close()
+        return outputs.float()
+
+    for layers in policy.mlp_extractor.children():
+        hooks.enter_context(layers.register_forward_pre_hook(enter))
+        hooks.enter_context(layers.register_forward_hook(leave))
+    hooks.enter_context(cast)
+    return hooks

@@ -18,17 +18,17 @@ Curve = Sequence[Sequence[int]]  # points of (steps, wins, games)
 Scored = tuple[float, tuple[float, float]]  # a score and its interval
 
 
-def _figure(width: float = 7, height: float = 4) -> Figure:
+def new_figure(width: float = 7, height: float = 4) -> Figure:
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A user's text, which Matplotlib would take for a formula if it has dollar signs."""
     return printable(text).replace("$", r"\$")
 
 
-def _style(axes: Any, title: str, x: str, y: str) -> None:
-    axes.set_title(_plain(title), loc="left", fontsize=11, fontweight="bold")
+def style(axes: Any, title: str, x: str, y: str) -> None:
+    axes.set_title(plain(title), loc="left", fontsize=11, fontweight="bold")
     axes.set(xlabel=x, ylabel=y, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e6e6")
@@ -49,7 +49,7 @@ def learning_curves(
     panels: Mapping[str, Mapping[str, Sequence[Curve]]], levels: Mapping[str, float] | None = None
 ) -> Figure:
     """One panel for each title, with a colour for each label and a line for each of its curves."""
-    figure = _figure(max(7, 3.8 * len(panels)))
+    figure = new_figure(max(7, 3.8 * len(panels)))
     for axes, (title, groups) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
@@ -57,11 +57,11 @@ def learning_curves(
             for i, curve in enumerate(curves):
                 steps, wins, games = np.array(curve, int).reshape(-1, 3).T
                 rate, low, high = _shares(wins.tolist(), games.tolist())
-                axes.plot(steps, rate, ".-", ms=3, color=colour, label=None if i else _plain(label))
+                axes.plot(steps, rate, ".-", ms=3, color=colour, label=None if i else plain(label))
                 axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
         for dashes, (label, level) in zip(("--", ":", "-."), (levels or {}).items(), strict=False):
-            axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2, label=_plain(label))
-        _style(axes, title, "training steps", "games won, with 95% interval")
+            axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2, label=plain(label))
+        style(axes, title, "training steps", "games won, with 95% interval")
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -69,28 +69,12 @@ def learning_curves(
     return figure
 
 
-def exploitabilities(
-    curves: Mapping[str, Sequence[tuple[float, float]]], levels: Mapping[str, float], title: str
-) -> Figure:
-    """Points of (CPU seconds, exploitability) for each method, and a line for each level."""
-    axes = (figure := _figure()).subplots()
-    for colour, (label, points) in zip(COLOURS, curves.items(), strict=False):
-        axes.plot(*zip(*points, strict=True), "o-", color=colour, label=_plain(label))
-    for label, level in levels.items():
-        axes.axhline(level, color=GREY, linestyle="--", linewidth=1, label=_plain(label))
-    _style(axes, title, "CPU seconds spent learning", "exploitability (0 is perfect)")
-    axes.set(xscale="log", ylim=(min(0, *levels.values()), None))
-    axes.xaxis.set_major_formatter("{x:g}")
-    figure.legend(frameon=False, loc="outside lower center", ncols=2)
-    return figure
-
-
 def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) -> Figure:
     """The distribution of lengths beside the share of each outcome."""
-    figure = _figure(10.5)
-    figure.suptitle(_plain(title), x=0.01, horizontalalignment="left", color=GREY, wrap=True)
+    figure = new_figure(10.5)
+    figure.suptitle(plain(title), x=0.01, horizontalalignment="left", color=GREY, wrap=True)
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-    _style(left, "Length of games won or drawn", "rounds", "share of games, with 95% interval")
+    style(left, "Length of games won or drawn", "rounds", "share of games, with 95% interval")
     if total := sum(lengths):
         shown = int(np.searchsorted(np.cumsum(lengths), 0.999 * total)) + 1
         width = 1 if shown <= 60 else 2 * -(-shown // 120)  # even, as odd lengths can be rarer
@@ -107,7 +91,7 @@ def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) 
     right.barh([*outcomes], share, xerr=(share - low, high - share), color=COLOURS[0], ecolor=GREY)
     for place, (value, end) in enumerate(zip(share, high, strict=True)):
         right.annotate(f"  {value:.2%}", (end, place), va="center", fontsize=9)
-    _style(right, "Outcomes", "share of games, with 95% interval", "outcome")
+    style(right, "Outcomes", "share of games, with 95% interval", "outcome")
     right.grid(visible=False, axis="y")
     right.set_xlim(0, 1.25 * high.max())
     right.invert_yaxis()
@@ -117,7 +101,7 @@ def simulation(lengths: Sequence[int], outcomes: Mapping[str, int], title: str) 
 
 def scores(figures: Mapping[str, Scored], title: str, even: float) -> Figure:
     """A bar for each figure of a report. `even` is the score of one policy in every seat."""
-    figure = _figure(7.5, 1.3 + 0.33 * len(figures))
+    figure = new_figure(7.5, 1.3 + 0.33 * len(figures))
     axes, places = figure.subplots(), range(len(figures))
     values, low, high = np.array([(score, *ends) for score, ends in figures.values()]).T
     colours = [COLOURS[0 if label.startswith("against") else 1] for label in figures]
@@ -125,39 +109,19 @@ def scores(figures: Mapping[str, Scored], title: str, even: float) -> Figure:
     for place in places:
         axes.annotate(f"  {values[place]:.1%}", (high[place], place), va="center", fontsize=9)
     axes.axvline(even, color=GREY, linestyle="--", linewidth=1, zorder=0)
-    figure.suptitle(_plain(title), x=0.01, horizontalalignment="left", fontsize=11, wrap=True)
-    _style(axes, "", "points in a game, with 95% interval (dashed: an even game)", "")
+    figure.suptitle(plain(title), x=0.01, horizontalalignment="left", fontsize=11, wrap=True)
+    style(axes, "", "points in a game, with 95% interval (dashed: an even game)", "")
     axes.grid(visible=False, axis="y")
-    axes.set_yticks(places, map(_plain, figures))
+    axes.set_yticks(places, map(plain, figures))
     axes.set(xlim=(0, 1.12), ylim=(len(figures) - 0.4, -0.6))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
 
-def strengths(groups: Mapping[str, Mapping[str, tuple[float, float]]]) -> Figure:
-    """Each policy's score against what its exploiter scores, with a colour for each group."""
-    figure = _figure(7.5, 5)
-    axes = figure.subplots()
-    everyone = [point for points in groups.values() for point in points.values()]
-    for colour, (group, points) in zip(COLOURS, groups.items(), strict=False):
-        axes.scatter(*zip(*points.values(), strict=True), color=colour, label=_plain(group))
-        for name, (x, y) in points.items():  # a name goes below if another point is close above
-            below = any(abs(u - x) < 0.06 and 0 < v - y < 0.05 for u, v in everyone)
-            offset: Any = {"xytext": (0, -13 if below else 6), "textcoords": "offset points"}
-            axes.annotate(_plain(name), points[name], ha="center", fontsize=9, **offset)
-    title = "Lower right is best: strong, and hard to exploit"
-    _style(axes, title, "score against the seven scripts", "score of a reply trained against it")
-    axes.margins(0.08)
-    axes.legend(loc="lower left")  # framed, or its dots would look like points
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return figure
-
-
 def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
     """Scores of rows against columns, each with its interval."""
-    size, labels = len(names), [_plain(name[-28:]) for name in names]
-    figure = _figure(3.4 + 0.85 * size, 2 + 0.62 * size)
+    size, labels = len(names), [plain(name[-28:]) for name in names]
+    figure = new_figure(3.4 + 0.85 * size, 2 + 0.62 * size)
     axes = figure.subplots()
     shades = colormaps["RdBu"].with_extremes(bad="#f0f0f0")
     image = axes.imshow(np.array(rates, float), cmap=shades, vmin=0, vmax=1, aspect="auto")
@@ -167,7 +131,7 @@ def heat_map(names: Sequence[str], rates: Any, intervals: Any) -> Figure:
             low, high = intervals[i][j]
             axes.text(j, i, f"{rate:.1%}", fontsize=10, fontweight="bold", **ink)
             axes.text(j, i + 0.27, f"{100 * low:.1f}-{100 * high:.1f}", fontsize=7.5, **ink)
-    _style(axes, "Score, with 95% interval", "against", "policy")
+    style(axes, "Score, with 95% interval", "against", "policy")
     axes.grid(visible=False)
     axes.set_xticks(range(size), labels, rotation=30, ha="right")
     axes.set_yticks(range(size), labels)

@@ -10,19 +10,12 @@ from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from krig_env.engine.jit import inline, reader, trailing_zeros
+from krig_env.engine.compiler.arrays import I64, Floats, Ints, Records
+from krig_env.engine.compiler.jit import inline, reader, trailing_zeros
+from krig_env.engine.knowledge.fields import Places, Units
 from krig_env.pickups import PICKUPS
 from krig_env.rules import HIGHEST_CARD, MAX_CARDS, MAX_PLAYERS, REFILLS, SHORTS, VARIANTS, WARS
-
-Ints: TypeAlias = NDArray[np.integer]
-Floats: TypeAlias = NDArray[np.floating]
-Bools: TypeAlias = NDArray[np.bool_]
-Records: TypeAlias = NDArray[np.void]
-# Casts, for where Numba would turn a mix of signed and unsigned numbers into a float.
-I64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-U64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
 # A rule's word is stored as its place among the words of that rule.
 SHUFFLED, SIDE_PILE = map([*PICKUPS].index, ("shuffled", "side_pile"))
@@ -72,7 +65,7 @@ class Game:
 
 
 class Notes:
-    """What one seat remembers; see notes.py."""
+    """What one seat remembers; see knowledge/notes.py."""
 
     worth: Annotated[Floats, "f8", "seats"]  # of the cards that a seat is known to hold
     unseen_worth: Annotated[float, "f8"]  # the mean over the unseen cards
@@ -99,9 +92,7 @@ class Deck:
     worth: Annotated[Floats, "f8", CARD_VALUES]
     copies: Annotated[Ints, "i2", CARD_VALUES]  # of each card, as far as the players know
     pile_sizes: Annotated[Ints, "i2", MAX_PLAYERS]
-    deal: Annotated[
-        Ints, "i2", MAX_CARDS
-    ]  # the piles end to end; -i is card i of the shuffled rest
+    deal: Annotated[Ints, "i2", MAX_CARDS]  # the piles end to end; -i is card i of `rest`
     rest: Annotated[Ints, "i1", MAX_CARDS]  # the cards that are left to chance, lowest first
     rest_size: Annotated[int, "i8"]
     shuffle: Annotated[bool, "?"]  # whether each pile is shuffled after that
@@ -134,8 +125,10 @@ class Setup(NamedTuple):
 
 
 SeatNotes: TypeAlias = Sequence[Notes] | None  # of one game; None if nobody remembers
-AllNotes: TypeAlias = Sequence[Sequence[Notes]] | None
+EveryNote: TypeAlias = Sequence[Sequence[Notes]]
+AllNotes: TypeAlias = EveryNote | None
 read: Callable[[Records], Setup] = reader(Setup)
+read_places, read_units = reader(Places, "at_"), reader(Units, "per_")  # of the observation
 
 
 def _fields(record: type, **sizes: int | str) -> list[tuple[Any, ...]]:
@@ -146,7 +139,9 @@ def _fields(record: type, **sizes: int | str) -> list[tuple[Any, ...]]:
     ]
 
 
-SETUP = np.dtype([(name, "i8") for name in Setup._fields[:-1]] + _fields(Deck), align=True)
+PLACES, UNITS = [f"at_{k}" for k in Places._fields], [f"per_{k}" for k in Units._fields]
+_NUMBERS = [(k, "f8" if k in UNITS else "i8") for k in (*Setup._fields[:-1], *PLACES, *UNITS)]
+SETUP = np.dtype(_NUMBERS + _fields(Deck), align=True)
 
 
 @cache

@@ -6,16 +6,15 @@ their order is unknown. The notes are never wrong about which cards a lot or a h
 there is doubt, they forget.
 """
 
-from krig_env.engine.jit import compiled, inline
-from krig_env.engine.layer import chosen, pickup_place
-from krig_env.engine.state import (
+from krig_env.engine.compiler.arrays import I64, Ints
+from krig_env.engine.compiler.jit import compiled, inline
+from krig_env.engine.game.layer import chosen, pickup_place
+from krig_env.engine.game.state import (
     CARD_VALUES,
     CHOOSE,
-    I64,
     SHUFFLED,
     SIDE_PILE,
     Game,
-    Ints,
     Notes,
     Setup,
     card_at,

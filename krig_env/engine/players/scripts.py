@@ -9,11 +9,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from krig_env.engine.chance import roll, scale
-from krig_env.engine.counter import plan
-from krig_env.engine.hands import extremes
-from krig_env.engine.jit import inline, row, switch
-from krig_env.engine.state import CHOOSE, Game, Notes, SeatNotes, Setup, card_at, players
+from krig_env.engine.compiler.jit import inline, row, switch
+from krig_env.engine.game.chance import roll, scale
+from krig_env.engine.game.hands import extremes
+from krig_env.engine.game.state import CHOOSE, Game, Notes, SeatNotes, Setup, card_at, players
+from krig_env.engine.players.counter import plan
 
 FACES = 840  # of a die: every size of hand divides it
 SIGHTS = ("hand", "table", "memory")  # what a script may depend on, from the least to the most

@@ -13,7 +13,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -28,26 +28,11 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir import SetItem
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typed_passes import NoPythonSupportedFeatureValidation
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import intrinsic, lower_builtin
 from numba.np.arrayobj import populate_array
 
-from krig_env.engine import cache as stored
-
-__all__ = [
-    "Kernel",
-    "before_compiling",
-    "compiled",
-    "copy_record",
-    "inline",
-    "reader",
-    "room",
-    "row",
-    "scratch",
-    "switch",
-    "trailing_zeros",
-    "vectorized",
-]
+from krig_env.engine.compiler import cache as stored
 
 F = TypeVar("F", bound=Callable[..., Any])
 before_compiling: list[Callable[[], None]] = []  # each is called once, if anything must compile
@@ -74,7 +59,7 @@ class _WidePart(_Part):
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
     """A kernel, with the fields of the setup that it takes as constants."""
 
-    constants: Mapping[str, int]
+    constants: Mapping[str, float]
 
     def _optimize_final_module(self) -> None:
         with _configured(LOOP_VECTORIZE=0):  # its loops mostly run twice
@@ -246,7 +231,7 @@ class Kernel:
 
     def _variant(self, arguments: tuple[Any, ...], fixed: Sequence[str]) -> Any:
         games, setup, notes = arguments[:3]
-        constants = {name: int(setup[name][0]) for name in fixed}
+        constants = {name: setup[name].item() for name in fixed}
         key = games.itemsize, notes is None, *constants.items()
         if key not in self.variants:
             with global_compiler_lock:
@@ -281,28 +266,30 @@ class Kernel:
         return dispatcher
 
 
-def reader(kind: Any) -> Any:
+def reader(kind: Any, prefix: str = "") -> Any:
     """A function for kernels that turns their setup into the named tuple `kind`.
 
-    Its last field is the record itself. The others are the record's whole numbers, which the
-    compiler can then keep in registers, or the constants that the kernel was asked to fix.
+    Its fields are the record's numbers, under that prefix, which the compiler can then keep in
+    registers, or the constants that the kernel was asked to fix. Any other is the record itself.
     """
 
     def read(_: Any, setup: Any) -> Any:
-        result = types.NamedTuple([types.int64] * (len(kind._fields) - 1) + [setup.dtype], kind)
+        names, members = [prefix + name for name in kind._fields], dict(setup.dtype.members)
+        result = types.BaseTuple.from_types([members.get(k, setup.dtype) for k in names], kind)
 
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             data = context.make_array(setup)(context, builder, arguments[0]).data
             record = builder.bitcast(data, context.get_value_type(setup.dtype))
-            constants, number = context.active_code_library.constants, ir.IntType(64)
-            member = partial(cgutils.get_record_member, builder, record, typ=number)
-            values = [
-                number(constants[name])
-                if name in constants
-                else builder.load(member(setup.dtype.offset(name)))
-                for name in kind._fields[:-1]
-            ]
-            return context.make_tuple(builder, result, [*values, record])
+            constants = context.active_code_library.constants
+
+            def value(name: str) -> Any:
+                number, offset = context.get_value_type(members[name]), setup.dtype.offset(name)
+                if name in constants:
+                    return number(constants[name])
+                return builder.load(cgutils.get_record_member(builder, record, offset, number))
+
+            values = [value(name) if name in members else record for name in names]
+            return context.make_tuple(builder, result, values)
 
         return result(setup), generate
 

@@ -1,33 +1,27 @@
 """`Tree`: the game as nodes and moves, for whoever wants to follow every branch.
 
-At a node either chance draws one card, or the seats lay a layer. The rules are those of `layer.py`:
+At a node either chance draws one card, or the seats lay a layer. The rules are the engine's own:
 only the deal and `shuffle_loose` are replaced, by draws that the caller chooses.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine.callers import Caller
+from krig_env.engine.compiler.arrays import I64, Bools, Floats, Ints, Records
+from krig_env.engine.compiler.jit import Kernel, compiled, inline, row, scratch
 from krig_env.engine.flow import deal, lay_and_settle, look_at_hands
-from krig_env.engine.jit import Kernel, compiled, inline, row, scratch
-from krig_env.engine.layer import ready
-from krig_env.engine.notes import forget
-from krig_env.engine.observe import OBSERVATIONS, Sight, fields, width
-from krig_env.engine.scripts import FACES, SCRIPTS, rolls, slot_with_die
-from krig_env.engine.setup import make_setup
-from krig_env.engine.state import (
+from krig_env.engine.game.layer import ready
+from krig_env.engine.game.rewards import final_pay
+from krig_env.engine.game.setup import make_setup, showing
+from krig_env.engine.game.state import (
     CARD_VALUES,
-    I64,
     NOBODY,
     PLAYING,
     AllNotes,
-    Bools,
-    Floats,
     Game,
-    Ints,
-    Records,
     SeatNotes,
     Setup,
     card_at,
@@ -39,6 +33,11 @@ from krig_env.engine.state import (
     put,
     read,
 )
+from krig_env.engine.games import taken
+from krig_env.engine.knowledge.fields import Sight, decode, width
+from krig_env.engine.knowledge.notes import forget
+from krig_env.engine.players.callers import Caller
+from krig_env.engine.players.scripts import FACES, SCRIPTS, rolls, slot_with_die
 from krig_env.engine.step import observe_games
 from krig_env.errors import KrigValueError
 from krig_env.rules import MAX_CARDS, Piles, Rules
@@ -78,15 +77,16 @@ class Tree:
 
     def after(self, nodes: Nodes, rows: Ints, moves: Ints) -> Nodes:
         """The nodes that `moves` lead to from `nodes[rows]`. Each must be among the options."""
-        notes = None if nodes.notes is None else _take(nodes.notes, rows)
-        children = Nodes(_take(nodes.games, rows), nodes.setup, notes)
+        notes = None if nodes.notes is None else taken(nodes.notes, rows)
+        children = Nodes(taken(nodes.games, rows), nodes.setup, notes)
         make_moves(*children, self.cards, np.ascontiguousarray(moves, np.int64))
         return children
 
-    def survivors(self, nodes: Nodes) -> Bools:
-        """By node and seat, who is left at the end. Before the end, nobody."""
-        left = nodes.games["alive"] * (nodes.games["end"] != PLAYING)
-        return left[:, None] >> np.arange(self.rules.players) & 1 == 1
+    def pays(self, nodes: Nodes) -> Floats:
+        """By node and seat, the pay at the end, where the cap counts as a draw; before it, NaN."""
+        pays = np.full((len(nodes.games), self.rules.players), np.nan)
+        list_pays(nodes.games, nodes.setup, None, pays)
+        return pays
 
     def opens_round(self, nodes: Nodes) -> Bools:
         """Whether the table is empty."""
@@ -96,8 +96,8 @@ class Tree:
         """A seat's observations and masks in `nodes[rows]`."""
         seen = np.empty((len(rows), width(self.rules, sight.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
-        shown = OBSERVATIONS.index(sight.observation), int(sight.sort_hand)
-        observe_games(*nodes, rows, seat, *shown, seen, masks)
+        setup = showing(nodes.setup, self.rules, sight)
+        observe_games(nodes.games, setup, nodes.notes, rows, seat, seen, masks)
         return seen, masks.view(bool)
 
     def chances(
@@ -109,7 +109,7 @@ class Tree:
             faces = FACES if rolls(script.function) else 1
             count_faces(*nodes, rows, seat, script.number, faces, counts)
             return counts / faces
-        sight, hands = player.sight or Sight(), self.options(nodes)[0][rows, seat]
+        sight, hands = player.sight, self.options(nodes)[0][rows, seat]
         answer = player.ask(*self.observe(nodes, rows, seat, sight), state, seat)
         slots = np.arange(self.rules.slots)
         chances = np.asarray(answer[:, None] == slots if answer.ndim == 1 else answer, float)
@@ -127,33 +127,26 @@ class Tree:
 
     def shown(self, observations: Floats, seat: int) -> tuple[Nodes, Bools]:
         """The nodes that "full" observations show to `seat`, and whether each game goes on."""
-        rules, where = self.rules, fields(self.rules, "full")
+        rules = self.rules
         seats, deck, per_war = rules.players, rules.deck_size, rules.face_down + 1
+        numbers = partial(decode, rules, "full", observations.clip(0))
 
-        def numbers(name: str, scale: int) -> Ints:
-            if name not in where:
-                return np.zeros((len(observations), 1), np.int64)
-            return np.rint(observations[:, where[name]].clip(0) * scale).astype(np.int64)
+        def by_seat(name: str) -> Ints:
+            return np.roll(found, seat, axis=1) if (found := numbers(name)).size else np.array(0)
 
-        def by_seat(name: str, scale: int) -> Ints:
-            return np.roll(numbers(name, scale), seat, axis=1)
-
-        heights = numbers("cards", rules.all_ranks).reshape(-1, seats, deck)
-        heights, table = np.roll(heights, seat, axis=1), numbers("table", rules.all_ranks)
-        counts, ups = (heights > 0).sum(axis=2), by_seat("last_up", rules.all_ranks)
+        cards, table = np.roll(numbers("cards").reshape(-1, seats, deck), seat, 1), numbers("table")
+        counts, layers = (cards > 0).sum(axis=2), numbers("table_layers")
         if (counts.sum(axis=1) + (table > 0).sum(axis=1) > deck).any():
             raise KrigValueError("this observation shows more cards than the deck has")
-        layers = numbers("table_layers", deck * per_war)
-        owners = (numbers("table_seats", seats) - 1 + seat) % seats
-        laid = entry(layers - 1, owners, table + 1)  # type: ignore[arg-type]  # on whole arrays
-        fights = by_seat("in_fight", 1) if seats > 2 else counts > 0
-        downs = numbers("downs_left", rules.face_down) if per_war > 2 else numbers("face_down", 1)
+        laid = entry(layers - 1, (numbers("table_seats") - 1 + seat) % seats, table)  # type: ignore[arg-type]
+        fights = by_seat("in_fight") if seats > 2 else counts > 0
+        downs = numbers("downs_left" if per_war > 2 else "face_down")
 
         state, bits = np.zeros(len(counts), self.root.games.dtype), 1 << np.arange(seats)
-        state["cards"][:, :seats, :deck], state["count"][:, :seats] = heights + 1, counts
-        state["hand"][:, :seats] = np.minimum(counts, by_seat("hand_sizes", rules.hand))
-        state["side"][:, :seats] = np.minimum(counts, by_seat("side_sizes", deck))
-        state["up"][:, :seats] = ups + (ups > 0)
+        state["cards"][:, :seats, :deck], state["count"][:, :seats] = cards, counts
+        state["hand"][:, :seats] = np.minimum(counts, by_seat("hand_sizes"))
+        state["side"][:, :seats] = np.minimum(counts, by_seat("side_sizes"))
+        state["up"][:, :seats] = by_seat("last_up")
         state["alive"], state["fight"] = (counts > 0) @ bits, fights @ bits
         state["table"][:, :deck] = np.sort(np.where(table > 0, laid, 2**31 - 1))
         state["table_size"], state["downs"] = (table > 0).sum(axis=1), downs[:, 0]
@@ -168,11 +161,6 @@ def as_held(by_rank: Floats, hands: Ints | Floats) -> Floats:
     """Numbers for the slots of sorted hands, put in the order of the hands as they are held."""
     order = np.where(hands > 0, hands, np.inf).argsort(axis=1, kind="stable")
     return np.take_along_axis(by_rank, order.argsort(axis=1), axis=1)
-
-
-def _take(records: Records, rows: Ints) -> Records:
-    """As bytes, since NumPy copies records one field at a time."""
-    return records.view(f"V{records.itemsize}").take(rows, axis=0).view(records.dtype)
 
 
 @compiled
@@ -202,6 +190,13 @@ def begin_games(games: Sequence[Game], setup: Records, notes: AllNotes) -> None:
 def ready_games(games: Sequence[Game], setup: Records, _notes: None) -> None:
     for i in range(len(games)):
         ready(games[i], read(setup))
+
+
+@Kernel
+def list_pays(games: Sequence[Game], setup: Records, _notes: None, pays: Floats) -> None:
+    for i in range(len(games)):
+        for seat in range(pays.shape[1] * (games[i].end != PLAYING)):
+            pays[i, seat] = final_pay(games[i], read(setup), seat)
 
 
 @Kernel

@@ -8,16 +8,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from krig_env.engine.chance import mix
-from krig_env.engine.jit import Kernel, compiled
-from krig_env.engine.state import (
-    I64,
+from krig_env.engine.compiler.arrays import I64, U64, Ints, Records
+from krig_env.engine.compiler.jit import Kernel, compiled
+from krig_env.engine.game.chance import mix
+from krig_env.engine.game.state import (
     PLAYING,
-    U64,
     WON,
     Game,
-    Ints,
-    Records,
     card_at,
     entry,
     has,
@@ -26,7 +23,7 @@ from krig_env.engine.state import (
     read,
     unpack,
 )
-from krig_env.engine.tree import Nodes, Tree
+from krig_env.engine.search.tree import Nodes, Tree
 from krig_env.pickups import BY_CHANCE
 
 HEAD, PER_SEAT = 7, 5  # numbers in a key besides its cards
@@ -146,9 +143,8 @@ def unpack_keys(
                 put(game, seat, place, key[at + place])
             at += game.count[seat]
         for place in range(game.table_size):
-            seat, layer = (
-                (I64(key[at + 1]), I64(key[at + 2])) if ordered_table else (0, game.layer - 1)
-            )
+            seat = I64(key[at + 1]) if ordered_table else 0
+            layer = I64(key[at + 2]) if ordered_table else game.layer - 1
             game.table[place] = entry(layer, seat, key[at])
             at += 3 if ordered_table else 1
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from krig_env.engine.state import ENDS, NOBODY, PLAYING, unpack
+from krig_env.engine.game.state import ENDS, NOBODY, PLAYING, unpack
 from krig_env.rules import Rules
 from krig_env.scene import Laid, Scene, Seat
 

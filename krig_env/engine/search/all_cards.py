@@ -1,6 +1,6 @@
-"""A game of two seats as a critic that sees all cards gets it. No player is ever shown this.
+"""The *overview*: a game of two seats with all its cards, for a critic. No player is shown it.
 
-The numbers are from seat 0's side. Where a hand is still to be laid, they hold what it would gain
+The numbers are from one seat's side. Where a hand is still to be laid, they hold what it would gain
 if its cards met the other's in a random order, so that a game's value is nearly linear in them.
 Weights files hold critics that take these numbers, so their order is part of that format.
 """
@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import lot_end, noted, streak
-from krig_env.engine.odds import height
-from krig_env.engine.state import Floats, Game, Ints, Notes, Setup, card_at, unpack
+from krig_env.engine.compiler.arrays import Floats, Ints
+from krig_env.engine.compiler.jit import compiled, inline, scratch
+from krig_env.engine.game.state import Game, Notes, Setup, card_at, unpack
+from krig_env.engine.knowledge.notes import lot_end, noted, streak
+from krig_env.engine.knowledge.visible import height
 from krig_env.rules import MAX_HAND, Rules
 
 OF_A_SEAT = 9  # numbers
@@ -26,15 +27,17 @@ def overview_width(rules: Rules) -> int:
 
 
 @compiled
-def write_overview(game: Game, rules: Setup, notes: Sequence[Notes], out: Floats) -> None:
+def write_overview(
+    game: Game, rules: Setup, notes: Sequence[Notes], side: int, out: Floats
+) -> None:
     hand, cards = rules.hand, scratch(ALL_HANDS, np.int64)
     for i in range(len(out)):
         out[i] = 0
-    for seat in range(2):
-        held = game.hand[seat]
-        list_sorted(game, rules, seat, 0, held, cards[seat * hand :])
-        list_sorted(game, rules, seat, held, game.count[seat] - held, cards[(2 + seat) * hand :])
-    write_ranks(game, rules, cards, out)
+    for i in range(2):
+        seat, held = i ^ side, game.hand[i ^ side]
+        list_sorted(game, rules, seat, 0, held, cards[i * hand :])
+        list_sorted(game, rules, seat, held, game.count[seat] - held, cards[(2 + i) * hand :])
+    write_ranks(game, rules, side, cards, out)
     at, ties, next_ties = 3 * rules.ranks, 0, 0
     for i in range(4 * hand):
         out[at + 2 * i], out[at + 2 * i + 1] = height(rules, cards[i]), rules.deck.worth[cards[i]]
@@ -46,13 +49,13 @@ def write_overview(game: Game, rules: Setup, notes: Sequence[Notes], out: Floats
             out[at + 1], ties, at = tie, ties + tie, at + 2
             own, other = cards[2 * hand + i], cards[3 * hand + j]
             next_ties += (own == other) & (own > 0)
-        out[at], at = cards[hand + i] == card_at(game, 1, 0), at + 1  # what `top` lays
+        out[at], at = cards[hand + i] == card_at(game, 1 - side, 0), at + 1  # what `top` lays
     next_war = sign(cards[2 * hand], cards[3 * hand])
     out[at], out[at + 1], out[at + 2] = next_war, ties * next_war, ties / 2
     out[at + 3], out[at + 4] = next_ties / 2, max(game.hand[0], game.hand[1]) - hand + 1
     out[at + 5], out[at + 6] = game.downs, game.layer > 0
     for seat in range(2):
-        write_seat(game, rules, notes[1 - seat], seat, out[at + 7 + seat * OF_A_SEAT :])
+        write_seat(game, rules, notes[1 - seat], seat, out[at + 7 + (seat ^ side) * OF_A_SEAT :])
     if rules.watched == 1 and game.script[1] >= 0:
         out[at + 7 + 2 * OF_A_SEAT + min(game.script[1], SCRIPTS_TOLD_APART - 1)] = 1
 
@@ -73,12 +76,12 @@ def list_sorted(game: Game, rules: Setup, seat: int, start: int, size: int, out:
 
 
 @inline
-def write_ranks(game: Game, rules: Setup, cards: Ints, out: Floats) -> None:
+def write_ranks(game: Game, rules: Setup, side: int, cards: Ints, out: Floats) -> None:
     """For each rank: the lead once these hands are laid, the table, and the next hands' gain."""
     hand, each = rules.hand, 1 / rules.deck.copies[2]
     for seat in range(2):
         for place in range(game.count[seat]):
-            out[card_at(game, seat, place) - 2] += each * (1 - 2 * seat)
+            out[card_at(game, seat, place) - 2] += each * (1 - 2 * (seat ^ side))
     for i in range(game.table_size):  # a war goes to the higher hand
         rank = unpack(game.table[i])[2] - 2
         out[rank] += each * sign(cards[0], cards[hand])

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from krig_env.checks import brief
-from krig_env.engine.observe import Sight
-from krig_env.engine.state import Bools, Floats, Ints
+from krig_env.engine.compiler.arrays import Bools, Floats, Ints
+from krig_env.engine.knowledge.fields import Sight
 from krig_env.errors import KrigTypeError, KrigValueError
 
 SUM_TOLERANCE = 0.01  # passes half-precision floats and thirds typed as 0.333, but no logits

@@ -5,13 +5,14 @@ Like those of "odds", they come from a seat's notes and read no hidden card.
 
 import numpy as np
 
-from krig_env.engine.hands import slot_at
-from krig_env.engine.jit import compiled, inline, room
-from krig_env.engine.notes import lot_end, noted, streak
-from krig_env.engine.odds import height
-from krig_env.engine.state import CHOOSE, Floats, Game, Notes, Setup, clockwise, players
+from krig_env.engine.compiler.arrays import Floats
+from krig_env.engine.compiler.jit import compiled, inline, room
+from krig_env.engine.game.hands import slot_at
+from krig_env.engine.game.state import CHOOSE, Game, Notes, Setup, clockwise, players
+from krig_env.engine.knowledge.fields import SPREAD, Places
+from krig_env.engine.knowledge.notes import lot_end, noted, streak
+from krig_env.engine.knowledge.visible import height
 
-SPREAD = 5  # numbers that describe a hand
 CARDS = 68  # room for every card of a deck, and one more
 FEW = 3  # hands; a seat with fewer cards is near its end
 MOST_SPARE, MOST_STAKE = 4, 4
@@ -19,22 +20,20 @@ MOST_SPARE, MOST_STAKE = 4, 4
 
 @compiled
 def write_outlook(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, at: Places, out: Floats
 ) -> None:
-    seats, hand, stake = players(game, rules), rules.hand, 0.0
-    write_leads(game, rules, notes, observer, out)
+    stake, choose = 0.0, rules.variant == CHOOSE
+    write_leads(game, rules, notes, observer, out[at.leads :])
     for i in range(game.table_size):
         stake += rules.deck.worth[notes.table[i]] if notes.table[i] else notes.unseen_worth
-    out[rules.ranks], at = min(stake / MOST_STAKE, 1.0), rules.ranks + 1
-    for i in range(seats):
-        count = game.count[clockwise(game, rules, observer, i)]
-        out[at + i] = max(0.0, 1 - count / (FEW * hand))
-    if rules.variant == CHOOSE:
-        for i in range(seats):
-            for habit in range(3):
-                seat = clockwise(game, rules, observer, i)
-                out[at + seats + 3 * i + habit] = streak(notes, seat, habit)
-        write_wars(game, rules, notes, observer, order, out[at + 4 * seats :])
+    out[at.stake] = min(stake / MOST_STAKE, 1.0)
+    for i in range(players(game, rules)):
+        seat = clockwise(game, rules, observer, i)
+        out[at.shortages + i] = max(0.0, 1 - game.count[seat] / (FEW * rules.hand))
+        for habit in range(3 * choose):
+            out[at.streaks + 3 * i + habit] = streak(notes, seat, habit)
+    if choose:
+        write_wars(game, rules, notes, observer, order, at, out)
 
 
 @inline
@@ -60,37 +59,32 @@ def unseen_share(notes: Notes, card: int) -> float:
 
 @inline
 def write_wars(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, at: Places, out: Floats
 ) -> None:
     """`next_hands`, `other_hands`, `spare_cards`, `ties`, `next_edges` and `tie_edges`."""
-    seats, hand = players(game, rules), rules.hand
-    hands = SPREAD * seats
-    spares = hands + SPREAD * (seats - 1)
-    ties = spares + seats - 1
-    edges = ties + 3 * hand * (seats - 1)
     below, above, own = room(CARDS, np.float64), room(CARDS, np.float64), room(CARDS, np.float64)
-    held = game.hand[observer]
-    write_hand(game, rules, notes, observer, held, held + hand, own, above, out)
-    for i in range(seats - 1):
+    held, hand = game.hand[observer], rules.hand
+    write_hand(game, rules, notes, observer, held, held + hand, own, above, out[at.next_hands :])
+    for i in range(players(game, rules) - 1):
         seat = clockwise(game, rules, observer, i + 1)
-        held, edge = game.hand[seat], 0.0
-        theirs = out[SPREAD * (i + 1) :]
+        held, edge, theirs = game.hand[seat], 0.0, out[at.next_hands + SPREAD * (i + 1) :]
         write_hand(game, rules, notes, seat, held, held + hand, below, above, theirs)
         for card in range(2, rules.ranks + 2):
             edge += (own[card + 1] - own[card]) * (below[card] + below[card + 1] - 1)
-        out[edges + i] = edge = min(max(edge, -1.0), 1.0)
-        write_hand(game, rules, notes, seat, 0, held, below, above, out[hands + SPREAD * i :])
+        out[at.next_edges + i] = edge = min(max(edge, -1.0), 1.0)
+        theirs = out[at.other_hands + SPREAD * i :]
+        write_hand(game, rules, notes, seat, 0, held, below, above, theirs)
         spare = lot_end(game, notes, seat, held - 1) - held if held else 0
-        out[spares + i] = min(spare / MOST_SPARE, 1.0)
+        out[at.spare_cards + i] = min(spare / MOST_SPARE, 1.0)
         for slot in range(hand):
-            at = ties + 3 * (i * hand + slot)
+            tie = at.ties + 3 * (i * hand + slot)
             card = noted(game, notes, observer, slot_at(order, slot))
-            out[at] = out[at + 1] = out[at + 2] = 0
+            out[tie] = out[tie + 1] = out[tie + 2] = 0
             if slot < game.hand[observer] and held:
-                out[at] = max(above[card] - above[card + 1], 0.0)
-                out[at + 1] = twins(game, notes, seat, card) / held
-                out[at + 2] = max(below[card + 1] - below[card], 0.0)
-            out[edges + seats - 1 + i * hand + slot] = edge * min(out[at + 1] * held, 1.0)
+                out[tie] = max(above[card] - above[card + 1], 0.0)
+                out[tie + 1] = twins(game, notes, seat, card) / held
+                out[tie + 2] = max(below[card + 1] - below[card], 0.0)
+            out[at.tie_edges + i * hand + slot] = edge * min(out[tie + 1] * held, 1.0)
 
 
 @compiled

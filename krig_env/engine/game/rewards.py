@@ -1,12 +1,10 @@
 """How a game stands for one seat: its ending, its pay, and the potential that shapes its reward."""
 
-from krig_env.engine.jit import inline
-from krig_env.engine.state import (
+from krig_env.engine.compiler.jit import inline
+from krig_env.engine.game.state import (
     CAP,
-    DRAW,
     LOST,
     PLAYING,
-    WON,
     Game,
     Setup,
     card_at,
@@ -24,12 +22,16 @@ def ending(game: Game, seat: int) -> int:
 @inline
 def pay(game: Game, rules: Setup, seat: int) -> float:
     """What a seat gets in the step that ends its episode."""
-    end, seats, sharing = ending(game, seat), players(game, rules), 0
-    if end == LOST:
-        return -1 / (seats - 1)
+    return 0.0 if ending(game, seat) in (PLAYING, CAP) else final_pay(game, rules, seat)
+
+
+@inline
+def final_pay(game: Game, rules: Setup, seat: int) -> float:
+    """Each seat that is out pays 1 / (players - 1), and those still in share that."""
+    seats, sharing = players(game, rules), 0
     for other in range(seats):
         sharing += has(game.alive, other)
-    return (seats - sharing) / (seats - 1) / sharing if end in (WON, DRAW) else 0.0
+    return ((seats - sharing) / sharing if has(game.alive, seat) else -1) / (seats - 1)
 
 
 @inline

@@ -6,7 +6,9 @@ from itertools import count
 
 import numpy as np
 
-from krig_env.engine.state import CARD_VALUES, SETUP, Records, Setup
+from krig_env.engine.compiler.arrays import Records
+from krig_env.engine.game.state import CARD_VALUES, PLACES, SETUP, UNITS, Setup
+from krig_env.engine.knowledge.fields import OBSERVATIONS, Sight, Units, places, table
 from krig_env.pickups import reads
 from krig_env.rules import Piles, Rules, beyond_deck, named_cards
 
@@ -17,6 +19,7 @@ WORTH_POWER = 6
 # What kernels compile as constants, where that pays. Each set of values compiles anew.
 WORDS = Setup._fields[: Setup._fields.index("face_down")]
 WORDS_AND_SIGHT = (*WORDS, "ranks", "deck_size", "watched", "observation", "sort_hand", "shaped")
+WORDS_AND_SIGHT += (*PLACES, *UNITS)
 
 
 def make_setup(rules: Rules, deal: Piles | None = None, shuffle: bool = False) -> Records:
@@ -25,11 +28,7 @@ def make_setup(rules: Rules, deal: Piles | None = None, shuffle: bool = False) -
         value, words = getattr(rules, rule.name), rule.metadata.get("words")
         if rule.name not in ("suits", "jokers"):  # those are in `copies`
             setup[rule.name] = words.index(value) if words else value
-    setup["hand"], setup["ranks"], setup["deck_size"] = (
-        rules.slots,
-        rules.all_ranks,
-        rules.deck_size,
-    )
+    setup[["hand", "ranks", "deck_size"]] = rules.slots, rules.all_ranks, rules.deck_size
     setup["peeks"], setup["by_card"] = "card" in (read := reads(rules.pickup)), read == {"card"}
     setup["can_cycle"] = rules.can_cycle
     known = named_cards(deal) if deal is not None and beyond_deck(rules, deal) else rules.deck
@@ -39,6 +38,16 @@ def make_setup(rules: Rules, deal: Piles | None = None, shuffle: bool = False) -
     setup["worth"] = heights**WORTH_POWER
     setup["per_worth"] = 1 / (setup["worth"] * setup["copies"]).sum()
     set_deal(setup, rules, deal, shuffle)
+    return setup
+
+
+def showing(setup: Records, rules: Rules, sight: Sight) -> Records:
+    """A copy of a setup, in which seats are shown this."""
+    setup, (kind, sort_hand) = np.frombuffer(bytearray(setup.data), SETUP), sight
+    starts = (at.start for at in places(rules, kind).values())
+    units = (1 / table(rules, kind)[name].scale for name in Units._fields)
+    values = OBSERVATIONS.index(kind), sort_hand, *starts, *units
+    setup[["observation", "sort_hand", *PLACES, *UNITS]] = values
     return setup
 
 

@@ -4,9 +4,9 @@ A layer is `lay`, `judge`, `settle` and `shuffle_loose`. Only the last uses chan
 can put every order of the loose cards in its place.
 """
 
-from krig_env.engine.chance import shuffle_held
-from krig_env.engine.jit import inline, switch
-from krig_env.engine.state import (
+from krig_env.engine.compiler.jit import inline, switch
+from krig_env.engine.game.chance import shuffle_held
+from krig_env.engine.game.state import (
     CAP,
     CHOOSE,
     DRAW,
@@ -152,17 +152,18 @@ def pickup_place(game: Game, rules: Setup, taker: int, i: int) -> int:
     """Where table card `i` comes among the cards that are picked up, before any shuffle."""
     if rules.pickup in (SHUFFLED, SIDE_PILE):
         return i
-    own, place = pickup_order(rules, taker, game.table[i]), 0
+    own, place = pickup_order(game, rules, taker, game.table[i]), 0
     for j in range(game.table_size):
-        place += pickup_order(rules, taker, game.table[j]) < own + (j < i)
+        place += pickup_order(game, rules, taker, game.table[j]) < own
     return place
 
 
 @inline
-def pickup_order(rules: Setup, taker: int, laid: int) -> int:
-    """A sort key for the table: the lowest comes up first, and equals stay in the order laid."""
+def pickup_order(game: Game, rules: Setup, taker: int, laid: int) -> int:
+    """A sort key for the table: the lowest comes up first. No two cards have the same."""
     layer, seat, card = unpack(laid)
-    return order_of(rules.pickup, layer, seat, (seat - taker) % 8, card)
+    turn = seat - taker + players(game, rules) * (seat < taker)
+    return (order_of(rules.pickup, layer, seat, turn, card) << 20) + 8 * layer + turn
 
 
 @inline

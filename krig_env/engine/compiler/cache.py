@@ -15,15 +15,19 @@ from typing import Any
 from krig_env.errors import KrigError
 from krig_env.files import replacing
 
-_ENGINE = Path(__file__).parent
-_SOURCES = [_ENGINE.parent / "rules.py", _ENGINE.parent / "pickups.py", *_ENGINE.glob("*.py")]
+_ENGINE = Path(__file__).parent.parent
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(str(value).encode()).hexdigest()[:12]
 
 
-FINGERPRINT = _digest([path.read_text(encoding="utf-8") for path in sorted(_SOURCES)])
+def fingerprint(engine: Path) -> str:
+    sources = [engine.parent / "rules.py", engine.parent / "pickups.py", *engine.rglob("*.py")]
+    return _digest([path.read_text(encoding="utf-8") for path in sorted(sources)])
+
+
+FINGERPRINT = fingerprint(_ENGINE)
 
 
 def name(kernel: str, variant: object) -> str:

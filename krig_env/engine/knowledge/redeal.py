@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from krig_env.engine.chance import seed_game, shuffle, shuffle_held
-from krig_env.engine.jit import Kernel, inline, scratch
-from krig_env.engine.layer import pickup_order
-from krig_env.engine.notes import forget, list_unseen, lot_end, noted
-from krig_env.engine.rewards import count_worth
-from krig_env.engine.state import (
-    U64,
+from krig_env.engine.compiler.arrays import U64, Records
+from krig_env.engine.compiler.jit import Kernel, inline, scratch
+from krig_env.engine.game.chance import seed_game, shuffle, shuffle_held
+from krig_env.engine.game.layer import pickup_order
+from krig_env.engine.game.rewards import count_worth
+from krig_env.engine.game.state import (
+    EveryNote,
     Game,
     Notes,
-    Records,
     Setup,
     card_at,
     entry,
@@ -23,6 +22,7 @@ from krig_env.engine.state import (
     read,
     unpack,
 )
+from krig_env.engine.knowledge.notes import forget, list_unseen, lot_end, noted
 from krig_env.rules import MAX_CARDS
 
 
@@ -30,7 +30,7 @@ from krig_env.rules import MAX_CARDS
 def redeal_games(
     games: Sequence[Game],
     setup: Records,
-    notes: Sequence[Sequence[Notes]],
+    notes: EveryNote,
     observer: int,
     seed: int,
     sees_all: bool,
@@ -69,9 +69,8 @@ def redeal(game: Game, rules: Setup, notes: Notes) -> None:
             end = lot_end(game, notes, seat, start)
             shuffle_held(game, seat, start, end - start)
             if rules.by_card:  # the lot was picked up in order, but a hand may have been mixed
-                sort_held(
-                    game, rules, seat, max(start, game.hand[seat] * has(notes.muddled, seat)), end
-                )
+                mixed = game.hand[seat] * has(notes.muddled, seat)
+                sort_held(game, rules, seat, max(start, mixed), end)
             start = end
 
 
@@ -81,8 +80,6 @@ def sort_held(game: Game, rules: Setup, seat: int, start: int, end: int) -> None
     for i in range(start + 1, end):
         for place in range(i, start, -1):
             upper, lower = card_at(game, seat, place - 1), card_at(game, seat, place)
-            if pickup_order(rules, 0, entry(0, 0, upper)) > pickup_order(
-                rules, 0, entry(0, 0, lower)
-            ):
+            if pickup_order(game, rules, 0, upper) > pickup_order(game, rules, 0, lower):
                 put(game, seat, place - 1, lower)
                 put(game, seat, place, upper)

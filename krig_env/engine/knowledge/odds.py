@@ -2,86 +2,76 @@
 
 import numpy as np
 
-from krig_env.engine.hands import slot_at
-from krig_env.engine.jit import compiled, inline, scratch
-from krig_env.engine.notes import lot_end, noted
-from krig_env.engine.state import CHOOSE, Floats, Game, Ints, Notes, Setup, clockwise, players
+from krig_env.engine.compiler.arrays import Floats, Ints
+from krig_env.engine.compiler.jit import compiled, inline, scratch
+from krig_env.engine.game.hands import slot_at
+from krig_env.engine.game.state import CHOOSE, Game, Notes, Setup, clockwise, players
+from krig_env.engine.knowledge.fields import Places
+from krig_env.engine.knowledge.notes import lot_end, noted
+from krig_env.engine.knowledge.visible import height
 from krig_env.rules import MAX_HAND
-
-
-@inline
-def height(rules: Setup, card: int) -> float:
-    """A card from 1 / ranks up to 1; no card is 0."""
-    return max(card - 1, 0) * (1 / rules.ranks)
 
 
 @compiled
 def write_memory(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, at: Places, out: Floats
 ) -> None:
-    seats, ranks = players(game, rules), rules.ranks
-    for i in range(seats * ranks):
+    for i in range(at.known, at.unseen):
         out[i] = 0
-    for i in range(seats):
+    for i in range(players(game, rules)):
         seat = clockwise(game, rules, observer, i)
         for place in range(game.count[seat]):
             card = noted(game, notes, seat, place)
             if card:
-                out[i * ranks + card - 2] += 1
-    for rank in range(ranks):
-        out[seats * ranks + rank] = notes.unseen[rank + 2]
-        for i in range(seats + 1):
-            out[i * ranks + rank] /= rules.deck.copies[rank + 2]
-    write_ahead(game, rules, notes, observer, order, out[(seats + 1) * ranks :], False)
+                out[at.known + i * rules.ranks + card - 2] += 1
+        for rank in range(rules.ranks):
+            out[at.known + i * rules.ranks + rank] /= rules.deck.copies[rank + 2]
+    for rank in range(rules.ranks):
+        out[at.unseen + rank] = notes.unseen[rank + 2] / rules.deck.copies[rank + 2]
+    write_coming_cards(game, rules, notes, observer, order, at, out, False)
 
 
 @inline
 def write_odds(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats
-) -> int:
-    seats = players(game, rules)
-    for i in range(seats):
+    game: Game, rules: Setup, notes: Notes, observer: int, order: int, at: Places, out: Floats
+) -> None:
+    for i in range(players(game, rules)):
         seat = clockwise(game, rules, observer, i)
         share = notes.worth[seat] + notes.unseen_worth * (game.count[seat] - notes.known[seat])
-        out[i] = min(max(share * rules.deck.per_worth, 0.0), 1.0)
-    return seats + write_ahead(game, rules, notes, observer, order, out[seats:], True)
+        out[at.shares + i] = min(max(share * rules.deck.per_worth, 0.0), 1.0)
+    write_coming_cards(game, rules, notes, observer, order, at, out, True)
 
 
 @inline
-def write_ahead(
-    game: Game, rules: Setup, notes: Notes, observer: int, order: int, out: Floats, odds: bool
-) -> int:
-    """`next_cards`, `habits` and `matchups`. For "odds", `worths` before and `edges` after them.
-
-    Returns how many numbers that was.
-    """
-    seats, hand, choose = players(game, rules), rules.hand, rules.variant == CHOOSE
-    ahead = seats * hand * (odds and choose)
-    habits = ahead + 2 * hand * seats
-    matchups = habits + 3 * seats
-    edges = matchups + (seats - 1) * hand * hand
-    size = edges + 3 * (seats - 1) * hand * odds if choose else habits
-    for i in range(size):
+def write_coming_cards(
+    game: Game,
+    rules: Setup,
+    notes: Notes,
+    observer: int,
+    order: int,
+    at: Places,
+    out: Floats,
+    odds: bool,
+) -> None:
+    """`next_cards`, `habits` and `matchups`, and for "odds" `worths` and `edges` too."""
+    hand, choose, own = rules.hand, rules.variant == CHOOSE, scratch(MAX_HAND, np.int64)
+    for i in range(at.worths, at.leads):
         out[i] = 0
-    own = scratch(MAX_HAND, np.int64)
     for slot in range(hand * choose):
-        own[slot] = noted(game, notes, observer, slot_at(order, slot)) * (
-            slot < game.hand[observer]
-        )
-        out[ahead + slot] = height(rules, own[slot])
+        held = slot < game.hand[observer]
+        own[slot] = noted(game, notes, observer, slot_at(order, slot)) * held
+        out[at.next_cards + slot] = height(rules, own[slot])
         if odds:
-            out[slot] = rules.deck.worth[own[slot]]
-    for i in range(seats):
-        seat = clockwise(game, rules, observer, i)
-        write_next(
-            game, rules, notes, seat, 0 if i else game.hand[seat], out[ahead + 2 * hand * i :]
-        )
+            out[at.worths + slot] = rules.deck.worth[own[slot]]
+    for i in range(players(game, rules)):
+        seat, cards = clockwise(game, rules, observer, i), out[at.next_cards + 2 * hand * i :]
+        write_next(game, rules, notes, seat, 0 if i else game.hand[seat], cards)
         for habit in range(3 * choose):
-            out[habits + 3 * i + habit] = 1 - notes.doubt[seat, habit]
+            out[at.habits + 3 * i + habit] = 1 - notes.doubt[seat, habit]
         if i and game.hand[seat]:
-            at = i * hand, matchups + (i - 1) * hand * hand, edges + (i - 1) * hand * 3
-            write_matchups(game, rules, notes, seat, own, odds, at, out)
-    return size
+            row = (i - 1) * hand
+            starts = at.worths + i * hand, at.matchups + row * hand, at.edges + row * 3
+            write_matchups(game, rules, notes, seat, own, odds, starts, out)
 
 
 @inline
@@ -137,9 +127,8 @@ def write_matchups(
         each = 1 / (end - start)
         for place in range(start, min(end, size)):
             for slot in range(hand):
-                out[matchups + slot * hand + place] = (
-                    (wins[slot] - losses[slot]) * each if own[slot] else 0.0
-                )
+                edge = (wins[slot] - losses[slot]) * each
+                out[matchups + slot * hand + place] = edge if own[slot] else 0.0
             if not odds:
                 continue
             out[worths + place], card = worth * each, noted(game, notes, seat, place)
@@ -147,14 +136,10 @@ def write_matchups(
                 win, loss = wins[slot] * each, losses[slot] * each
                 if end <= size:  # the lot lies wholly in the hand, so this very card is there
                     win, loss = chances(notes, own[slot], card)
-                beats_all[slot], beats_none[slot] = (
-                    beats_all[slot] * win,
-                    beats_none[slot] * (1 - win),
-                )
-                loses_all[slot], loses_none[slot] = (
-                    loses_all[slot] * loss,
-                    loses_none[slot] * (1 - loss),
-                )
+                beats_all[slot] *= win
+                beats_none[slot] *= 1 - win
+                loses_all[slot] *= loss
+                loses_none[slot] *= 1 - loss
         start = end
     for slot in range(hand * odds):
         total = 0.0

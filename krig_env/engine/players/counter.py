@@ -10,10 +10,18 @@ where nothing is hard to predict. So arrays have `SAMPLES` entries side by side 
 
 import numpy as np
 
-from krig_env.engine.chance import below, start_stream
-from krig_env.engine.jit import inline, room, scratch, trailing_zeros, vectorized
-from krig_env.engine.notes import LAYS_HIGHEST, LAYS_LOWEST, LAYS_TOP, list_unseen, lot_end, noted
-from krig_env.engine.state import Floats, Game, Ints, Notes, Setup, has, players
+from krig_env.engine.compiler.arrays import Floats, Ints
+from krig_env.engine.compiler.jit import inline, room, scratch, trailing_zeros, vectorized
+from krig_env.engine.game.chance import below, start_stream
+from krig_env.engine.game.state import Game, Notes, Setup, has, players
+from krig_env.engine.knowledge.notes import (
+    LAYS_HIGHEST,
+    LAYS_LOWEST,
+    LAYS_TOP,
+    list_unseen,
+    lot_end,
+    noted,
+)
 from krig_env.rules import MAX_CARDS, MAX_HAND, MAX_PLAYERS
 
 # Tuned against the other scripted policies; the win rates are flat around these values.

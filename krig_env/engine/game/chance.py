@@ -4,8 +4,9 @@ The cards use xoroshiro128+ (Blackman and Vigna). Stored records replay from the
 numbers that this file yields are part of the record format.
 """
 
-from krig_env.engine.jit import inline
-from krig_env.engine.state import I64, U64, Game, Ints, card_at, put
+from krig_env.engine.compiler.arrays import I64, U64, Ints
+from krig_env.engine.compiler.jit import inline
+from krig_env.engine.game.state import Game, card_at, put
 
 GOLDEN = U64(0x9E3779B97F4A7C15)
 

@@ -3,8 +3,8 @@
 An order is a whole number with a hexadecimal digit for each position: the slot that is shown there.
 """
 
-from krig_env.engine.jit import inline
-from krig_env.engine.state import Game, Setup, card_at
+from krig_env.engine.compiler.jit import inline
+from krig_env.engine.game.state import Game, Setup, card_at
 
 AS_HELD = 0x76543210
 

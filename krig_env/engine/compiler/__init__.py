@@ -1,0 +1,1 @@
+"""How the engine becomes machine code. This code knows nothing of the game."""
