@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import gymnasium
 
 from krig_env.checks import require
+from krig_env.engine import Position
 from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
 from krig_env.envs.recording import RecordGame
 from krig_env.envs.seats import KrigSeatsEnv
@@ -19,6 +20,7 @@ from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import load_policy
 from krig_env.policies.network import Network
 from krig_env.policies.sb3 import from_sb3
+from krig_env.policies.search import Search
 from krig_env.policies.simple import View, simple_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
@@ -42,10 +44,12 @@ __all__ = [
     "KrigError",
     "Network",
     "Policy",
+    "Position",
     "RecordGame",
     "Report",
     "Result",
     "Rules",
+    "Search",
     "Solution",
     "Standings",
     "Summary",

@@ -233,6 +233,11 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
                 raise KrigValueError(
                     f"a policy that sees 'full' cannot play {NAME}, which hides cards"
                 )
+            if self.player.searches:
+                raise KrigValueError(
+                    "a policy that searches has no fixed probabilities for OpenSpiel's algorithms: "
+                    "its worlds follow from its dice"
+                )
             remembers = sight.remembers
         self.tree = Tree(rules, memory=remembers)
         self._answers: dict[bytes, dict[int, float]] = {}  # by a digest of the information state

@@ -6,7 +6,7 @@ A pickup or a script that is not stated here is run as it is declared, so a new 
 import inspect
 
 from krig_env.engine import SCRIPTS
-from krig_env.pickups import PICKUPS
+from krig_env.pickups import BY_CHANCE, PICKUPS
 
 
 def call(function, **facts):
@@ -87,7 +87,11 @@ class Reference:
         def declared(one):
             layer, seat, card = one
             turn = (seat - winner) % self.rules.players
-            return call(PICKUPS[pickup], layer=layer, seat=seat, turn=turn, card=card), layer, turn
+            return (
+                call(PICKUPS[pickup], layer=layer, seat=seat, turn=turn, card=card),
+                layer,
+                seat if pickup in BY_CHANCE else turn,
+            )
 
         table, pickup = self.table, self.rules.pickup
         laid = [(i, *one) for i, layer in enumerate(table) for one in layer.items()]

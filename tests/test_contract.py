@@ -65,7 +65,7 @@ def test_bad_probabilities_move_no_card_and_change_no_state(answer):
     with pytest.raises(KrigError, match="seat 2 must return"):
         env.step(0)
     assert env._games.piles() == piles
-    assert not env._games._seated[0].state.any()
+    assert not env._games._seated[1].state.any()
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_state_is_kept_for_each_game_and_seat_and_zeroed_at_the_deal():
         layers, slots = envs._games.read("layers"), envs._games.read("slot")[:, 1:3]
         assert (slots == (layers[:, None] - 1) % 3)[layers > 0].all()
     assert envs._games.read("number").min() > 1
-    assert len(envs._games._seated) == 2
+    assert [len(seated.groups()) for seated in envs._games._seated.values()] == [1, 1]
     results = [play(rules, policies=Counting(), seed=1, game=game) for game in range(40)]
     wins = simulate(rules, policies=Counting(), games=40, seed=1).wins
     assert wins == [Counter(result.winner for result in results)[seat] for seat in range(3)]
@@ -114,10 +114,10 @@ def test_resample_and_fork_clear_an_opponents_state():
     env = gym.make("KrigChoose-v1", opponent=Counting()).unwrapped
     env.reset(seed=0)
     env.step(0)
-    assert not env.fork(3, 0)._games._seated[0].state.any()
-    assert env._games._seated[0].state.any()
+    assert not env.fork(3, 0)._games._seated[1].state.any()
+    assert env._games._seated[1].state.any()
     env.resample(0)
-    assert not env._games._seated[0].state.any()
+    assert not env._games._seated[1].state.any()
 
 
 def test_what_a_policy_asked_for_when_seated_is_what_it_gets():

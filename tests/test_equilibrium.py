@@ -223,7 +223,7 @@ def test_the_policy_takes_one_observation_or_a_batch_under_its_own_rules():
     seen = env.reset(seed=0, options={"deal": deal})[0][0]
     assert policy(seen).sum(axis=1) == pytest.approx([1, 1])
     assert (policy(seen[1]).shape, policy(seen[1])[2], len(repr(policy)) < 500) == ((3,), 0, True)
-    with pytest.raises(ValueError, match="solved for pickup='shuffled', not 'seat'"):
+    with pytest.raises(ValueError, match=r"solved for other rules: pickup=shuffled \(here seat"):
         exploitability(replace(rules, pickup="seat"), policy)
 
 

@@ -15,7 +15,7 @@ import pytest
 from conftest import posix
 
 from krig_env import Rules, play, simulate
-from krig_env.engine import OUTCOME, finish, series
+from krig_env.engine import OUTCOME, whole_games
 from krig_env.study import job
 from krig_env.study.summary import Tally
 
@@ -81,9 +81,9 @@ def test_the_result_is_the_same_however_the_work_is_spread():
 def test_rules_compiled_as_constants_give_the_same_games(rules, monkeypatch):
     monkeypatch.setattr(job, "WORTH_FIXING", 1000)
     fixed = simulate(rules, games=2000, seed=2)
-    assert any(("players", rules.players) in key for key in finish.play_games.variants)
+    assert any(("players", rules.players) in key for key in whole_games.play_games.variants)
     monkeypatch.setattr(job, "WORTH_FIXING", 10**9)
-    monkeypatch.setattr(series, "is_usual", lambda _: False)
+    monkeypatch.setattr(whole_games, "is_usual", lambda _: False)
     assert simulate(rules, games=2000, seed=2) == fixed
 
 
@@ -172,7 +172,7 @@ def test_a_worker_with_another_build_refuses(monkeypatch):
 def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
     """The kernel finishes none of its games, so it was stopped and did not run to the cap."""
     rules = Rules(variant="choose", pickup="winner_first", max_rounds=10**9)
-    finished, real = queue.Queue(), finish.play_games
+    finished, real = queue.Queue(), whole_games.play_games
 
     def interrupted(*arguments, **keywords):
         if not timers:
@@ -182,7 +182,7 @@ def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
         return count
 
     timers, main = [], threading.get_ident()
-    monkeypatch.setattr(finish, "play_games", interrupted)
+    monkeypatch.setattr(whole_games, "play_games", interrupted)
     with pytest.raises(KeyboardInterrupt):
         call(rules, deal=[[1, 3, 5], [2, 4]])
     assert finished.get(timeout=120) == 0

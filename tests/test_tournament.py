@@ -4,6 +4,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+import strength
 from PIL import Image
 from scipy.stats import binomtest
 
@@ -81,7 +82,7 @@ def test_a_name_stays_text_in_a_table_and_in_every_plot(tmp_path):
     figures = [
         plots.heat_map(result.names, result.scores, result.score_intervals),
         plots.scores({name: (0.5, (0.4, 0.6))}, name, 0.5),
-        plots.strengths({name: {name: (0.5, 0.5)}}),
+        strength.draw(plots, {"agents": {name: (0.5, 0.5)}}),
         plots.learning_curves({name: {name: [[[1, 1, 2]]]}}),
     ]
     for figure in figures:

@@ -42,7 +42,7 @@ def test_a_biased_shuffle_turns_rows_red_although_the_right_one_is_cached(tmp_pa
     code = "from krig_env.study.verify import *; print(*[row.ok for row in uniform_chance(0)])"
     place = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
     assert python("-c", code, **place).stdout.split() == ["True"] * 4
-    source = tmp_path / "krig_env" / "engine" / "chance.py"
+    source = tmp_path / "krig_env" / "engine" / "game" / "chance.py"
     source.write_text(source.read_text().replace("i + 1)\n", "i)\n"))  # no card stays in place
     assert python("-c", code, **place).stdout.split() == ["False", "False", "True", "False"]
 

@@ -21,9 +21,16 @@ def start(game: Game, rules: Setup, notes: SeatNotes) -> None:
     for seat in range(players(game, rules)):
         if rules.deck.shuffle:
             shuffle_held(game, seat, 0, game.count[seat])
-        if notes is not None and has(rules.remembering, seat):
-            forget(game, rules, notes[seat], seat)
+    begin_notes(game, rules, notes, rules.remembering)
     count_worth(game, rules)
+
+
+@inline
+def begin_notes(game: Game, rules: Setup, notes: SeatNotes, observers: int) -> None:
+    if notes is not None:
+        for observer in range(len(notes)):
+            if has(observers, observer):
+                forget(game, rules, notes[observer], observer)
 
 
 @inline
@@ -67,20 +74,22 @@ def play_layer(game: Game, rules: Setup, notes: SeatNotes) -> None:
 @inline
 def lay_and_settle(game: Game, rules: Setup, notes: SeatNotes) -> None:
     """All of a layer that comes before chance."""
-    seats = players(game, rules)
-    for seat in range(seats):
-        if notes is not None and has(rules.remembering, seat):
-            note_layer(game, rules, notes[seat], seat)
+    if notes is not None:
+        for observer in range(len(notes)):
+            if has(rules.remembering, observer):
+                note_layer(game, rules, notes[observer], observer)
     lay(game, rules)
     taker = judge(game, rules)
-    for seat in range(seats):
-        if notes is not None and has(rules.remembering, seat) and taker != NOBODY:
-            note_pickup(game, rules, notes[seat], taker)
+    if notes is not None and taker != NOBODY:
+        for observer in range(len(notes)):
+            if has(rules.remembering, observer):
+                note_pickup(game, rules, notes[observer], taker)
     settle(game, rules, taker)
 
 
 @inline
 def look_at_hands(game: Game, rules: Setup, notes: SeatNotes) -> None:
-    for seat in range(players(game, rules)):
-        if notes is not None and has(rules.remembering, seat):
-            note_hand(game, rules, notes[seat], seat)
+    if notes is not None:
+        for observer in range(len(notes)):
+            if has(rules.remembering, observer):
+                note_hand(game, rules, notes[observer], observer)

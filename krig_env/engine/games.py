@@ -13,10 +13,11 @@ from krig_env.engine.game.setup import WORDS_AND_SIGHT, is_usual, make_setup, se
 from krig_env.engine.game.snapshot import piles_of, scene_of
 from krig_env.engine.game.state import PLAYING, layout
 from krig_env.engine.knowledge.fields import Sight, width
-from krig_env.engine.knowledge.redeal import redeal_games
-from krig_env.engine.players.callers import Caller, Player, Seated
+from krig_env.engine.players.callers import Caller, Player, Seating
 from krig_env.engine.players.scripts import OUTSIDE, SCRIPTS
-from krig_env.errors import KrigRuntimeError
+from krig_env.engine.search.position import Position
+from krig_env.engine.search.worlds import resample_games
+from krig_env.errors import KrigRuntimeError, KrigValueError
 from krig_env.rules import Piles, Rules
 from krig_env.scene import Scene
 
@@ -68,11 +69,11 @@ class Games:
         setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
         cards = max(rules.deck_size, sum(map(len, deal or ())))
         game_type, self._notes_type = layout(rules.players, cards)
-        output = 2 * watched * (4 * self._width + 64)  # of two steps
-        check_memory(f"num_envs={size:,}", size * (game_type.itemsize + output))
+        self._output = 2 * watched * (4 * self._width + 64)  # bytes for each game, in two steps
+        check_memory(f"num_envs={size:,}", size * (game_type.itemsize + self._output))
         self._state: Records = np.zeros(size, game_type)
         self._notes: Records | None = None
-        self._seated: list[Seated] = []
+        self._seated: dict[int, Seating] = {}  # the seats that have had a function
         self._wake()
         self._show(sight, range(watched))
 
@@ -90,8 +91,8 @@ class Games:
         vars(self).update(state)
         self._state, self._setup = taken(self._state), taken(self._setup)
         self._notes = None if self._notes is None else taken(self._notes)
-        for seated in self._seated:
-            seated.rows, seated.state = seated.rows.copy(), seated.state.copy()
+        for seated in self._seated.values():
+            seated.state, seated._groups = seated.state.copy(), None
         self._wake()
 
     def __len__(self) -> int:
@@ -113,17 +114,20 @@ class Games:
                 "game in its own turn, and nor can another thread"
             )
 
-    def remember(self, seats: Sequence[int] | None = None) -> None:
+    def remember(self, seats: Sequence[int] | None = None, *, spectator: bool = False) -> None:
         """Let some seats, or all, keep notes from now on. It costs time, so it waits for a need."""
-        wanted = sum(1 << seat for seat in (range(self.rules.players) if seats is None else seats))
+        observers = self.rules.players + spectator
+        wanted = sum(1 << seat for seat in (range(observers) if seats is None else seats))
         with self._lock:
-            if not (new := wanted & ~int(self._setup["remembering"][0])):
+            if not (new := wanted & ~self._setup["remembering"].item()):
                 return
-            if self._notes is None:
-                shape = len(self), self.rules.players
-                size = shape[0] * shape[1] * self._notes_type.itemsize
+            if (old := self._notes) is None or old.shape[1] < observers:
+                size = len(self) * observers * self._notes_type.itemsize
                 check_memory(f"num_envs={len(self):,}", size)
-                self._notes, self._kernel = np.zeros(shape, self._notes_type), None
+                self._notes = np.zeros((len(self), observers), self._notes_type)
+                self._kernel = None
+                if old is not None:
+                    self._notes.view(np.uint8)[:, : old.strides[0]] = old.view(np.uint8)
             self._setup["remembering"] |= new
             if self._state["alive"].any():
                 kernels.start_notes(*self._arrays, new)
@@ -132,26 +136,30 @@ class Games:
         if sight.remembers:
             self.remember(None if sight.observation == "memory" else seats)
 
-    def _script(self, name: str) -> int:
-        if SCRIPTS[name].sight == "memory":
-            self.remember()
-        return SCRIPTS[name].number
+    def _admit(self, player: Player, seat: int) -> int:
+        """Begin the notes that a player needs. Returns what `Game.script` calls it."""
+        if isinstance(player, str):
+            if SCRIPTS[player].sight == "memory":
+                self.remember()
+            return SCRIPTS[player].number
+        if player is not None and player.searches:
+            self.remember(spectator=True)
+        elif player is not None:
+            self._show(player.sight, [seat])
+        return OUTSIDE
 
     def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
         """Give each seat after the watched ones its player, in all games or in `rows`."""
         self.check_idle()
-        rows = np.arange(len(self)) if rows is None else np.unique(rows)
-        for seated in self._seated:
-            seated.leave(rows)
+        rows = np.arange(len(self)) if rows is None else rows
         for seat, player in enumerate(players, self.watched):
-            script = self._script(player) if isinstance(player, str) else OUTSIDE
-            self._state["script"][rows, seat] = script
-            if isinstance(player, Caller):
-                self._show(player.sight, [seat])
-                new = Seated(player, seat, rows)
-                if not any(seated.join(new) for seated in self._seated):
-                    self._seated.append(new)
-        self._seated = [seated for seated in self._seated if len(seated.rows)]
+            self._state["script"][rows, seat] = self._admit(player, seat)
+            caller = player if isinstance(player, Caller) else None
+            if caller is None and len(rows) >= len(self) == len(np.unique(rows)):
+                self._seated.pop(seat, None)
+            elif caller or seat in self._seated:
+                self._seated[seat] = self._seated.get(seat) or Seating(len(self))
+                self._seated[seat].seat(caller, rows)
 
     def start(
         self,
@@ -170,8 +178,8 @@ class Games:
             kernels.start_games(self._state, setup, self._notes, rows)
 
     def read(self, name: str, rows: Ints | int | slice = slice(None)) -> Any:
-        """A copy of the games' `seed`, `number`, `rounds`, `wars`, `layers`, `end` or `slot`s."""
-        assert name in ("seed", "number", "rounds", "wars", "layers", "end", "slot"), name
+        """A copy of a field of the games that holds no card."""
+        assert name in ("seed", "number", "rounds", "wars", "layers", "end", "alive", "slot"), name
         return self._state[name][rows].copy()
 
     def observe(
@@ -188,20 +196,76 @@ class Games:
             kernels.observe_games(*arrays, rows, seat, observations, masks)
         return observations, masks
 
-    def suggest(self, script: str) -> Ints:
-        """What a script would lay for each watched seat: (games, watched)."""
-        number, slots = self._script(script), np.empty((len(self), self.watched), np.int64)
-        with self._lock:
-            kernels.suggest_slots(*self._arrays, number, slots)
-        return slots
+    def suggest(self, player: str | Caller) -> Ints:
+        """What a player would lay for each watched seat: (games, watched)."""
+        rows, slots = np.arange(len(self)), np.zeros((self.watched, len(self)), np.int64)
+        for seat, found in enumerate(slots):
+            script = self._admit(player, seat)
+            if isinstance(player, str):
+                with self._lock:
+                    kernels.script_slots(*self._arrays, seat, script, found)
+                found[:] = self._take(seat, rows, False, found, lays=False)
+            else:
+                answer = self.answer(player, seat, rows)
+                found[:] = self._take(seat, rows, player.sight.sort_hand, answer, lays=False)
+        return np.ascontiguousarray(slots.T)
+
+    def chances(self, player: str | Caller, seat: int, **how: bool) -> tuple[Floats, bool]:
+        """How likely a player is to lay each slot in each game, and whether those are sorted."""
+        rows = np.arange(len(self))
+        if isinstance(player, str):
+            return kernels.script_chances(self._arrays, rows, seat, player), False
+        answer = self.answer(player, seat, rows, **how)
+        chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
+        return chances, player.sight.sort_hand
+
+    def answer(
+        self,
+        caller: Caller,
+        seat: int,
+        rows: Ints,
+        state: Floats | None = None,
+        with_dice: bool = True,
+    ) -> Any:
+        """A function's slots or probabilities for a seat of some games."""
+        if caller.state_size and state is None:
+            raise KrigValueError(
+                "a policy with state_size must follow a game from its deal, so it cannot be asked "
+                "for one card: give it a seat"
+            )
+        games, size = self._state, len(rows)
+        lays = games["laying"][rows] >> seat & 1 == 1
+        if caller.only_to_choose:
+            lays &= (games["hand"][rows, seat] > 1) & (games["end"][rows] == PLAYING)
+            if not len(rows := rows[chosen := np.flatnonzero(lays)]):
+                return np.zeros(size, np.int64)
+        observations, masks = self.observe(seat, caller.sight, rows)
+        position = Position(seat, self, rows, caller.sight, with_dice)
+        more = {"position": position} if caller.searches else {}
+        try:
+            checked = None if caller.only_to_choose else lays
+            answer = caller.ask(observations, masks.view(bool), state, seat, checked, **more)
+        finally:
+            position._games = None
+        if len(rows) == size:
+            return answer
+        whole_answer = np.zeros((size, *answer.shape[1:]), answer.dtype)
+        if answer.ndim == 2:
+            whole_answer[:, 0] = 1
+        whole_answer[chosen] = answer
+        return whole_answer
 
     def choose(self, seat: int, slot: int) -> None:
         """Set the slot of a seat that has no player, in every game."""
         self._state["slot"][:, seat] = whole("slot", slot, 0, self.rules.slots - 1)
 
+    def settle(self, slots: Ints) -> None:
+        """Set the watched seats' slots, and the scripts', and lay nothing yet."""
+        kernels.settle_slots(*self._arrays, slots.ravel(), fixed=self._fixed)
+
     def hand_over(self, seat: int, script: str) -> None:
         """Let a script play on for a seat that has no player. The others keep their state."""
-        self._state["script"][:, seat] = self._script(script)
+        self._state["script"][:, seat] = self._admit(script, seat)
 
     def _ask(self) -> None:
         """Have each function choose. If one fails, no card has moved and no state has changed."""
@@ -209,31 +273,30 @@ class Games:
             self.check_idle()
             self._asking = True
         try:
-            states = [self._ask_one(seated) for seated in self._seated]
+            states = [
+                (seated.state, *self._ask_one(caller, seat, rows, seated.state))
+                for seat, seated in self._seated.items()
+                for caller, rows in seated.groups()
+            ]
         finally:
             self._asking = False
-        for seated, (asked, state) in zip(self._seated, states, strict=True):
+        for kept, rows, state in states:
             if state is not None:
-                seated.state[asked] = state
+                kept[rows, : state.shape[1]] = state
 
-    def _ask_one(self, seated: Seated) -> tuple[Any, Floats | None]:
-        caller, seat, state = seated.caller, seated.seat, None
-        asked = slice(None) if self.watched else self._state["end"][seated.rows] == PLAYING
-        if not len(rows := seated.rows[asked]):
-            return asked, None
+    def _ask_one(self, caller: Caller, seat: int, rows: Ints, kept: Floats) -> tuple[Ints, Any]:
+        rows, state = rows if self.watched else rows[self._state["end"][rows] == PLAYING], None
         if caller.state_size:
-            state = np.where(self.read("layers", rows)[:, None] > 0, seated.state[asked], 0)
-        sight = caller.sight
-        observations, masks = self.observe(seat, sight, rows)
-        lays = self._state["laying"][rows] >> seat & 1 == 1
-        answer = caller.ask(observations, masks.view(bool), state, seat, lays)
-        self._take(seat, rows, sight.sort_hand, answer)
-        return asked, state
+            state = np.where(self.read("layers", rows)[:, None], kept[rows, : caller.state_size], 0)
+        if len(rows):
+            self._take(seat, rows, caller.sight.sort_hand, self.answer(caller, seat, rows, state))
+        return rows, state
 
-    def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Ints | Floats) -> None:
+    def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Any, lays: bool = True) -> Ints:
         both = (answer, NO_CHANCES) if answer.ndim == 1 else (np.zeros(len(rows), np.int64), answer)
         with self._lock:
-            kernels.set_slots(self._state, self._setup, None, rows, seat, int(sort_hand), *both)
+            kernels.take_slots(*self._arrays[:2], None, rows, seat, int(sort_hand), lays, *both)
+        return both[0]
 
     def _run(self, *arrays: Any) -> int:
         """The one step. It gets the slots and the outputs of `step_games`."""
@@ -320,8 +383,8 @@ class Games:
         self.remember()
         with self._lock:
             sees_all = self.sight.observation == "full"
-            redeal_games(*self._arrays, seat, np.uint64(seed), sees_all)
-        for seated in self._seated:
+            resample_games(*self._arrays, seat, np.uint64(seed), sees_all)
+        for seated in self._seated.values():
             seated.state[:] = 0
 
     def copy_from(self, source: "Games", seed: int) -> None:
@@ -336,7 +399,27 @@ class Games:
         self._setup["remembering"], self._kernel = source._setup["remembering"], None
         self._state["seed"] = np.uint64(seed) + np.arange(size, dtype=np.uint64)
         self._state["number"] = 2**64 - 1
-        self._seated = [Seated(one.caller, one.seat, np.arange(size)) for one in source._seated]
+        self._seated = {seat: Seating(size) for seat in source._seated}
+        for seat, seated in self._seated.items():
+            seated.seat(source._seated[seat].callers[0], np.arange(size))
+
+    def check_room(self, copies: int) -> None:
+        """Refuse a fork that cannot fit, with every observer's notes and a step's arrays."""
+        each = self._state.itemsize + (self.rules.players + 1) * self._notes_type.itemsize
+        check_memory(f"a fork of {copies:,} worlds", copies * (each + 2 * self._output))
+
+    def room_for_worlds(self, size: int, sight: Sight, gamma: float | None) -> "Games":
+        """A batch for `draw_worlds` to fill, with one game to spare. It knows only the rules."""
+        worlds = Games(self.rules, 0, watched=self.rules.players, sight=sight, gamma=gamma)
+        worlds.check_room(size)
+        worlds._setup[["remembering", "stays_ended"]] = 2 ** (self.rules.players + 1) - 1, True
+        worlds._state = np.empty(size + 1, self._state.dtype)
+        worlds._notes = np.empty((size, self.rules.players + 1), self._notes_type)
+        return worlds
+
+    def keep(self, size: int) -> None:
+        assert self._notes is not None
+        self._state, self._notes = self._state[:size], self._notes[:size]
 
     def piles(self, row: int = 0) -> list[list[int]]:
         """Each seat's cards: its hand in slot order, its pile, then its side pile."""

@@ -1,10 +1,13 @@
 """The kernels that deal, step and observe a batch of games, each in one call."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from krig_env.engine.compiler.arrays import U64, Floats, Ints, Records
 from krig_env.engine.compiler.jit import Kernel, inline, row
-from krig_env.engine.flow import advance, start
+from krig_env.engine.flow import advance, begin_notes, start
 from krig_env.engine.game.chance import roll
 from krig_env.engine.game.hands import position, real_slot
 from krig_env.engine.game.rewards import ending, move_worth, pay, potential
@@ -16,14 +19,19 @@ from krig_env.engine.game.state import (
     Game,
     Setup,
     has,
-    players,
     read,
     read_places,
     read_units,
 )
-from krig_env.engine.knowledge.notes import forget
 from krig_env.engine.observe import observe, write_mask
-from krig_env.engine.players.scripts import choose, scripted_slot
+from krig_env.engine.players.scripts import (
+    FACES,
+    SCRIPTS,
+    choose,
+    rolls,
+    scripted_slot,
+    slot_with_die,
+)
 
 TERMINATED, TRUNCATED, ACTIVE, ENDING = range(4)  # the parts of `flags`
 
@@ -64,7 +72,7 @@ def step_games(
             advance(game, rules, seat_notes)
             if rules.shaped:
                 move_worth(game, rules)
-        elif rules.watched:
+        elif rules.watched and not rules.stays_ended:
             game.number += U64(1)
             start(game, rules, seat_notes)
         after = active(game, rules)
@@ -100,6 +108,18 @@ def active(game: Game, rules: Setup) -> int:
 
 
 @Kernel
+def settle_slots(games: Sequence[Game], setup: Records, notes: AllNotes, slots: Ints) -> None:
+    """Set every seat's slot as `step_games` is about to."""
+    rules = read(setup)
+    for i in range(len(games)):
+        for seat in range(rules.watched):
+            shown = slots[i * rules.watched + seat]
+            games[i].slot[seat] = real_slot(games[i], rules, seat, shown, rules.sort_hand)
+        if games[i].end == PLAYING:
+            choose(games[i], rules, row(notes, i))
+
+
+@Kernel
 def start_games(games: Sequence[Game], setup: Records, notes: AllNotes, rows: Ints) -> None:
     rules = read(setup)
     for i in rows:
@@ -108,11 +128,8 @@ def start_games(games: Sequence[Game], setup: Records, notes: AllNotes, rows: In
 
 @Kernel
 def start_notes(games: Sequence[Game], setup: Records, notes: EveryNote, seats: int) -> None:
-    rules = read(setup)
     for i in range(len(games)):
-        for seat in range(players(games[i], rules)):
-            if has(seats, seat):
-                forget(games[i], rules, notes[i][seat], seat)
+        begin_notes(games[i], read(setup), notes[i], seats)
 
 
 @Kernel
@@ -132,30 +149,54 @@ def observe_games(
 
 
 @Kernel
-def suggest_slots(
-    games: Sequence[Game], setup: Records, notes: AllNotes, script: int, slots: Ints
+def script_slots(
+    games: Sequence[Game], setup: Records, notes: AllNotes, seat: int, script: int, slots: Ints
 ) -> None:
-    """What a script would lay for each watched seat, as that seat is shown its slots."""
-    rules = read(setup)
     for i in range(len(games)):
-        for seat in range(rules.watched):
-            slot = scripted_slot(games[i], rules, row(notes, i), seat, script)
-            slot = position(games[i], rules, seat, slot) if rules.sort_hand else slot
-            slots[i, seat] = slot * has(games[i].laying, seat)
+        slots[i] = scripted_slot(games[i], read(setup), row(notes, i), seat, script)
+
+
+def script_chances(arrays: Sequence[Any], rows: Ints, seat: int, name: str) -> Floats:
+    """How likely a script is to lay each slot, as they are held. A die shows all its faces."""
+    script, counts = SCRIPTS[name], np.zeros((len(rows), arrays[1]["hand"].item()))
+    faces = FACES if rolls(script.function) else 1
+    count_faces(*arrays, rows, seat, script.number, faces, counts)
+    return counts / faces
 
 
 @Kernel
-def set_slots(
+def count_faces(
+    games: Sequence[Game],
+    setup: Records,
+    notes: AllNotes,
+    rows: Ints,
+    seat: int,
+    script: int,
+    faces: int,
+    counts: Floats,
+) -> None:
+    rules = read(setup)
+    for k, i in enumerate(rows):
+        for face in range(faces):
+            counts[k, slot_with_die(games[i], rules, row(notes, i), seat, script, face)] += 1
+
+
+@Kernel
+def take_slots(
     games: Sequence[Game],
     setup: Records,
     _notes: None,
     rows: Ints,
     seat: int,
     sort_hand: int,
+    lays: bool,
     slots: Ints,
     chances: Floats,
 ) -> None:
-    """Set a seat's slots. Where `chances` has rows, they are drawn from those with its dice."""
+    """A player's answer becomes its seat's slot if it `lays`, or else what the batch shows of that.
+
+    Where `chances` has rows, the slots are drawn from those with the seat's dice.
+    """
     rules = read(setup)
     for k in range(len(chances)):
         left = (roll(games[rows[k]], seat) >> U64(11)) * 2.0**-53
@@ -163,4 +204,11 @@ def set_slots(
             slots[k] = slot if left >= 0 and chances[k, slot] > 0 else slots[k]
             left -= chances[k, slot]
     for k, i in enumerate(rows):
-        games[i].slot[seat] = real_slot(games[i], rules, seat, slots[k], sort_hand)
+        game = games[i]
+        slot = real_slot(game, rules, seat, slots[k], sort_hand)
+        if lays:
+            game.slot[seat] = slot
+        else:
+            slot *= slot < game.hand[seat]
+            shown = position(game, rules, seat, slot) if rules.sort_hand else slot
+            slots[k] = shown * has(game.laying, seat)

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import one_of, require, true_or_false
-from krig_env.engine import ENDS, SCRIPTS, WON, Bools, Games, Ints, Sight, fields, lows
+from krig_env.checks import require, true_or_false
+from krig_env.engine import ENDS, WON, Bools, Games, Ints, Sight, fields, lows
 from krig_env.envs.keywords import RENDER_MODES, SETTINGS, check_mode, check_options, checked
 from krig_env.envs.seeding import Seeded
 from krig_env.errors import KrigAttributeError, KrigValueError
-from krig_env.policies.contract import players_for
+from krig_env.policies.contract import Policy, player_for, players_for
 from krig_env.rules import Piles, Rules, check_deal
 from krig_env.scene import Scene
 from krig_env.view.notebook import scene_html
@@ -127,9 +127,9 @@ class Adapter(Seeded):
     def _masks(self) -> Bools:
         return self._observe(sight=Sight())[1].view(bool)
 
-    def _suggest(self, policy: str) -> Ints:
+    def _suggest(self, policy: Policy) -> Ints:
         self._need_deal()
-        return self._games.suggest(one_of("policy", policy, SCRIPTS))
+        return self._games.suggest(player_for(policy, self.rules, sight=self.sight))
 
     def _info(self, mask: Ints, rounds: int = 0, wars: int = 0, end: int = 0) -> dict[str, Any]:
         info = {"action_mask": mask, "rounds": rounds, "wars": wars}

@@ -15,7 +15,7 @@ from krig_env.envs.adapter import Adapter
 from krig_env.envs.keywords import SETTINGS, near_miss
 from krig_env.envs.seeding import Seeds
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
-from krig_env.policies.contract import Policies
+from krig_env.policies.contract import Policies, Policy
 
 Indices = int | Sequence[int] | Ints | range | None
 FIXED = ("num_envs", "spec", "observation_space", "action_space", "observation_fields")
@@ -84,8 +84,8 @@ class Envs(Batch):
         """Change the other seats' policies from the next step on, in all games or in `indices`."""
         self._seat(opponent, None if indices is None else self._rows(indices))
 
-    def suggest(self, policy: str) -> Ints:
-        """The action that a scripted policy would take now in each env."""
+    def suggest(self, policy: Policy) -> Ints:
+        """The action that a policy would take now in each env."""
         return self._suggest(policy).ravel()
 
     def action_masks(self) -> Bools:

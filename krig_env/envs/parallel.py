@@ -13,6 +13,7 @@ from krig_env.engine import Floats, Sight
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.errors import KrigTypeError
+from krig_env.policies.contract import Policy
 
 ByAgent = dict[str, Any]
 
@@ -76,6 +77,11 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
 
         flags = by_agent(step.terminated.tolist()), by_agent(step.truncated.tolist())
         return by_agent(step.observations), by_agent(step.rewards.tolist()), *flags, by_agent(infos)
+
+    def suggest(self, policy: Policy) -> dict[str, int]:
+        """The action that a policy would take now for each of `agents`."""
+        slots = dict(zip(self.possible_agents, self._suggest(policy)[0].tolist(), strict=True))
+        return {agent: slots[agent] for agent in self.agents}
 
     def state(self) -> Floats:
         """Seat 0's "full" observation: every card in order."""

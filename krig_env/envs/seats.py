@@ -1,15 +1,18 @@
 """A batch of games in which every seat is an agent."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krig_env.engine import WON, Bools, Floats, Ints
+from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, Position, Sight
 from krig_env.envs.batch import Batch
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.envs.seeding import Seeds
+from krig_env.policies.contract import Policy
+from krig_env.rules import Rules, check_keywords
 
 
 class KrigSeatsEnv(Batch):
@@ -43,9 +46,12 @@ class KrigSeatsEnv(Batch):
         self, *, seed: Seeds = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """Game i gets `seed + i`. The options are `deal` and `reset_mask`, as in the vector env."""
-        chosen, games = self._reset(seed, options), self._games
+        chosen = self._reset(seed, options)
         self._active[chosen], self._ends[chosen] = True, 0
-        observations, masks = self._observe()
+        return self._opening()
+
+    def _opening(self) -> tuple[Floats, dict[str, Any]]:
+        (observations, masks), games = self._observe(), self._games
         info = self._infos(masks, games.read("rounds"), games.read("wars"))
         return observations.reshape(*self._shape, -1), info
 
@@ -67,10 +73,28 @@ class KrigSeatsEnv(Batch):
             info |= {"is_success": self._ends == WON, "outcome": self._ends.astype(np.int64)}
         return info | {"active": self._active.copy()}
 
-    def suggest(self, policy: str) -> Ints:
-        """The slot that a scripted policy would lay now in each seat of each game."""
+    def suggest(self, policy: Policy) -> Ints:
+        """The slot that a policy would lay now in each seat of each game."""
         return self._suggest(policy)
 
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay."""
         return self._masks().reshape(*self._shape, -1)
+
+
+def _worlds_env(
+    rules: Rules, keywords: dict[str, Any], draw: Callable[[Sight, float | None], Games]
+) -> tuple[KrigSeatsEnv, Floats, dict[str, Any]]:
+    """What `position.fork` returns."""
+    check_keywords(keywords, ("observation", "sort_hand", "reward", "gamma"))
+    env = KrigSeatsEnv(**asdict(rules), **keywords)
+    gamma = env._values["gamma"] if env._values["reward"] == "shaped" else None
+    env._games, env._dealt = (worlds := draw(env.sight, gamma)), True
+    env.num_envs, _ = env._shape = len(worlds), rules.players
+    alive = worlds.read("alive") * (worlds.read("end") == PLAYING)
+    env._active = alive[:, None] >> np.arange(rules.players) & 1 == 1
+    env._ends = np.zeros(env._shape, np.int8)
+    return env, *env._opening()
+
+
+Position.as_env = _worlds_env

@@ -11,7 +11,7 @@ from krig_env.engine import CAP, Bools, Floats
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import KEYWORDS, EnvKeywords
 from krig_env.envs.vector import KrigVectorEnv
-from krig_env.policies.contract import Policies
+from krig_env.policies.contract import Policies, Policy
 
 
 class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
@@ -44,7 +44,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
 
     def __init__(self, opponent: Policies = "top", **keywords: Unpack[EnvKeywords]) -> None:
         self._set_up(1, keywords, ("opponent",))
-        self._games.remember()  # `resample` and `suggest` may need notes at any time
+        self._games.remember(spectator=True)  # a search may need notes at any time
         self.set_opponent(opponent)
         self.observation_space = self._box()
         self.action_space = gymnasium.spaces.Discrete(self.rules.slots)
@@ -81,8 +81,8 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """Which slots hold a card to lay, as `MaskablePPO` asks."""
         return self._masks()[0]
 
-    def suggest(self, policy: str) -> int:
-        """The action that a scripted policy would take now. Asking changes nothing."""
+    def suggest(self, policy: Policy) -> int:
+        """The action that a policy would take now. Asking changes nothing."""
         return int(self._suggest(policy)[0, 0])
 
     def set_opponent(self, opponent: Policies) -> None:
@@ -105,7 +105,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
-        n = whole("n", n, 1, 10**8)
+        self._games.check_room(n := whole("n", n, 1, 10**8))
         seed = whole("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
         keywords = {name: getattr(self, name) for name in KEYWORDS}
         if self._mode == "human":  # imagined games are not for the window

@@ -15,6 +15,7 @@ from krig_env.checks import action_slot, brief, whole
 from krig_env.engine import Bools, Floats, Ints, decode
 from krig_env.envs.single import KrigEnv
 from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.policies.contract import Policy
 from krig_env.rules import Rules, check_same_game
 
 LAYERS = ("opening", "war, face down", "war, face up")
@@ -81,8 +82,8 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
     def _order(self) -> list[int]:
         return sorted(range(len(self._hand)), key=self._hand.__getitem__) or [0]
 
-    def suggest(self, policy: str) -> int:
-        """The action that a scripted policy would take now."""
+    def suggest(self, policy: Policy) -> int:
+        """The action that a policy would take now."""
         return self._order().index(self._inner.suggest(policy))
 
     def decode(self, state: int) -> tuple[tuple[int, ...], str]:

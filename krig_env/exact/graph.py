@@ -88,7 +88,9 @@ def needs_of(players: Sequence[Player]) -> tuple[str, list[int]]:
         if player is None:
             any_order.append(seat)
             continue
-        if isinstance(player, str):
+        if isinstance(player, Caller) and player.searches:
+            sight, why = "memory", "it searches, and its worlds follow from its memory and its dice"
+        elif isinstance(player, str):
             sight, why = SCRIPTS[player].sight, f"{player!r} remembers the game so far"
         elif isinstance(player.function, SolvedPolicy) and player.function.sorts:
             sight = "hand"

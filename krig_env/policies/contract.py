@@ -6,28 +6,35 @@ docs/policies.md states the contract. The engine checks each answer (`engine/pla
 import inspect
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from krig_env.checks import brief, is_list, one_of, true_or_false, whole
-from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Caller, Floats, Sight
+from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Caller, Floats, Position, Sight
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.policies.names import resolve
 from krig_env.rules import Rules
 
 MAX_STATE_SIZE = 1_000_000
 
+
+class Searcher(Protocol):
+    def __call__(self, seen: Floats, masks: Bools, /, *, position: Position) -> ArrayLike: ...
+
+
 Policy: TypeAlias = (
     str
     | PathLike[str]
     | Callable[[Floats, Bools], ArrayLike]
     | Callable[[Floats, Bools, Floats], ArrayLike]
+    | Searcher
 )
 """A name, a path, or a function of (observations, masks) that gives slots or probabilities.
 
 A function's attributes `observation` and `sort_hand` say what it is shown. With `state_size = k` it
-gets a third argument of shape (rows, k) to write its memory into.
+gets a third argument of shape (rows, k) to write its memory into, and with `searches = True` the
+keyword `position`.
 """
 Policies: TypeAlias = Policy | Sequence[Policy]
 """One policy for all the seats in question, or one for each."""
@@ -37,7 +44,7 @@ def player_for(
     policy: object, rules: Rules, name: str = "policy", sight: Sight | None = None
 ) -> str | Caller:
     """A checked policy, as the engine seats it. It is shown `sight` unless it asks for another."""
-    player = _checked(resolve(policy), rules, name, sight or Sight())
+    player = _checked(resolve(policy, rules.players), rules, name, sight or Sight())
     return "top" if rules.variant == "classic" else player  # there nobody is asked
 
 
@@ -61,6 +68,7 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
         )
     if hasattr(policy, "check_rules"):
         policy.check_rules(rules)
+    source = policy
     if hasattr(policy, "for_rules"):  # it reads observations, and needs to know their fields
         policy = policy.for_rules(rules)
     if (observation := getattr(policy, "observation", None)) is not None:
@@ -69,13 +77,15 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
         sight = sight._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
     size = getattr(policy, "state_size", None)
     size = 0 if size is None else whole(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
-    return Caller(policy, sight, size)
+    searches = true_or_false(f"{name}.searches", getattr(policy, "searches", False))
+    only_to_choose = vars(type(policy)).get("only_to_choose", False)  # a subclass may count calls
+    return Caller(policy, sight, size, searches, only_to_choose, source)
 
 
 def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
     """One policy for each of `seats` seats, from one for all or a list. None is "top"."""
     if not is_list(policies):
-        return ["top" if policies is None else resolve(policies)] * seats
+        return ["top" if policies is None else policies] * seats
     if len(policies) != seats:
         raise KrigValueError(
             f"{name} must be one policy or a list of {seats}, not of {len(policies)}"

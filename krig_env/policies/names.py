@@ -1,21 +1,26 @@
 """From a name or a path to the policy that it stands for."""
 
 import os
+from collections.abc import Callable
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from krig_env.checks import brief, true_or_false
+from krig_env.checks import brief, true_or_false, whole
 from krig_env.engine import SCRIPTS, Sight
 from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats import runs
 from krig_env.policies.network import Network, read_network
-from krig_env.policies.rater import Setting
+from krig_env.policies.rater import Rater, Setting
 from krig_env.policies.sb3 import TorchPolicy
+from krig_env.rules import MAX_PLAYERS, Rules
 
-# A name with a version keeps its file for ever.
-CHAMPIONS = {"champion": "champion-v0.safetensors", "champion-v0": "champion-v0.safetensors"}
+# A name with a version keeps its meaning for ever. The champion has a file for each of these seats.
+CHAMPIONS, MASTERS = ("champion", "champion-v0"), ("master", "master-v0")
+FILES = {2: "champion-v0", 3: "champion-v0-three", 4: "champion-v0-four"}
+searcher: dict[str, Callable[[Network], Any]] = {}  # `search.py` says what a master is
 
 
 def is_name(policy: object, *names: str) -> bool:
@@ -23,16 +28,26 @@ def is_name(policy: object, *names: str) -> bool:
     return isinstance(policy, str) and policy in names and not runs.is_run(policy)
 
 
-def resolve(policy: Any) -> Any:
-    """Load a policy that is a path or a champion's name. Anything else comes back as it is."""
+def resolve(policy: Any, players: int = 2) -> Any:
+    """Load a policy that is a path or one of our agents. Anything else comes back as it is."""
     if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
         return policy
-    if not is_name(policy, *CHAMPIONS) and not os.path.exists(policy):
+    if is_name(policy, *CHAMPIONS, *MASTERS):
+        return _shared(policy, players)
+    if not os.path.exists(policy):
         raise KrigValueError(
             f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
-            "a weights file, or the folder of a saved run"
+            "master, a weights file, or the folder of a saved run"
         )
-    return load_policy(policy)
+    path = runs.outside(Path(policy).resolve())
+    stats = map(Path.stat, sorted(path.iterdir()) if runs.is_run(path) else [path])
+    return _shared(policy, players, path, *((s.st_ino, s.st_ctime_ns, s.st_size) for s in stats))
+
+
+@lru_cache(maxsize=16)
+def _shared(name: Where, players: int, *_stamp: object) -> Any:
+    """One policy for a name while its files stay as they are, so that a batch asks it once."""
+    return load_policy(name, players=players)
 
 
 def name_of(policy: object) -> str:
@@ -43,9 +58,10 @@ def name_of(policy: object) -> str:
     return str(source or getattr(policy, "__name__", type(policy).__name__))
 
 
-def load_policy(run: Where, deterministic: bool | None = None) -> Network | TorchPolicy:
-    """The policy in a weights file or in a saved run's folder, or "champion".
+def load_policy(run: Where, deterministic: bool | None = None, *, players: int = 2) -> Any:
+    """The policy in a weights file or in a saved run's folder, or "champion" or "master".
 
+    `players` picks the champion for 2, 3 or 4 seats.
     `deterministic` says whether it lays its likeliest slot or samples one; None is as it was saved.
     Only a run of format 1 needs PyTorch and runs pickled code: load those only if you trust them.
     """
@@ -53,8 +69,10 @@ def load_policy(run: Where, deterministic: bool | None = None) -> Network | Torc
         raise KrigTypeError(f"load_policy takes a weights file or a run's folder, not {brief(run)}")
     path = runs.outside(Path(run))
     policy: Network | TorchPolicy
-    if is_name(run, *CHAMPIONS):
-        policy = champion(str(run))
+    if is_name(run, *MASTERS) and deterministic:
+        raise KrigValueError(f"{run} cannot be deterministic: it samples a solution")
+    if is_name(run, *CHAMPIONS, *MASTERS):
+        policy = _shipped(str(run), whole("players", players, 2, MAX_PLAYERS))
     elif path.is_dir():
         policy = _of_run(path)
     elif path.exists():
@@ -62,15 +80,26 @@ def load_policy(run: Where, deterministic: bool | None = None) -> Network | Torc
     else:
         raise KrigFileNotFoundError(f"{run} is no saved run and no weights file: it does not exist")
     policy.source = policy.source or str(run)
-    if deterministic is not None:
+    if deterministic is not None and isinstance(policy, Rater):
         policy.deterministic = true_or_false("deterministic", deterministic)
     return policy
 
 
-def champion(name: str = "champion") -> Network:
-    network = read_network(Path(__file__).with_name(CHAMPIONS[name]))
+def _shipped(name: str, players: int) -> Any:
+    if players not in FILES or (name in MASTERS and players > 2):
+        raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {players}")
+    network = read_network(Path(__file__).with_name(f"{FILES[players]}.safetensors"))
     network.source = name
-    return network
+    return searcher["master-v0"](network) if name in MASTERS else network
+
+
+def champion_for(rules: Rules) -> Network | None:
+    """The champion, if we ship one for these rules."""
+    if rules.players not in FILES or rules != Rules(
+        rules.players, variant="choose", max_rounds=rules.max_rounds
+    ):
+        return None
+    return _shipped("champion", rules.players)
 
 
 def _of_run(folder: Path) -> Network | TorchPolicy:

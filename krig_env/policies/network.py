@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,45 @@ from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
 from krig_env.rules import Rules
 
 Layers = Sequence[tuple[ArrayLike, ArrayLike | None]]
+TILE, BLOCK = 16, 512  # rows in one product, and rows whose values stay in the processor's cache
+
+
+def _silu(values: np.ndarray) -> np.ndarray:
+    values *= 0.5
+    gate = np.tanh(values)
+    gate += 1
+    return np.multiply(values, gate, out=gate)
+
+
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda x: np.maximum(x, 0, out=x),
     "tanh": lambda x: np.tanh(x, out=x),
     "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
     "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
-    "silu": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
+    "silu": _silu,
 }
+
+
+class Forward:
+    """Layers as a function. A row's outputs do not depend on the size of its batch.
+
+    BLAS rounds by the shape of a product, so every product here has one shape.
+    """
+
+    def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str) -> None:
+        self.layers = [(weight.T.copy(), np.tile(bias, (TILE, 1))) for weight, bias in layers]
+        self.activation = activation
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        size = len(rows := inputs.reshape(-1, inputs.shape[-1]))
+        if size > BLOCK:
+            return np.concatenate([self(rows[at : at + BLOCK]) for at in range(0, size, BLOCK)])
+        values = np.zeros((-(-size // TILE), TILE, rows.shape[1]), np.float32)
+        values.reshape(-1, rows.shape[1])[:size] = rows
+        for depth, (weight, bias) in enumerate(self.layers):
+            values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight
+            values += bias
+        return values.reshape(-1, bias.shape[1])[:size].reshape(*inputs.shape[:-1], bias.shape[1])
 
 
 class Network(Rater):
@@ -37,6 +70,8 @@ class Network(Rater):
     is the layers of its value network: they play no part, but a training can start from them. So
     can one with lookahead from a `seeing_critic`, which such a training has made.
     """
+
+    only_to_choose = True
 
     def __init__(
         self,
@@ -62,14 +97,20 @@ class Network(Rater):
             "seeing_critic", seeing_critic, overview_width(self.rules)
         )
 
+    @cached_property
+    def _forward(self) -> Forward:
+        return Forward(self.layers, self.activation)
+
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        values = self._inputs(observations, self.layers[0][0].shape[1])
-        for depth, (weight, bias) in enumerate(self.layers):
-            values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight.T
-            values += bias
+        values = self._forward(self._inputs(observations, self.layers[0][0].shape[1]))
         if not np.isfinite(values).all():
             raise KrigValueError(f"the outputs of {self!r} hold NaN or infinity")
         return self._choose(values, masks)
+
+    def chances(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Its probabilities, also if it is deterministic."""
+        answer = self(observations, masks)
+        return np.eye(self.rules.slots)[answer] if self.deterministic else answer.astype(float)
 
     def save(self, path: Where) -> None:
         """Write a weights file, which `load_policy` reads and every command takes."""
@@ -124,7 +165,7 @@ def _floats(name: str, values: Any, kind: type) -> np.ndarray:
         if hasattr(values, "detach"):
             values = values.detach().cpu().double().numpy()
         with np.errstate(over="ignore"):
-            array: np.ndarray = np.asarray(values).astype(kind, order="F", casting="same_kind")
+            array: np.ndarray = np.asarray(values).astype(kind, order="C", casting="same_kind")
     except (TypeError, ValueError):
         raise KrigTypeError(f"{name} must be an array of numbers, not {brief(values)}") from None
     if not np.isfinite(array).all():

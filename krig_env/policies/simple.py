@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from krig_env.checks import brief, is_list, true_or_false
-from krig_env.engine import Bools, Floats, Ints, decode, width
+from krig_env.engine import Bools, Floats, Ints, Position, decode, width
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
 from krig_env.rules import Rules
 
@@ -20,7 +20,8 @@ Cards = tuple[int, ...]
 class _Batch:
     """A batch of observations. A field is decoded for all of them when a view first asks for it."""
 
-    def __init__(self, rules: Rules, observation: str, seen: Floats) -> None:
+    def __init__(self, rules: Rules, observation: str, seen: Floats, position: Any) -> None:
+        self.position = position
         self.rules, self.observation, self.size = rules, observation, len(seen)
         self.read, self.decoded = partial(decode, rules, observation, seen), dict[str, list[Any]]()
 
@@ -48,7 +49,12 @@ def _tuples(array: Any) -> list[Any]:
 class _Field(Generic[T]):
     """An attribute of a view: what `read` makes of a batch, or else the field of its name."""
 
-    def __init__(self, read: Callable[[_Batch], Any] | None = None, memory: bool = False) -> None:
+    def __init__(
+        self,
+        read: Callable[[_Batch], Any] | None = None,
+        memory: bool = False,
+        searches: bool = False,
+    ) -> None:
         self.read, self.memory = read, memory
 
     def __set_name__(self, _owner: type, name: str) -> None:
@@ -112,6 +118,20 @@ class View:
     def __init__(self, batch: _Batch, row: int) -> None:
         self._batch, self._row = batch, row
 
+    @property
+    def seat(self) -> int:
+        """Your seat, in a policy that searches: its column in the arrays of `fork`."""
+        return self._position().seat
+
+    def fork(self, n: int, seed: int = 0, **keywords: Any) -> tuple[Any, Floats, dict[str, Any]]:
+        """`position.fork` for this game: a `seats_env` of `n` worlds, observations and `info`."""
+        return self._position().fork(n, seed, rows=[self._row], **keywords)
+
+    def _position(self) -> Position:
+        if self._batch.position is None:
+            raise KrigAttributeError("view.fork and view.seat need @simple_policy(searches=True)")
+        return self._batch.position
+
     def __repr__(self) -> str:
         names = "hand", "face_down", "wars_in_round", "table_size", "pile_sizes", "last_up"
         return f"View({', '.join(f'{name}={getattr(self, name)}' for name in names)}, ...)"
@@ -123,19 +143,22 @@ Choice = Callable[[View], int | Sequence[float]]
 class SimplePolicy:
     """A function of a `View`, as a policy. It is asked only where there is a choice to make."""
 
-    def __init__(self, function: Choice, memory: bool) -> None:
+    def __init__(self, function: Choice, memory: bool, searches: bool = False) -> None:
         if not callable(function):
             raise KrigTypeError(f"simple_policy takes a function of a view, not {brief(function)}")
         update_wrapper(self, function, ("__name__", "__doc__"), ())
         self.function, self._rules = function, Rules(variant="choose")
         self.observation = "memory" if true_or_false("memory", memory) else "table"
+        self.searches = true_or_false("searches", searches)
 
     def for_rules(self, rules: Rules) -> "SimplePolicy":
         bound = copy.copy(self)
         bound._rules = rules
         return bound
 
-    def __call__(self, observations: Floats, masks: Bools) -> Ints | Floats:
+    def __call__(
+        self, observations: Floats, masks: Bools, *, position: Position | None = None
+    ) -> Ints | Floats:
         rules, seen, held = self._rules, np.asarray(observations), np.sum(masks, axis=-1)
         if seen.shape[1:] != (size := width(rules, self.observation),):
             raise KrigValueError(
@@ -143,7 +166,7 @@ class SimplePolicy:
                 f"{seen.shape}; for other rules, call policy.for_rules(rules) first"
             )
         rows, slots = np.flatnonzero(held > 1), np.zeros(len(seen), np.int64)
-        batch = _Batch(rules, self.observation, seen[rows])
+        batch = _Batch(rules, self.observation, seen[rows], position and position.part(rows))
         answers = [self.function(View(batch, row)) for row in range(len(rows))]
         if all(type(answer) is int and 0 <= answer < rules.slots for answer in answers):
             slots[rows] = answers
@@ -181,17 +204,21 @@ class SimplePolicy:
 
 
 @overload
-def simple_policy(function: Choice, /, *, memory: bool = False) -> SimplePolicy: ...
-@overload
-def simple_policy(*, memory: bool = False) -> Callable[[Choice], SimplePolicy]: ...
 def simple_policy(
-    function: Choice | None = None, /, *, memory: bool = False
+    function: Choice, /, *, memory: bool = False, searches: bool = False
+) -> SimplePolicy: ...
+@overload
+def simple_policy(
+    *, memory: bool = False, searches: bool = False
+) -> Callable[[Choice], SimplePolicy]: ...
+def simple_policy(
+    function: Choice | None = None, /, *, memory: bool = False, searches: bool = False
 ) -> SimplePolicy | Callable[[Choice], SimplePolicy]:
     """Make a policy of a function that takes a `View` and returns the slot to lay, counted from 0.
 
     To play at random, return a probability for each card: then a seed still names the game, and
-    `solve` is still exact. `memory=True` adds what the seat remembers to the view.
+    `solve` is still exact. `memory=True` adds what the seat remembers to the view, and
+    `searches=True` adds `view.fork` and `view.seat`.
     """
-    return (
-        partial(SimplePolicy, memory=memory) if function is None else SimplePolicy(function, memory)
-    )
+    make = partial(SimplePolicy, memory=memory, searches=searches)
+    return make if function is None else make(function)

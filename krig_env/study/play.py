@@ -91,7 +91,7 @@ def with_stand_ins(
     policies: Policies | None, seats: int, stand_in: str = STAND_IN
 ) -> tuple[list[Policy], list[int]]:
     """A policy for each seat, with `stand_in` for every "human", and the seats of those."""
-    listed = [*map(resolve, per_seat(policies, seats))]
+    listed = [resolve(one, seats) for one in per_seat(policies, seats)]
     people = [seat for seat, one in enumerate(listed) if isinstance(one, str) and one == HUMAN]
     return [stand_in if seat in people else one for seat, one in enumerate(listed)], people
 

@@ -10,7 +10,7 @@ from krig_env.checks import brief, is_list, seed_or_random
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.intervals import score_text, share_interval
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import name_of, resolve
+from krig_env.policies.names import name_of
 from krig_env.rules import Rules, check_rules
 from krig_env.study.match import Match, deals_for, matches
 from krig_env.view.table import Rows, Tabulated
@@ -122,4 +122,4 @@ def _entrants(policies: Sequence[Policy] | Mapping[str, Policy]) -> tuple[list[s
     if len(listed) < 2:
         raise KrigValueError(f"a tournament needs at least two policies, not {len(listed)}")
     names = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
-    return names, [*map(resolve, listed)]
+    return names, listed

@@ -40,6 +40,8 @@ class Workers:
                 # The timeout lets Ctrl-C through on systems where a wait cannot be interrupted.
                 if wait([running[0]], timeout=0.25).done:
                     yield running.popleft().result()
+                else:  # a later task may have failed for a cause that leaves this one waiting
+                    [future.result() for future in running if future.done()]
         finally:
             for future in running:
                 future.cancel()

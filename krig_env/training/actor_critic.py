@@ -2,6 +2,7 @@
 
 The actor is the SB3 model's, so a run is saved and played like any other. The model's own, *plain*
 critic learns the values of the all-seeing one from the observation alone, for PPO to start from.
+With more than two seats it is the only critic.
 """
 
 import copy
@@ -41,9 +42,10 @@ class ActorCritic:
         self.model, self.config, self.updates = model, config, 0
         self.actor, self.plain = linear_layers(model)
         self.activation = model.policy.activation_fn()
-        if not hasattr(model, "seeing_critic"):  # as an attribute, it is saved in model.zip
+        self.sees_all = config.rules.players == 2
+        if self.sees_all and not hasattr(model, "seeing_critic"):  # saved in model.zip
             model.seeing_critic = _new_critic(overview_width(config.rules), config.width)
-        self.critic: list[nn.Linear] = model.seeing_critic
+        self.critic: list[nn.Linear] = model.seeing_critic if self.sees_all else self.plain
         self.slow = copy.deepcopy(self.actor)
         hidden = [layer.weight for layer in (*self.actor[:-1], *self.critic[:-1])]
         weights = nn.ModuleList([*self.actor, *self.critic, *self.plain]).parameters()
@@ -65,15 +67,19 @@ class ActorCritic:
         first = chances[:1] + (chances * ~held).sum(0)
         return torch.cat([first, chances[1:] * held[1:]])
 
-    def value(self, overviews: Tensor) -> Tensor:
-        """What seat 0 can expect to be paid."""
-        return _forward(self.critic, nn.functional.silu, overviews)[:, 0].tanh()
+    def value(self, inputs: Tensor) -> Tensor:
+        """What a seat can expect to be paid. The plain critic leaves out its potential."""
+        if self.sees_all:
+            return _forward(self.critic, nn.functional.silu, inputs)[:, 0].tanh()
+        return _forward(self.plain, self.activation, inputs)[:, 0]
 
     def update(self, choices: Choices, seeing: Targets, plain: Targets) -> None:
         """One step on a minibatch."""
         config, guesses = self.config, _forward(self.plain, self.activation, plain.inputs)[:, 0]
-        loss = self._actor_loss(choices) + _error(self.value(seeing.inputs), seeing.values)
-        torch.autograd.backward(loss + _error(guesses, plain.values))
+        loss = self._actor_loss(choices) + _error(guesses, plain.values)
+        if self.sees_all:
+            loss += _error(self.value(seeing.inputs), seeing.values)
+        torch.autograd.backward(loss)
         self.updates += 1
         share = min(1 - self.model.num_timesteps / config.steps, self.updates / WARM_UP)
         for optimizer in self.optimizers:

@@ -14,7 +14,7 @@ from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats import runs
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, is_name, name_of, resolve
+from krig_env.policies.names import CHAMPIONS, MASTERS, is_name, name_of, resolve
 from krig_env.rules import RULE_NAMES, Rules, check_rules
 from krig_env.view.table import short_repr
 
@@ -51,7 +51,7 @@ class TrainConfig:
     opponent: Policy = "top"
     rules: Rules = CHOOSE
     start: Policy | None = None
-    lookahead: bool = _setting(bool, False, "learn from every pair of slots, in place of PPO")
+    lookahead: bool = _setting(bool, False, "learn from every slot, in place of PPO")
     steps: int = _setting(
         (1, 10**12),
         (3_000_000, 30_000_000, 30_000_000),
@@ -91,7 +91,9 @@ class TrainConfig:
     def __post_init__(self) -> None:
         if self.observation is None:
             with suppress(KrigValueError):  # a missing start is refused when training begins
-                inherited = getattr(resolve(self.start), "observation", None)
+                inherited = getattr(
+                    resolve(self.start, check_rules(self.rules).players), "observation", None
+                )
                 object.__setattr__(self, "observation", inherited)
         for name, about in SETTINGS.items():
             value = getattr(self, name)
@@ -105,8 +107,8 @@ class TrainConfig:
             raise KrigValueError(f"n_envs times n_steps must be at most {MAX_ROLLOUT:,}")
         if self.magnet and not self.lookahead:
             raise KrigValueError("magnet needs lookahead")
-        if self.lookahead and (self.rules.players > 2 or self.reward == "success"):
-            raise KrigValueError("lookahead takes two players, and the reward shaped or win")
+        if self.lookahead and self.reward == "success":
+            raise KrigValueError("lookahead takes the reward shaped or win")
 
     def _default(self, name: str) -> Any:
         return SETTINGS[name]["defaults"][self.lookahead][self.mode]
@@ -173,7 +175,7 @@ def stored_name(policy: object) -> str | None:
     """A name, or a file's full path, so that run.json works from any folder."""
     if not isinstance(policy, str | PathLike):
         return None
-    if is_name(policy, "self", "pool", "human", *CHAMPIONS) or policy in SCRIPTS:
+    if is_name(policy, "self", "pool", "human", *CHAMPIONS, *MASTERS) or policy in SCRIPTS:
         return str(policy)
     return str(runs.outside(Path(policy).resolve()))
 

@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 
 from krig_env.checks import seed_or_random, true_or_false, whole
-from krig_env.errors import KrigValueError
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import champion, name_of, resolve
+from krig_env.policies.names import champion_for, name_of, resolve
 from krig_env.policies.network import Network
 from krig_env.rules import Rules, check_rules
 from krig_env.study.match import Match, deals_for, matches, mean_points
@@ -51,7 +50,7 @@ def evaluate(
     name, policy, seed = name_of(policy), resolve(policy), seed_or_random(seed)
     rules = rules_for(policy) if rules is None else check_rules(rules)
     progress = progress or (lambda *_: None)
-    best, played = _champion_for(rules), dict[str, Match]()
+    best, played = champion_for(rules), dict[str, Match]()
     if true_or_false("exploit", exploit):
         reply = replace(_reply_config(policy, rules, best), seed=(seed + 1) % (MAX_SEED + 1))
         if exploit_steps is not None:
@@ -76,15 +75,6 @@ def rules_for(policy: Policy) -> Rules:
     """A policy's own rules, or else the `choose` game."""
     own = getattr(policy, "rules", None)
     return own if isinstance(own, Rules) else CHOOSE
-
-
-def _champion_for(rules: Rules) -> Network | None:
-    best = champion()
-    try:
-        best.check_rules(rules)
-    except KrigValueError:
-        return None
-    return best
 
 
 def _reply_config(policy: Policy, rules: Rules, start: Network | None) -> TrainConfig:

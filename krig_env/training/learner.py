@@ -79,7 +79,7 @@ class Training:
         return policy.as_network(*([(one.weight, one.bias) for one in c] or None for c in critics))
 
     def _start(self) -> Network | None:
-        config, start = self.config, resolve(self.config.start)
+        config, start = self.config, resolve(self.config.start, self.config.rules.players)
         if start is None:
             return None
         start = start.as_network() if isinstance(start, TorchPolicy) else start

@@ -2,7 +2,8 @@
 
 PPO must guess a slot's value from the one pair that was laid, and near an equilibrium that noise is
 larger than what is left to learn. Here the actor gets each slot's value against the other seat's
-probabilities. docs/agents.md has the method, and what each part of it gives.
+probabilities. With more than two seats the others lay what they have drawn, and the plain critic
+rates the seat's slots. docs/agents.md has the method.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,16 +18,15 @@ from krig_env.training.actor_critic import FLOAT, ActorCritic, Choices, Targets
 from krig_env.training.league import League
 from krig_env.training.ppo import own_torch
 
-PLAIN = slice(None, None, 4)  # the steps that the plain critic learns from
 Samples = TypeVar("Samples", Choices, Targets)
 
 
 class Rated(NamedTuple):
-    """One step of the games in which a seat had a choice. Values are seat 0's."""
+    """One step of the games in which there was a choice, from one seat's side."""
 
     rows: Ints  # of the league
     overviews: Tensor
-    observations: Tensor  # of the rows in `PLAIN`
+    observations: Tensor  # of the rows that the plain critic learns from
     potentials: Floats
     expected: Floats  # the step's value, over both seats' probabilities
     reached: Floats  # the value of the pair that was laid, or NaN if it ended the game
@@ -54,6 +54,7 @@ class _Player:
 
     def __init__(self, networks: ActorCritic, league: League) -> None:
         self.networks, self.league, self.config = networks, league, league.config
+        self.plain = slice(None, None, 4 if networks.sees_all else 1)
         self.dice = np.random.default_rng(league.first_seed)
         self.seen = torch.from_numpy(league.reset()).to(FLOAT)
 
@@ -71,26 +72,34 @@ class _Player:
             slots = np.einsum("ij->i", chances[:, :-1].cumsum(1) <= drawn, dtype=np.int64)
             seen = league.step(slots)[0]
             for part, first in zip(league.parts, (0, league.hosted), strict=False):
-                rated.append(self._rate(part._games, first, chances, values))
+                games: Any = part._games
+                for seat, (asked, branches) in enumerate(games.tried):
+                    rows = first + asked.games * games.watched + seat
+                    rated.append(self._rate(rows, asked, branches, games.watched, chances, values))
             choices.append(_part(now, np.flatnonzero(league.choices > 1)))
             self.seen = torch.from_numpy(seen).to(FLOAT)
         return _joined(choices), *self._targets(rated)
 
-    def _rate(self, games: Any, first: int, chances: Floats, values: Floats) -> Rated:
-        """Write each slot's value into the rows of a `Lookahead`, which begin at `first`."""
-        (listed, before, potentials, other, taken), branches = games.asked, games.branches
-        rows = first + listed * games.watched
-        after = self.config.gamma * self.networks.value(torch.from_numpy(branches.after)).numpy()
-        table, own = branches.table(after), chances[rows]
-        values[rows] = np.einsum(
-            "nab,nb->na", table, chances[rows + 1] if games.watched > 1 else other
-        )
-        if games.watched > 1:
+    def _rate(
+        self, rows: Ints, asked: Any, branches: Any, watched: int, chances: Floats, values: Floats
+    ) -> Rated:
+        """Write each slot's value into these rows, and with two learners into the other's too."""
+        after = self.networks.value(torch.from_numpy(branches.after)).numpy()
+        table, own, two = branches.table(after), chances[rows], self.networks.sees_all
+        (flat := table.reshape(-1))[branches.places] *= self.config.gamma
+        both = two and watched == 2
+        values[rows] = np.einsum("nab,nb->na", table, chances[rows + 1] if both else asked.chances)
+        if both:
             values[rows + 1] = -np.einsum("nab,na->nb", table, own)
-        reached = branches._replace(pays=table * np.nan).table(after).ravel()[taken]
-        expected, overviews = np.einsum("na,na->n", values[rows], own), torch.from_numpy(before)
+        reached = np.full_like(flat, np.nan)
+        reached[branches.places] = flat[branches.places]
         return Rated(
-            rows, overviews.to(FLOAT), self.seen[rows[PLAIN]], potentials, expected, reached
+            rows,
+            torch.from_numpy(asked.before).to(FLOAT),
+            self.seen[rows[self.plain]],
+            asked.potentials,
+            np.einsum("na,na->n", values[rows], own),
+            reached[asked.taken],
         )
 
     def _targets(self, rated: Sequence[Rated]) -> tuple[Targets, Targets]:
@@ -101,7 +110,7 @@ class _Player:
             later[one.rows] = target = one.expected + self.config.gae_lambda * surprise
             seeing.append(Targets(one.overviews, torch.from_numpy(target)))
             shaped = torch.from_numpy(target - one.potentials)
-            plain.append(Targets(one.observations, shaped[PLAIN]))
+            plain.append(Targets(one.observations, shaped[self.plain]))
         return _joined(seeing[::-1]), _joined(plain[::-1])
 
 

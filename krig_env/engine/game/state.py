@@ -120,7 +120,8 @@ class Setup(NamedTuple):
     sort_hand: int
     shaped: int
     max_layers: int  # ends their episodes; 0 is no limit
-    remembering: int  # the seats that keep notes
+    remembering: int  # the seats that keep notes; seat `players` is a spectator
+    stays_ended: int  # or else a game whose episodes are over is dealt anew
     deck: Deck
 
 

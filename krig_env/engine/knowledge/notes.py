@@ -3,7 +3,7 @@
 For every seat, the notes have a card for each place from the top down, or 0 where it is unknown.
 Places that are joined to the one above form a *lot*: cards that were shuffled together, so that
 their order is unknown. The notes are never wrong about which cards a lot or a hand holds: where
-there is doubt, they forget.
+there is doubt, they forget. A *spectator* is an observer who is no seat, and sees only up cards.
 """
 
 from krig_env.engine.compiler.arrays import I64, Ints
@@ -90,6 +90,19 @@ def count_unseen(notes: Notes, card: int, change: int) -> None:
     notes.news = True
 
 
+@inline
+def join(game: Game, notes: Notes, seat: int, start: int, end: int) -> None:
+    for place in range(start + 1, end):
+        write(game, notes, seat, place, cell(game, notes, seat, place) | JOINED)
+
+
+@inline
+def lose_track(game: Game, rules: Setup, notes: Notes, seat: int, place: int) -> None:
+    tally(rules, notes, seat, noted(game, notes, seat, place), -1)
+    count_unseen(notes, noted(game, notes, seat, place), 1)
+    write(game, notes, seat, place, cell(game, notes, seat, place) & JOINED)
+
+
 @compiled
 def forget(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
     """Begin the notes anew: the observer knows its hand and no more."""
@@ -108,7 +121,8 @@ def forget(game: Game, rules: Setup, notes: Notes, observer: int) -> None:
 @inline
 def note_hand(game: Game, rules: Setup, notes: Notes, seat: int) -> None:
     """A seat looks at the cards that it has drawn."""
-    for slot in range(notes.looked, game.hand[seat]):
+    held = game.hand[seat] if seat < players(game, rules) else 0
+    for slot in range(notes.looked, held):
         card = card_at(game, seat, slot)
         place, _ = find(game, notes, seat, card, slot, lot_end(game, notes, seat, slot))
         there = cell(game, notes, seat, place)
@@ -118,7 +132,7 @@ def note_hand(game: Game, rules: Setup, notes: Notes, seat: int) -> None:
         write(game, notes, seat, place, there & JOINED | noted(game, notes, seat, slot))
         write(game, notes, seat, slot, card)
         write(game, notes, seat, slot + 1, noted(game, notes, seat, slot + 1))
-    notes.looked = game.hand[seat]
+    notes.looked = held
     if notes.news:
         sum_up_unseen(rules, notes)
 
@@ -183,14 +197,10 @@ def trace(game: Game, rules: Setup, notes: Notes, seat: int, hand: int, card: in
         notes.muddled = (notes.muddled | blurs << seat) & ~((hand == 1) << seat)
     if card == 0:  # face down: it may be any of them
         for i in range(reach):
-            lost = noted(game, notes, seat, i)
-            tally(rules, notes, seat, lost, -1)
-            count_unseen(notes, lost, 1)
-            write(game, notes, seat, i, cell(game, notes, seat, i) & JOINED)
+            lose_track(game, rules, notes, seat, i)
         return 0
     if unknown < sure and place >= sure:  # an unknown card in the hand may have been its twin
-        for i in range(1, reach):
-            write(game, notes, seat, i, cell(game, notes, seat, i) | JOINED)
+        join(game, notes, seat, 0, reach)
     return place
 
 
@@ -236,8 +246,7 @@ def note_pickup(game: Game, rules: Setup, notes: Notes, taker: int) -> None:
         link = one_lot & (i + game.side[taker] > 0)
         write(game, notes, taker, start + place, notes.table[i] + JOINED * link)
         tally(rules, notes, taker, notes.table[i], 1)
-    for place in range(start - game.side[taker] + 1, start):  # notes may be younger than those
-        write(game, notes, taker, place, cell(game, notes, taker, place) | JOINED)
+    join(game, notes, taker, start - game.side[taker], start)  # notes may be younger than those
 
 
 @inline

@@ -1,7 +1,7 @@
 """Who sits where: scripts, which the engine runs, and functions, which it asks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +21,9 @@ class Caller:
     function: Callable[..., Any]
     sight: Sight
     state_size: int = 0
+    searches: bool = False  # whether it gets the keyword `position`
+    only_to_choose: bool = False  # whether it need not be asked where a seat has no choice
+    source: object = None  # the policy that `function` was bound from, if it was
 
     def ask(
         self,
@@ -29,13 +32,14 @@ class Caller:
         state: Floats | None,
         seat: int,
         lays: Bools | None = None,
+        **position: object,
     ) -> Ints | Floats:
         """Its checked answer: a slot for each row, or rows of probabilities that sum to 1.
 
         Where a row `lays` nothing, its hand may be empty, and a bad answer is taken as slot 0.
         """
         shape = masks.shape
-        answer = self.function(observations, masks, *([] if state is None else [state]))
+        answer = self.function(observations, masks, *([] if state is None else [state]), **position)
         wanted = f"the policy of seat {seat} must return a slot or probabilities for each game"
         if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
             raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.from_sb3")
@@ -72,29 +76,26 @@ Player: TypeAlias = str | Caller | None
 """A script's name, a function, or None where the caller of `Games.choose` plays."""
 
 
-@dataclass
-class Seated:
-    """A function in one seat of some games, with its state for each of them."""
+class Seating:
+    """The function in one seat of each game, or None, and its state there."""
 
-    caller: Caller
-    seat: int
-    rows: Ints  # rising
-    state: Floats = field(init=False)
+    def __init__(self, games: int) -> None:
+        self.callers, self.state = np.full(games, None), np.zeros((games, 0), np.float32)
+        self._groups: list[tuple[Caller, Ints]] | None = None
 
-    def __post_init__(self) -> None:
-        self.state = np.zeros((len(self.rows), self.caller.state_size), np.float32)
+    def seat(self, caller: Caller | None, rows: Ints) -> None:
+        if caller and (more := caller.state_size - self.state.shape[1]) > 0:
+            self.state = np.pad(self.state, [(0, 0), (0, more)])
+        self.callers[rows], self.state[rows], self._groups = caller, 0, None
 
-    def leave(self, rows: Ints) -> None:
-        stay = ~np.isin(self.rows, rows)
-        self.rows, self.state = self.rows[stay], self.state[stay]
-
-    def join(self, other: "Seated") -> bool:
-        """Take over the games of the same function in the same seat, to ask it once for all."""
-        ours, theirs = self.caller, other.caller
-        if ours.function is not theirs.function or self.seat != other.seat:
-            return False
-        if (ours.sight, ours.state_size) != (theirs.sight, theirs.state_size):
-            return False
-        order = np.argsort(rows := np.concatenate([self.rows, other.rows]))
-        self.rows, self.state = rows[order], np.concatenate([self.state, other.state])[order]
-        return True
+    def groups(self) -> list[tuple[Caller, Ints]]:
+        """Each distinct policy with its games, so that it is asked once for all of them."""
+        if self._groups is None:
+            found: dict[object, list[int]] = {}
+            for row, one in enumerate(self.callers.tolist()):
+                if one is not None:
+                    policy = one.function if one.source is None else one.source
+                    key = id(policy), one.sight, one.state_size, one.searches
+                    found.setdefault(key, []).append(row)
+            self._groups = [(self.callers[rows[0]], np.array(rows)) for rows in found.values()]
+        return self._groups

@@ -12,7 +12,7 @@ import numpy as np
 
 from krig_env.engine.compiler.arrays import I64, Bools, Floats, Ints, Records
 from krig_env.engine.compiler.jit import Kernel, compiled, inline, row, scratch
-from krig_env.engine.flow import deal, lay_and_settle, look_at_hands
+from krig_env.engine.flow import begin_notes, deal, lay_and_settle, look_at_hands
 from krig_env.engine.game.layer import ready
 from krig_env.engine.game.rewards import final_pay
 from krig_env.engine.game.setup import make_setup, showing
@@ -35,10 +35,8 @@ from krig_env.engine.game.state import (
 )
 from krig_env.engine.games import taken
 from krig_env.engine.knowledge.fields import Sight, decode, width
-from krig_env.engine.knowledge.notes import forget
 from krig_env.engine.players.callers import Caller
-from krig_env.engine.players.scripts import FACES, SCRIPTS, rolls, slot_with_die
-from krig_env.engine.step import observe_games
+from krig_env.engine.step import observe_games, script_chances
 from krig_env.errors import KrigValueError
 from krig_env.rules import MAX_CARDS, Piles, Rules
 
@@ -105,10 +103,7 @@ class Tree:
     ) -> Floats:
         """How likely a player is to lay each slot in `nodes[rows]`. A die shows all its faces."""
         if isinstance(player, str):
-            script, counts = SCRIPTS[player], np.zeros((len(rows), self.rules.slots), np.int64)
-            faces = FACES if rolls(script.function) else 1
-            count_faces(*nodes, rows, seat, script.number, faces, counts)
-            return counts / faces
+            return script_chances(nodes, rows, seat, player)
         sight, hands = player.sight, self.options(nodes)[0][rows, seat]
         answer = player.ask(*self.observe(nodes, rows, seat, sight), state, seat)
         slots = np.arange(self.rules.slots)
@@ -176,8 +171,7 @@ def undealt(game: Game, rules: Setup) -> tuple[int, int]:
 @inline
 def end_deal(game: Game, rules: Setup, notes: SeatNotes) -> None:
     if notes is not None and undealt(game, rules)[0] == NOBODY:
-        for seat in range(players(game, rules)):
-            forget(game, rules, notes[seat], seat)
+        begin_notes(game, rules, notes, rules.remembering)
 
 
 @Kernel
@@ -257,21 +251,3 @@ def draw_loose(game: Game, card: int) -> None:
     game.loose[seat] -= 1
     if game.loose[seat] <= 1:
         game.shuffling &= game.shuffling - 1
-
-
-@Kernel
-def count_faces(
-    games: Sequence[Game],
-    setup: Records,
-    notes: AllNotes,
-    rows: Ints,
-    seat: int,
-    script: int,
-    faces: int,
-    counts: Ints,
-) -> None:
-    rules = read(setup)
-    for k in range(len(rows)):
-        game, seat_notes = games[rows[k]], row(notes, rows[k])
-        for face in range(faces):
-            counts[k, slot_with_die(game, rules, seat_notes, seat, script, face)] += 1

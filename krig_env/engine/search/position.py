@@ -1,0 +1,90 @@
+"""`Position`: what a policy that searches is given, in place of the real games."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from krig_env.checks import MAX_SEED, brief, is_list, true_or_false, whole
+from krig_env.engine.compiler.arrays import Floats, Ints
+from krig_env.engine.knowledge.fields import Sight
+from krig_env.engine.search.worlds import NEVER, draw_worlds
+from krig_env.errors import KrigRuntimeError, KrigTypeError
+
+if TYPE_CHECKING:
+    from krig_env.engine.games import Games
+
+
+class Worlds(NamedTuple):
+    games: "Games"
+    owners: Ints  # (worlds,): the row of the position that each is a world of, rising
+    counts: Ints  # (worlds,): how many of those that were drawn it stands for
+
+
+@dataclass(repr=False)
+class Position:
+    """The games in which a policy is asked, with a row for each. `seat` is the seat it plays."""
+
+    seat: int
+    _games: "Games | None"  # None once the turn is over
+    _rows: Ints
+    _sight: Sight
+    _with_dice: bool = True  # without, the worlds follow from what the seat knows alone
+    as_env: ClassVar[Callable[..., Any]]  # set by `envs/seats.py`, which lies above the engine
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def fork(
+        self, n: int, seed: int = 0, *, rows: Any = None, public: bool = False, **keywords: Any
+    ) -> tuple[Any, Floats, dict[str, Any]]:
+        """A `seats_env` of `n` worlds for each row, with its observations and `info`.
+
+        Game `i * n + j` is world `j` of row `i`, or of `rows[i]`. With `public` they are drawn from
+        what a spectator knows. The keywords are `observation`, `sort_hand`, `reward` and `gamma`.
+        """
+        rows = range(len(self)) if rows is None else rows
+        if not is_list(rows):
+            raise KrigTypeError(f"rows must be a list of rows or a mask, not {brief(rows)}")
+        if np.asarray(rows).dtype == bool and len(rows) == len(self):
+            rows = np.flatnonzero(rows)
+        part = self.part(np.array([whole("a row", row, 0, len(self) - 1) for row in rows], int))
+        how = (
+            whole("n", n, 1, 10**8),
+            whole("seed", seed, 0, MAX_SEED),
+            true_or_false("public", public),
+        )
+        return Position.as_env(
+            self._real().rules,
+            self._sight._asdict() | keywords,
+            lambda sight, gamma: part.worlds(*how, sight, gamma).games,
+        )
+
+    def part(self, rows: Ints) -> "Position":
+        return replace(self, _rows=self._rows[rows])
+
+    def worlds(
+        self,
+        each: int,
+        seed: int,
+        public: bool,
+        sight: Sight,
+        gamma: float | None = None,
+        merge: int = NEVER,
+    ) -> Worlds:
+        real, most = self._real(), each * len(self)
+        worlds = real.room_for_worlds(most, sight, gamma)
+        owners, counts, keys = np.empty((3, most), np.int64)
+        state, setup, notes = worlds._arrays
+        how = self._rows, self.seat, public, np.uint64(seed), self._with_dice, each, merge
+        with real._lock:
+            given = real._state, setup, real._notes, *how
+            size = draw_worlds(*given, state, notes, owners, counts, keys)
+        worlds.keep(size)
+        return Worlds(worlds, owners[:size], counts[:size])
+
+    def _real(self) -> "Games":
+        if self._games is None:
+            raise KrigRuntimeError("a position can be forked only in the turn that it is given in")
+        return self._games
