@@ -10,13 +10,15 @@ import gymnasium
 from krig_env.checks import require
 from krig_env.engine import Position
 from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
-from krig_env.envs.recording import RecordGame
+from krig_env.envs.recording import RecordGame, env_at
 from krig_env.envs.seats import KrigSeatsEnv
 from krig_env.envs.tabular import Tabular
 from krig_env.errors import KrigError
 from krig_env.exact.equilibrium import Equilibrium, equilibrium, exploitability
 from krig_env.exact.solve import Solution, solve
+from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policies, Policy
+from krig_env.policies.entries import import_policy
 from krig_env.policies.names import load_policy
 from krig_env.policies.network import Network
 from krig_env.policies.sb3 import from_sb3
@@ -25,9 +27,11 @@ from krig_env.policies.simple import View, simple_policy
 from krig_env.rules import Rules
 from krig_env.study.play import Result, play
 from krig_env.study.report import Report
+from krig_env.study.review import Review, review
 from krig_env.study.simulate import simulate
+from krig_env.study.standings import Standings
 from krig_env.study.summary import Summary
-from krig_env.study.tournament import Standings, tournament
+from krig_env.study.tournament import tournament
 from krig_env.training.config import TrainConfig
 from krig_env.training.evaluate import evaluate
 from krig_env.training.launch import train
@@ -39,6 +43,7 @@ if TYPE_CHECKING:
     from krig_env.envs.sb3 import KrigVecEnv
 
 __all__ = [
+    "Advice",
     "EnvKeywords",
     "Equilibrium",
     "KrigError",
@@ -48,6 +53,7 @@ __all__ = [
     "RecordGame",
     "Report",
     "Result",
+    "Review",
     "Rules",
     "Search",
     "Solution",
@@ -58,13 +64,16 @@ __all__ = [
     "Training",
     "View",
     "__version__",
+    "env_at",
     "equilibrium",
     "evaluate",
     "exploitability",
     "from_sb3",
+    "import_policy",
     "load_policy",
     "parallel_env",
     "play",
+    "review",
     "sb3_env",
     "seats_env",
     "simple_policy",

@@ -4,17 +4,22 @@ import json
 import os
 import secrets
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from krig_env.checks import brief
 from krig_env.errors import KrigValueError
 from krig_env.interrupts import saving
 
 Where = str | PathLike[str]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries to replace a file
 
 
 def read_limited(path: Where, limit: int) -> bytes:
@@ -23,6 +28,14 @@ def read_limited(path: Where, limit: int) -> bytes:
         data = file.read(limit + 1)
     check_size(path, len(data), limit)
     return data
+
+
+def read_text(path: Where, limit: int) -> str:
+    """A file's text, in whichever of the usual encodings it was saved."""
+    data = read_limited(path, limit)
+    return str(
+        charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best() or ""
+    )
 
 
 def check_size(path: Where, size: int, limit: int) -> None:
@@ -84,6 +97,11 @@ def replacing(path: Where) -> Iterator[Path]:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
+            for pause in PAUSES:  # Windows refuses while another process has the file open
+                with suppress(PermissionError):
+                    draft.replace(path)
+                    return
+                time.sleep(pause)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 Z = 1.959964
+Interval = tuple[float, float]
 
 
-def share_interval(count: int, total: int) -> tuple[float, float]:
+def share_interval(count: int, total: int) -> Interval:
     """Wilson's interval for a share. With no trials it is everything."""
     if total == 0:
         return 0.0, 1.0
@@ -23,11 +24,31 @@ def share_text(count: int, total: int, digits: int = 1) -> str:
     return f"{count / total:.{digits}%} ({low} to {high})"
 
 
-def score_interval(mean: float, variance: float, total: int) -> tuple[float, float]:
-    """Wilson's interval for a mean of values from 0 to 1, with their own variance in it."""
-    middle = (mean * total + Z**2 / 2) / (total + Z**2)
-    half = Z * math.sqrt(variance * total + Z**2 / 4) / (total + Z**2)
-    return min(mean, max(0.0, middle - half)), max(mean, min(1.0, middle + half))
+def score_interval(mean: float, variance: float, total: int) -> Interval:
+    """Korn and Graubard's interval for a mean of `total` values from 0 to 1, with this variance.
+
+    That is Clopper and Pearson's, for the number of coin tosses that would be as precise. Four
+    tosses' variance is added, since a small sample may have missed the rare values.
+    """
+    from scipy.special import betaincinv
+
+    effect = variance / (mean * (1 - mean)) + 4 / total if 0 < mean < 1 else 1
+    tosses = total / min(effect, 1) * (Z / _student(total)) ** 2
+    won, lost = mean * tosses, (1 - mean) * tosses
+    low, high = betaincinv(won, lost + 1, 0.025), betaincinv(won + 1, lost, 0.975)
+    return float(low) if won else 0.0, float(high) if lost else 1.0
+
+
+def difference_interval(mean: float, variance: float, total: int, step: float) -> Interval:
+    """Student's interval for a mean of differences, as if one more `step` apart had been seen."""
+    half = _student(total) * math.sqrt(variance * total + step**2) / max(total - 1, 1)
+    return max(mean - half, -1.0), min(mean + half, 1.0)
+
+
+def _student(total: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(total - 1, 1), 0.975))
 
 
 def score_text(score: float | None, interval: Sequence[float] | None) -> str:

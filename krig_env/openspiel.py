@@ -5,15 +5,17 @@ chance node draws one card, and its action is that card. Returns are the env's, 
 a draw.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import math
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from krig_env.checks import require
+from krig_env.checks import require, whole
 from krig_env.engine import SCRIPTS, Floats, Nodes, Sight, Tree, decode, fields, width
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policy, player_for
@@ -24,7 +26,7 @@ require("pyspiel", "openspiel")
 import pyspiel  # noqa: E402
 from open_spiel.python.policy import Policy as SpielPolicy  # noqa: E402
 
-__all__ = ["KrigGame", "KrigPolicy"]
+__all__ = ["KrigGame", "KrigPolicy", "resample"]
 
 NAME = "python_krig"
 LONGEST_TENSOR = 100_000  # a game whose information states need more gives them as strings only
@@ -66,15 +68,16 @@ class _Node:
 
 
 @lru_cache(maxsize=64)
-def _tree(rules: Rules) -> Tree:
-    return Tree(rules)
+def _tree(rules: Rules, memory: bool = False) -> Tree:
+    return Tree(rules, memory=memory)
 
 
 @lru_cache(maxsize=100_000)
 def _after(rules: Rules, dumped: bytes, actions: tuple[int, ...]) -> _Node:
-    """The node after a card or after a slot for each seat, or else the root."""
+    """The node after a card or after a slot for each seat, or else that node, or the root."""
     tree, seats = _tree(rules), rules.players
-    nodes = _move(tree, tree.load(dumped), actions) if actions else tree.root
+    nodes = tree.load(dumped) if dumped else tree.root
+    nodes = _move(tree, nodes, actions) if actions else nodes
     (hands,), (copies,) = tree.options(nodes)
     returns = (pays := tree.pays(nodes)[0])[~np.isnan(pays)]
     drawn = np.flatnonzero(copies * (not len(returns)))
@@ -90,6 +93,32 @@ def _move(tree: Tree, nodes: Nodes, actions: tuple[int, ...]) -> Nodes:
         draw = tree.cards.searchsorted(actions[0])
         return tree.after(nodes, ONE, np.array([[0] * tree.rules.players + [draw]]))
     return tree.after(nodes, ONE, np.array([[*actions, 0]]))
+
+
+def _moves(tree: Tree, nodes: Nodes, history: Sequence[int]) -> Iterator[tuple[int, Nodes]]:
+    """How many actions each whole move of a history takes, and the node after it."""
+    at = 0
+    while at + (size := 1 if tree.options(nodes)[1].any() else tree.rules.players) <= len(history):
+        nodes, at = _move(tree, nodes, tuple(history[at : at + size])), at + size
+        yield size, nodes
+
+
+@dataclass(frozen=True, eq=False)
+class _Origin:
+    """The node, with notes, that a state's history goes on from after its first `skip` actions."""
+
+    nodes: Nodes
+    skip: int = 0
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+@lru_cache(maxsize=8)
+def _remembered(rules: Rules, origin: _Origin | None, history: tuple[int, ...]) -> Nodes:
+    tree = _tree(rules, True)
+    first, skip = (origin.nodes, origin.skip) if origin else (tree.root, 0)
+    return [(0, first), *_moves(tree, first, history[skip:])][-1][1]
 
 
 class KrigGame(pyspiel.Game):  # type: ignore[misc]
@@ -126,16 +155,19 @@ class KrigGame(pyspiel.Game):  # type: ignore[misc]
         self,
         kind: pyspiel.IIGObservationType | None = None,
         params: Mapping[str, object] | None = None,
-    ) -> "_Observer":
+    ) -> "_Observer | None":
+        """A seat's own view, with or without perfect recall. Any other kind is None."""
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or (kind and not (kind.public_info and kind.private_info == own)):
-            raise KrigValueError(
-                f"{NAME} shows a seat what it sees, with or without perfect recall"
-            )
+        if params:
+            raise KrigValueError(f"the observers of {NAME} take no parameters, not {params}")
+        if kind and not (kind.public_info and kind.private_info == own):
+            return None
         return _Observer(self, bool(kind and kind.perfect_recall))
 
 
 class KrigState(pyspiel.State):  # type: ignore[misc]
+    origin: _Origin | None = None  # of a state that was resampled
+
     def __init__(self, game: KrigGame) -> None:
         super().__init__(game)
         self.node = _after(game.rules, b"", ())
@@ -157,7 +189,40 @@ class KrigState(pyspiel.State):  # type: ignore[misc]
         return [*self.node.draws]
 
     def _legal_actions(self, player: int) -> list[int]:
-        return [*range(self.node.held[player])]
+        if player == pyspiel.PlayerId.SIMULTANEOUS:
+            return [*range(math.prod(self.node.held))]
+        return [*range(self.node.held[self._seat(player)])]
+
+    def _seat(self, player: int) -> int:
+        return whole("player", player, 0, len(self.recall) - 1)
+
+    def _slots(self, joint: int) -> list[int]:
+        """Seat 0's slot is the lowest digit, as in OpenSpiel's own games."""
+        joint = whole("a joint action", joint, 0, math.prod(self.node.held) - 1)
+        return [*map(int, np.unravel_index(joint, self.node.held, order="F"))]
+
+    def apply_action(self, action: int) -> None:
+        """A joint action enters the history as each seat's slot."""
+        if self.is_simultaneous_node():
+            self.apply_actions(self._slots(action))
+        else:
+            super().apply_action(action)
+
+    def child(self, action: int) -> "KrigState":
+        (child := self.clone()).apply_action(action)
+        return child
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "KrigState":
+        """A state that `player` cannot tell from this one. Its history starts there, and the other
+        seats remember nothing."""
+        seat, rules = self._seat(player), (game := self.get_game()).rules
+        if not self.is_simultaneous_node():
+            raise KrigValueError("only a state in which the seats are to lay can be resampled")
+        known, world = _remembered(rules, self.origin, tuple(self.history())), KrigState(game)
+        world.origin = _Origin(_tree(rules, True).redealt(known, seat, int(sampler() * 2**53)))
+        world.node = _after(rules, _tree(rules).dump(world.origin.nodes), ())
+        world.recall = tuple(own * (i == seat) for i, own in enumerate(self.recall))
+        return world
 
     def _apply_action(self, action: int) -> None:
         if action not in dict(self.node.draws):
@@ -175,10 +240,29 @@ class KrigState(pyspiel.State):  # type: ignore[misc]
         self.node = _after(rules, node.dumped, tuple(actions))
 
     def _action_to_string(self, player: int, action: int) -> str:
+        if player == pyspiel.PlayerId.SIMULTANEOUS:
+            return f"slots {self._slots(action)}"
         return f"{'card' if player == pyspiel.PlayerId.CHANCE else 'slot'} {action}"
 
     def __str__(self) -> str:
-        return self.history_str()
+        dumped = self.origin and self.origin.nodes.games.tobytes()
+        start = f"world {blake2b(dumped, digest_size=6).hexdigest()}: " if dumped else ""
+        return start + self.history_str()
+
+
+def resample(state: pyspiel.State, player: int) -> pyspiel.State:
+    """For `ISMCTSBot.set_resampler`, since OpenSpiel's turn-based wrapper does not pass that on."""
+    real, world = state.simultaneous_game_state(), state.get_game().new_initial_state()
+    history, settled = state.history(), len(real.history())
+    for action in history[:settled]:
+        world.apply_action(action)
+    drawn = real.resample_from_infostate(player, random.random)
+    vars(world.simultaneous_game_state()).update(
+        vars(drawn), origin=replace(drawn.origin, skip=settled)
+    )
+    for seat, slot in enumerate(history[settled:]):  # the others have chosen in secret
+        world.apply_action(slot if seat == player else random.choice(world.legal_actions()))
+    return world
 
 
 class _Observer:
@@ -187,16 +271,25 @@ class _Observer:
     def __init__(self, game: KrigGame, recalls: bool) -> None:
         self.rules, self.recalls = game.rules, recalls
         self.width = width(game.rules, "table") + game.rules.slots * recalls
-        shape = ((game.layers + 1) * game.has_tensor, self.width) if recalls else (self.width,)
-        self.tensor = np.zeros(np.prod(shape), np.float32)
-        self.dict = {"layers" if recalls else "table": self.tensor.reshape(shape)}
+        shape = (game.layers + 1, self.width) if recalls else (self.width,)
+        self.tensor: Any = None
+        self.dict = {}
+        if game.has_tensor or not recalls:
+            self.tensor = np.zeros(np.prod(shape), np.float32)
+            self.dict = {"layers" if recalls else "table": self.tensor.reshape(shape)}
 
     def _known(self, state: KrigState, player: int) -> bytes:
+        player = state._seat(player)
         now = state.node.seen[player] if state.node.seen else b""
         return state.recall[player] + now if self.recalls else now
 
     def set_from(self, state: KrigState, player: int) -> None:
-        known = np.frombuffer(self._known(state, player), np.float32)[: len(self.tensor)]
+        if self.tensor is None:
+            raise KrigValueError(
+                "these rules have no information-state tensor, as it would be too long: "
+                "use the string, or lower max_rounds"
+            )
+        known = np.frombuffer(self._known(state, player), np.float32)
         self.tensor[: len(known)], self.tensor[len(known) :] = known, 0
 
     def string_from(self, state: KrigState, player: int) -> str:
@@ -241,7 +334,7 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
             remembers = sight.remembers
         self.tree = Tree(rules, memory=remembers)
         self._answers: dict[bytes, dict[int, float]] = {}  # by a digest of the information state
-        self._replayed: dict[int, tuple[list[int], Nodes, Floats]] = {}  # for each seat
+        self._replayed: dict[object, tuple[list[int], Nodes, Floats]] = {}  # for each seat
 
     def action_probabilities(
         self, state: pyspiel.State, player_id: int | None = None
@@ -249,27 +342,31 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         seat = state.current_player() if player_id is None else player_id
         if seat < 0:
             raise KrigValueError("name the player_id: no one seat is to move in this state")
-        if len(legal := state.legal_actions(seat)) < 2:
+        if (
+            len(legal := state.legal_actions(whole("player_id", seat, 0, len(self.player_ids) - 1)))
+            < 2
+        ):
             return dict.fromkeys(legal, 1.0)
         known = blake2b(state.information_state_string(seat).encode(), digest_size=16).digest()
         if known not in self._answers:
-            chances = self._chances(state.history(), seat)
+            inner = getattr(state, "simultaneous_game_state", lambda: state)()
+            chances = self._chances(state.history(), seat, getattr(inner, "origin", None))
             self._answers[known] = {slot: float(chances[slot]) for slot in legal}
         return dict(self._answers[known])
 
-    def _chances(self, history: list[int], seat: int) -> Floats:
+    def _chances(self, history: list[int], seat: int, origin: _Origin | None) -> Floats:
         """Play the game again from its history, which is all that a wrapper's state shows."""
-        tree, player, seats = self.tree, self.player, self.tree.rules.players
-        start: tuple[list[int], Nodes, Floats]
-        start = [], tree.root, np.zeros((1, self.state_size), np.float32)
-        last = self._replayed.get(seat, start)
+        tree, player, blank = self.tree, self.player, np.zeros((1, self.state_size), np.float32)
+        start = (history[: origin.skip], origin.nodes, blank) if origin else ([], tree.root, blank)
+        last = self._replayed.get((seat, origin), start)
         done, nodes, memory = last if history[: len(last[0])] == last[0] else start
         at, memory = len(done), memory.copy()
-        while at + (size := 1 if tree.options(nodes)[1].any() else seats) <= len(history):
+        for size, after in _moves(tree, nodes, history[at:]):
             if size > 1 and self.state_size:
                 tree.chances(nodes, ONE, seat, player, memory)
-            nodes, at = _move(tree, nodes, tuple(history[at : at + size])), at + size
-        self._replayed[seat] = history[:at], nodes, memory
+            nodes, at = after, at + size
+        if origin is None:
+            self._replayed[seat, origin] = history[:at], nodes, memory
         return tree.chances(nodes, ONE, seat, player, memory.copy() if self.state_size else None)[0]
 
 

@@ -159,6 +159,11 @@ def check_deal(rules: Rules, deal: Any, *, from_deck: bool = False) -> Piles:
     piles = [_check_pile(rules, seat, pile) for seat, pile in enumerate(deal)]
     partial = any(None in pile for pile in piles) or any(map(_is_open, deal))
     if (from_deck or partial) and (extra := beyond_deck(rules, piles)):
+        if extra[0] == rules.ranks + 2:
+            raise KrigValueError(
+                f"deal has more jokers (card {extra[0]}) than the deck, which has {rules.jokers}: "
+                "set jokers, or --jokers"
+            )
         jokers = f" and {rules.jokers} of {rules.joker}, the joker" * bool(rules.jokers)
         raise KrigValueError(
             f"deal has more of card {extra[0]} than the deck, which has {rules.suits} each of "

@@ -1,15 +1,26 @@
 """The `krig` command. Each module here is one subcommand: it parses, calls and prints."""
 
+import argparse
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 
 from krig_env import interrupts
 from krig_env.checks import whole
-from krig_env.cli import evaluate, play, replay, simulate, solve, tournament, train, verify
-from krig_env.cli.flags import Parser, add_rule_flags, guarded, number, plots_for, rules_of
-from krig_env.cli.output import print_table
-from krig_env.engine import before_compiling
+from krig_env.cli import evaluate, play, replay, review, simulate, solve, tournament, train, verify
+from krig_env.cli.flags import (
+    Parser,
+    add_rule_flags,
+    guarded,
+    number,
+    plots_for,
+    policy_of,
+    rules_of,
+)
+from krig_env.cli.output import only_json, print_table
+from krig_env.engine import while_compiling
 from krig_env.intervals import share_text
 from krig_env.version import __version__
 
@@ -21,6 +32,7 @@ __all__ = [
     "main",
     "number",
     "plots_for",
+    "policy_of",
     "print_table",
     "rules_of",
     "share_text",
@@ -35,13 +47,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="krig", description="The card game War: play it, study it, prove it.")
     parser.add_argument("--version", action="version", version=f"krig-env {__version__}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    for module in (play, replay, simulate, solve, train, evaluate, tournament, verify):
+    for module in (play, replay, review, simulate, solve, train, evaluate, tournament, verify):
         name, about = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=about, description=about)
         command.set_defaults(main=module.main)
         module.add_flags(command)
     flags = parser.parse_args(arguments)
-    return guarded(f"krig {flags.command}", lambda: flags.main(flags))
+    return guarded(f"krig {flags.command}", lambda: _run(flags))
+
+
+def _run(flags: argparse.Namespace) -> int | None:
+    with only_json() if any(map(vars(flags).get, ("json", "compact_lengths"))) else nullcontext():
+        return flags.main(flags)
 
 
 def run() -> None:
@@ -52,10 +69,16 @@ def run() -> None:
     sys.exit(code)
 
 
+@cache
+def _say_compiling() -> AbstractContextManager:
+    print(COMPILING, file=sys.stderr)
+    return nullcontext()
+
+
 def _start() -> int:
     interrupts.watch()
     if sys.stderr.isatty():
-        before_compiling.append(lambda: print(COMPILING, file=sys.stderr))
+        while_compiling.append(_say_compiling)
     for stream in (sys.stdin, sys.stdout):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

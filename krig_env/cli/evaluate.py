@@ -1,22 +1,30 @@
-"""Score a policy against the seven scripts, the champion, and a reply trained to beat it."""
+"""Score a policy against the seven scripts, the champion, and replies that try to beat it."""
 
 import argparse
 from dataclasses import asdict, replace
+from typing import Any
 
 from krig_env.cli import flags as shared
-from krig_env.cli.output import print_json, progress_bar
-from krig_env.policies.names import resolve
+from krig_env.cli.forecast import against, forecast
+from krig_env.cli.output import print_json, stages
+from krig_env.policies.contract import player_for
+from krig_env.policies.search import Search
 from krig_env.rules import RULE_NAMES
 from krig_env.study.cluster import placement
-from krig_env.training.evaluate import evaluate, rules_for
+from krig_env.study.match import deals_for
+from krig_env.training.evaluate import evaluate, opponents_for, rules_for
+from krig_env.training.replies import critic_for, why_no_search
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("policy", metavar="POLICY", help="a script, champion, a weights file or a run's folder")
-    add("--exploit", action="store_true", help="also train a reply against it (needs PyTorch)")
-    text = "that reply's training (default: about two minutes' worth)"
+    add("policy", type=shared.policy_of, metavar="POLICY", help=shared.POLICY)
+    add("--search", action="store_true", help="also play a reply that searches against it")
+    add("--exploit", action="store_true", help="and train a reply against it (needs PyTorch)")
+    text = "that reply's training (default: a few minutes' worth)"
     add("--exploit-steps", type=shared.number, metavar="N", help=text)
+    text = "score this too, and give the difference, paired by deal"
+    add("--versus", type=shared.policy_of, metavar="POLICY", help=text)
     shared.add_batch_flags(parser, 4000, "games against each opponent", seed=0)
     shared.add_rule_flags(parser, variant="choose")
     parser.set_defaults(**dict.fromkeys(RULE_NAMES))
@@ -24,32 +32,27 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> None:
-    plots, policy = shared.plots_for(flags), resolve(flags.policy)
-    given = {name: value for name in RULE_NAMES if (value := getattr(flags, name)) is not None}
-    steps = flags.exploit_steps
-    with placement(flags.scheduler, flags.workers) as place, progress_bar(None) as bar:
-
-        def progress(unit: str, done: int, total: int) -> None:
-            if done < bar.n or total != bar.total:  # the next stage
-                bar.unit = unit
-                bar.reset(total)
-            bar.update(done - bar.n)
-
-        report = evaluate(
-            policy,
-            replace(rules_for(policy), **given),
-            flags.games,
-            flags.seed,
-            flags.exploit or steps is not None,
-            exploit_steps=steps,
-            progress=progress,
-            **place,
+    plots, policies = shared.plots_for(flags), [flags.policy, *filter(None, [flags.versus])]
+    rules = replace(rules_for(flags.policy), **shared.given_rules(flags))
+    trains = flags.exploit or flags.exploit_steps is not None
+    players, games = [player_for(one, rules) for one in policies], deals_for(rules, flags.games)
+    pairs: list[Any] = [(one, other) for one in players for other in opponents_for(rules).values()]
+    for policy, player in zip(policies, players, strict=True):
+        if (trains or flags.search) and not why_no_search(player, rules):
+            pairs.append((Search(critic_for(player, rules), against=policy), player))
+    exploit: Any = trains or (flags.search and "search")
+    with placement(flags.scheduler, flags.workers) as place, stages() as progress:
+        forecast(rules, against(rules, pairs), games * rules.players, place["workers"])
+        more = {"exploit_steps": flags.exploit_steps, "progress": progress, **place}
+        report, *other = (
+            evaluate(one, rules, flags.games, flags.seed, exploit, **more) for one in policies
         )
-    if flags.json:
+    if flags.json and other:
+        versus = {"versus": asdict(other[0]), "comparison": asdict(report.compare(other[0]))}
+        print_json(asdict(report) | versus)
+    elif flags.json:
         print_json(asdict(report))
     else:
-        print(report)
+        print(report, *other, *map(report.compare, other), sep="\n\n")
     if plots:
-        plots.save(
-            plots.scores(report.lines(), report._title(), 1 / report.rules.players), flags.plot
-        )
+        plots.save(plots.scores(report.lines(), report._title(), 1 / rules.players), flags.plot)

@@ -18,9 +18,12 @@ from krig_env.cli.output import note as note
 from krig_env.errors import KrigError
 from krig_env.files import check_writable
 from krig_env.formats.deals import TypedDeal, read_deal
+from krig_env.policies.entries import PYTHON_FILE
+from krig_env.policies.names import Entry
 from krig_env.rules import RULE_NAMES, Rules
 
 BAD_INPUT, INTERRUPTED = 2, interrupts.INTERRUPTED
+POLICY = "a script, champion, master, a Python file, a weights file or a run's folder"
 USER_ERRORS = (KrigError, OSError, MemoryError)  # the last two are the system's word, not our bugs
 
 
@@ -132,8 +135,18 @@ def add_batch_flags(
     add_json_flag(parser)
 
 
+def add_adviser_flag(parser: argparse.ArgumentParser) -> None:
+    text = "the trained agent that gives advice (default: the strongest that comes with the rules)"
+    parser.add_argument("--adviser", type=policy_of, metavar="POLICY", help=text)
+
+
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+
+def given_rules(flags: argparse.Namespace) -> dict[str, Any]:
+    """The rule flags that were typed, where the parser's defaults are None."""
+    return {name: value for name in RULE_NAMES if (value := getattr(flags, name)) is not None}
 
 
 def plots_for(flags: argparse.Namespace) -> Any:
@@ -145,9 +158,14 @@ def plots_for(flags: argparse.Namespace) -> Any:
     return importlib.import_module("krig_env.view.plots")
 
 
+def policy_of(word: str) -> str:
+    """A policy as it was typed. Only so may a Python file be named."""
+    return Entry(word) if PYTHON_FILE.fullmatch(word) and not os.path.isdir(word) else word
+
+
 def names_of(words: list[str] | None) -> list[str]:
     """Policies given with spaces or commas between them."""
-    return [name for word in words or () for name in _split_names(word) if name]
+    return [policy_of(name) for word in words or () for name in _split_names(word) if name]
 
 
 def policies_of(words: list[str] | None) -> Any:

@@ -1,9 +1,11 @@
 """What the commands write: tables, JSON, notes and progress bars."""
 
+import errno
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 from tqdm import tqdm
@@ -39,7 +41,8 @@ class Outlet:
             self.lost = True
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self.stream.fileno())
-            if not isinstance(error, self.harmless):
+            # On Windows a closed pipe is EINVAL.
+            if not isinstance(error, self.harmless) and error.errno != errno.EINVAL:
                 raise OSError(error.errno, error.strerror, "standard output") from None
 
 
@@ -53,7 +56,28 @@ def print_table(rows: Rows, left: int = 1) -> None:
 
 
 def print_json(content: Any) -> None:
-    print(json.dumps(content))
+    print(json.dumps(content), file=getattr(sys.stdout, "for_json", sys.stdout), flush=True)
+
+
+def only_json() -> AbstractContextManager:
+    """Whatever else is printed, as by a user's policy, goes to standard error."""
+    aside: Any = Outlet(sys.stderr, OSError)
+    aside.for_json = sys.stdout
+    return redirect_stdout(aside)
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for work in stages, which tell their unit, what is done and their total."""
+    with progress_bar(None) as bar:
+
+        def progress(unit: str, done: int, total: int) -> None:
+            if done < bar.n or total != bar.total:
+                bar.unit = unit
+                bar.reset(total)
+            bar.update(done - bar.n)
+
+        yield progress
 
 
 def progress_bar(total: int | None, unit: str = "game") -> tqdm:

@@ -7,9 +7,12 @@ from types import ModuleType
 
 from krig_env.checks import printable, seed_or_random
 from krig_env.cli import flags as shared
+from krig_env.cli.forecast import forecast
 from krig_env.cli.output import print_json, print_table, progress_bar
 from krig_env.formats.deals import TypedDeal, deal_text
+from krig_env.policies.contract import players_for, sees_all
 from krig_env.study.cluster import placement
+from krig_env.study.match import SEES_ALL
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary, Tally
 from krig_env.view.shell import command
@@ -26,7 +29,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def main(flags: argparse.Namespace) -> int:
     rules, deal, plots = shared.rules_of(flags), shared.deal_of(flags), shared.plots_for(flags)
-    seed = seed_or_random(flags.seed)
+    seed, policies = seed_or_random(flags.seed), shared.policies_of(flags.policies)
+    flags.sees_all = [*map(sees_all, players_for(policies, rules.players, rules))]
     summary = Tally(rules.players).summary(seed, 1)
     try:
         with placement(flags.scheduler, flags.workers) as place, progress_bar(flags.games) as bar:
@@ -36,11 +40,12 @@ def main(flags: argparse.Namespace) -> int:
                 summary = so_far
                 bar.update(so_far.games - bar.n)
 
+            forecast(rules, [policies], flags.games, place["workers"])
             summary = simulate(
                 rules,
                 games=flags.games,
                 seed=seed,
-                policies=shared.policies_of(flags.policies),
+                policies=policies,
                 deal=deal,
                 shuffle=flags.shuffle,
                 progress=progress,
@@ -65,17 +70,19 @@ def _report(
     rules = " ".join(shared.as_flags(shared.rules_of(flags)))
     title += f", seed {summary.seed}, {rules or 'the Norwegian rules'}"
     if flags.policies:
-        title += f", {printable(' against '.join(shared.names_of(flags.policies)))}"
+        seated = zip(shared.names_of(flags.policies), flags.sees_all, strict=False)
+        title += f", {printable(' against '.join(name + SEES_ALL * mark for name, mark in seated))}"
     if deal is not None and any(... in pile or None in pile for pile in deal):
         title += f", dealt as {textwrap.shorten(deal_text(deal), 60, placeholder=' etc.')}"
     elif deal is not None:
         title += f", given piles of {' and '.join(str(len(pile)) for pile in deal)} cards"
     shared.note_idle_policies(flags)
+    content = vars(summary) | ({"sees_all": flags.sees_all} if any(flags.sees_all) else {})
     if flags.compact_lengths:
         pairs = [[rounds, games] for rounds, games in enumerate(summary.lengths) if games]
-        print_json(vars(summary) | {"lengths": pairs})
+        print_json(content | {"lengths": pairs})
     elif flags.json:
-        print_json(vars(summary))
+        print_json(content)
     else:
         print(title, end="\n\n")
         print_table(summary._rows())

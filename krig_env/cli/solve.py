@@ -17,7 +17,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     text = "the value of perfect play by two seats with open cards"
     add("--equilibrium", action="store_true", help=text)
     text = "what seat 0's best reply, with open cards, gains from this policy in seat 1"
-    add("--exploitability", metavar="POLICY", help=text)
+    add("--exploitability", type=shared.policy_of, metavar="POLICY", help=text)
     shared.add_deal_flags(parser, shuffle=False)
     shared.add_json_flag(parser)
     shared.add_rule_flags(parser)

@@ -10,10 +10,11 @@ from tqdm import tqdm
 
 from krig_env.checks import printable
 from krig_env.cli import flags as shared
-from krig_env.cli.output import print_table
+from krig_env.cli.output import note, print_table
 from krig_env.formats import runs
 from krig_env.intervals import score_text
 from krig_env.rules import RULE_NAMES
+from krig_env.study.match import SEES_ALL
 from krig_env.training.config import SETTINGS, TrainConfig
 from krig_env.training.launch import train
 from krig_env.training.learner import Training
@@ -22,11 +23,18 @@ from krig_env.view.shell import command
 
 def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
     add = parser.add_argument
-    add("--opponent", metavar="POLICY", help="any policy, or self or pool (default: top)")
+    add(
+        "--opponent",
+        type=shared.policy_of,
+        metavar="POLICY",
+        help="any policy, or self or pool (default: top)",
+    )
     add("--out", type=Path, metavar="FOLDER", help=f"(default: the next free runs/{stem}-N)")
     add("--resume", action="store_true", help="go on with the run in --out, or with the last one")
     add("--overwrite", action="store_true", help="replace the run in --out")
-    add("--start", metavar="POLICY", help="begin with this network's layers, such as champion's")
+    text = "begin with this network's layers, such as champion's"
+    add("--start", type=shared.policy_of, metavar="POLICY", help=text)
+    add("--tensorboard", action="store_true", help="log for TensorBoard too, in the run's folder")
     text = "Three defaults are for a fixed opponent, for self and for pool."
     add = parser.add_argument_group("settings", text).add_argument
     for name, about in SETTINGS.items():
@@ -57,11 +65,10 @@ def main(flags: argparse.Namespace) -> int:
         settings = TrainConfig.of_run(folder).settings() | settings
     config = TrainConfig.from_settings(settings)
     folder = folder or runs.new_folder(flags.stem)
-    bar = _Bar()
+    bar = _Bar(flags)
     try:
-        training = train(
-            config, folder, resume=flags.resume, overwrite=flags.overwrite, progress=bar
-        )
+        how = {name: getattr(flags, name) for name in ("resume", "overwrite", "tensorboard")}
+        training = train(config, folder, progress=bar, **how)
     except KeyboardInterrupt:
         if bar.training is None:
             raise
@@ -78,10 +85,19 @@ def main(flags: argparse.Namespace) -> int:
     return 0
 
 
+def _note_idle(flags: argparse.Namespace, config: TrainConfig) -> None:
+    for name in ("width", "depth"):
+        if getattr(flags, name) not in (None, real := getattr(config, name)):
+            note(f"--{name} has no effect on the layers of --start, whose {name} is {real}")
+    if flags.magnet_lag is not None and not config.magnet:
+        note("--magnet-lag has no effect without --magnet")
+
+
 class _Bar:
     """Appears with the first update, so that a mistake gets its one line and nothing else."""
 
-    def __init__(self) -> None:
+    def __init__(self, flags: argparse.Namespace) -> None:
+        self.flags = flags
         self.training: Training | None = None
         self.bar: tqdm | None = None
 
@@ -89,6 +105,7 @@ class _Bar:
         total = training.config.steps
         done = min(training.steps, total)
         if self.training is None:
+            _note_idle(self.flags, training.config)
             pause = 0.1 if sys.stderr.isatty() else 10  # a log file needs few lines
             self.training = training
             self.bar = tqdm(
@@ -118,7 +135,10 @@ def _print_results(training: Training, folder: Path) -> None:
     config, results = training.config, runs.read_run(folder)["results"]
     if config.mode == "fixed":
         print(f"\n{printable(config.curve_title)}, in {results['games']:,} unseen games:\n")
-        rows = {"this agent": results, **results["scripted"]}.items()
+        rows = {
+            "this agent" + SEES_ALL * (config.observation == "full"): results,
+            **results["scripted"],
+        }.items()
         print_table([[name, score_text(one["score"], one["score_interval"])] for name, one in rows])
     print(f"\n{training.report}")
     print(f"\nSaved in {printable(str(folder))}. To play against it:")

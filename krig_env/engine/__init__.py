@@ -2,7 +2,8 @@
 
 from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
 from krig_env.engine.compiler.cache import FINGERPRINT
-from krig_env.engine.compiler.jit import before_compiling
+from krig_env.engine.compiler.jit import while_compiling
+from krig_env.engine.game.setup import WORTH_POWER
 from krig_env.engine.game.state import CAP, CYCLE, DRAW, ENDS, LOST, NOBODY, PLAYING, WON
 from krig_env.engine.games import MAX_GAMES, Games, Step
 from krig_env.engine.knowledge.fields import OBSERVATIONS, Sight, decode, fields, lows, width

@@ -44,8 +44,8 @@ class Step(NamedTuple):
 class Games:
     """`size` games under one set of rules. Callers check the deals and players that they pass.
 
-    The first `watched` seats get their slots from `step`, which shows them `sight` and pays them,
-    with shaping if there is a `gamma`. The other seats have players. Threads may share a batch.
+    `watched` seats, from `first` on, get their slots from `step`, which shows them `sight` and pays
+    them, with shaping if there is a `gamma`. The others have players. Threads may share a batch.
     """
 
     def __init__(
@@ -59,13 +59,14 @@ class Games:
         sight: Sight = Sight(),  # noqa: B008
         gamma: float | None = None,
         max_layers: int = 0,
+        first: int = 0,
     ) -> None:
         self.rules, self.deal, self.shuffle = rules, deal, shuffle
-        self.watched, self.sight = watched, sight
+        self.watched, self.sight, self.agents = watched, sight, range(first, first + watched)
         self._width = width(rules, sight.observation)
         self._setup = setup = showing(make_setup(rules, deal, shuffle), rules, sight)
         self._shown: dict[Sight, Records] = {}  # setups for other sights
-        setup["watched"], setup["max_layers"] = watched, max_layers
+        setup[["watched", "first_watched", "max_layers"]] = watched, first, max_layers
         setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
         cards = max(rules.deck_size, sum(map(len, deal or ())))
         game_type, self._notes_type = layout(rules.players, cards)
@@ -75,7 +76,7 @@ class Games:
         self._notes: Records | None = None
         self._seated: dict[int, Seating] = {}  # the seats that have had a function
         self._wake()
-        self._show(sight, range(watched))
+        self._show(sight, self.agents)
 
     def _wake(self) -> None:
         """Make what a copy or a pickle leaves behind."""
@@ -149,10 +150,11 @@ class Games:
         return OUTSIDE
 
     def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
-        """Give each seat after the watched ones its player, in all games or in `rows`."""
+        """Give each seat that is not watched its player, in all games or in `rows`."""
         self.check_idle()
         rows = np.arange(len(self)) if rows is None else rows
-        for seat, player in enumerate(players, self.watched):
+        others = (seat for seat in range(self.rules.players) if seat not in self.agents)
+        for seat, player in zip(others, players, strict=False):
             self._state["script"][rows, seat] = self._admit(player, seat)
             caller = player if isinstance(player, Caller) else None
             if caller is None and len(rows) >= len(self) == len(np.unique(rows)):
@@ -199,7 +201,7 @@ class Games:
     def suggest(self, player: str | Caller) -> Ints:
         """What a player would lay for each watched seat: (games, watched)."""
         rows, slots = np.arange(len(self)), np.zeros((self.watched, len(self)), np.int64)
-        for seat, found in enumerate(slots):
+        for seat, found in zip(self.agents, slots, strict=True):
             script = self._admit(player, seat)
             if isinstance(player, str):
                 with self._lock:
@@ -210,12 +212,14 @@ class Games:
                 found[:] = self._take(seat, rows, player.sight.sort_hand, answer, lays=False)
         return np.ascontiguousarray(slots.T)
 
-    def chances(self, player: str | Caller, seat: int, **how: bool) -> tuple[Floats, bool]:
+    def chances(
+        self, player: str | Caller, seat: int, dice: int | None = None
+    ) -> tuple[Floats, bool]:
         """How likely a player is to lay each slot in each game, and whether those are sorted."""
         rows = np.arange(len(self))
         if isinstance(player, str):
             return kernels.script_chances(self._arrays, rows, seat, player), False
-        answer = self.answer(player, seat, rows, **how)
+        answer = self.answer(player, seat, rows, dice=dice)
         chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
         return chances, player.sight.sort_hand
 
@@ -225,7 +229,7 @@ class Games:
         seat: int,
         rows: Ints,
         state: Floats | None = None,
-        with_dice: bool = True,
+        dice: int | None = None,
     ) -> Any:
         """A function's slots or probabilities for a seat of some games."""
         if caller.state_size and state is None:
@@ -240,11 +244,12 @@ class Games:
             if not len(rows := rows[chosen := np.flatnonzero(lays)]):
                 return np.zeros(size, np.int64)
         observations, masks = self.observe(seat, caller.sight, rows)
-        position = Position(seat, self, rows, caller.sight, with_dice)
+        position = Position(seat, self, rows, caller.sight, dice)
         more = {"position": position} if caller.searches else {}
         try:
             checked = None if caller.only_to_choose else lays
-            answer = caller.ask(observations, masks.view(bool), state, seat, checked, **more)
+            with caller.around():
+                answer = caller.ask(observations, masks.view(bool), state, seat, checked, **more)
         finally:
             position._games = None
         if len(rows) == size:
@@ -402,6 +407,12 @@ class Games:
         self._seated = {seat: Seating(size) for seat in source._seated}
         for seat, seated in self._seated.items():
             seated.seat(source._seated[seat].callers[0], np.arange(size))
+
+    def play_on_from(self, source: "Games") -> None:
+        """Take over the games of a batch with the same rules and shaping, but not its players."""
+        scripts, self._kernel = self._state["script"], None
+        self._state, self._notes = source._state, source._notes
+        self._state["script"], self._setup["remembering"] = scripts, source._setup["remembering"]
 
     def check_room(self, copies: int) -> None:
         """Refuse a fork that cannot fit, with every observer's notes and a step's arrays."""

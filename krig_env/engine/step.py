@@ -61,11 +61,12 @@ def step_games(
     if bad:
         return -1
     width, places, units = len(observations) // max(1, rows), read_places(setup), read_units(setup)
+    lowest = rules.first_watched
     for i in range(len(games)):
-        game, seat_notes, first = games[i], row(notes, i), i * rules.watched
+        game, seat_notes, first = games[i], row(notes, i), i * rules.watched - lowest
         before = active(game, rules)
         if before or (not rules.watched and game.end == PLAYING):
-            for seat in range(rules.watched):
+            for seat in range(lowest, lowest + rules.watched):
                 game.slot[seat] = real_slot(game, rules, seat, slots[first + seat], rules.sort_hand)
                 rewards[first + seat] = potential(game, rules, seat) if rules.shaped else 0.0
             choose(game, rules, seat_notes)
@@ -76,7 +77,7 @@ def step_games(
             game.number += U64(1)
             start(game, rules, seat_notes)
         after = active(game, rules)
-        for seat in range(rules.watched):
+        for seat in range(lowest, lowest + rules.watched):
             at, end, reward = first + seat, ending(game, seat), 0.0
             if rules.shaped and has(before, seat):
                 reward = rules.deck.gamma * potential(game, rules, seat) - rewards[at]
@@ -104,7 +105,7 @@ def active(game: Game, rules: Setup) -> int:
     """The watched seats whose episodes are running."""
     if game.end != PLAYING or out_of_time(game, rules):
         return 0
-    return game.alive & (1 << rules.watched) - 1
+    return game.alive & (1 << rules.watched) - 1 << rules.first_watched
 
 
 @Kernel

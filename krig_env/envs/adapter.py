@@ -1,8 +1,8 @@
 """What every environment shares: its keywords as attributes, its `info`, and rendering."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -13,6 +13,7 @@ from krig_env.engine import ENDS, WON, Bools, Games, Ints, Sight, fields, lows
 from krig_env.envs.keywords import RENDER_MODES, SETTINGS, check_mode, check_options, checked
 from krig_env.envs.seeding import Seeded
 from krig_env.errors import KrigAttributeError, KrigValueError
+from krig_env.policies.advice import Advice, Adviser
 from krig_env.policies.contract import Policy, player_for, players_for
 from krig_env.rules import Piles, Rules, check_deal
 from krig_env.scene import Scene
@@ -39,6 +40,7 @@ class Adapter(Seeded):
     observation_fields: dict[str, slice]
     _window: "Window | None" = None
     _kind = Games
+    _own_seat = 0  # another only in an env from `env_at`
 
     def _set_up(
         self,
@@ -48,7 +50,7 @@ class Adapter(Seeded):
         every_seat: bool = False,
         max_episode_steps: int | None = None,
     ) -> None:
-        """`others` are the env's own keywords. Unless `every_seat` is an agent, seat 0 is."""
+        """`others` are the env's own keywords. Unless `every_seat` is an agent, `_own_seat` is."""
         rules, values = checked(keywords, others)
         self._games = self._kind(
             rules,
@@ -58,6 +60,7 @@ class Adapter(Seeded):
             sight=(sight := Sight(values["observation"], values["sort_hand"])),
             gamma=values["gamma"] if values["reward"] == "shaped" else None,
             max_layers=max_episode_steps or 0,
+            first=self._own_seat,
         )
         self._values: dict[str, Any] = values | {"rules": rules, "sight": sight}
         self._values["max_episode_steps"] = max_episode_steps
@@ -65,6 +68,12 @@ class Adapter(Seeded):
         self._opponents: list[Any] = ["self"] * size
         self.observation_fields = fields(rules, sight.observation)
         self.metadata = metadata() | getattr(type(self), "metadata", {})
+
+    @classmethod
+    def _seated_at(cls, seat: int, *arguments: Any, **keywords: Any) -> Self:
+        (env := cls.__new__(cls))._own_seat = seat
+        env.__init__(*arguments, **keywords)  # type: ignore[misc]
+        return env
 
     @property
     def render_mode(self) -> str | None:
@@ -120,7 +129,7 @@ class Adapter(Seeded):
     def _observe(self, rows: Ints | None = None, sight: Sight | None = None) -> tuple[Any, Ints]:
         """Observations and masks, with a row for each agent of each game."""
         self._need_deal()
-        seen = [self._games.observe(seat, sight, rows) for seat in range(self._games.watched)]
+        seen = [self._games.observe(seat, sight, rows) for seat in self._games.agents]
         observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
         return observations.reshape(-1, observations.shape[2]), masks.reshape(-1, masks.shape[2])
 
@@ -130,6 +139,15 @@ class Adapter(Seeded):
     def _suggest(self, policy: Policy) -> Ints:
         self._need_deal()
         return self._games.suggest(player_for(policy, self.rules, sight=self.sight))
+
+    def _advise(self, adviser: Policy | None) -> Advice:
+        """With the axes (games, agents, slots)."""
+        self._need_deal()
+        ask = Adviser(adviser, self.rules)
+        each = [
+            astuple(ask(self._games, seat, self.sight.sort_hand)) for seat in self._games.agents
+        ]
+        return Advice(*(np.stack(part, 1) for part in zip(*each, strict=True)))
 
     def _info(self, mask: Ints, rounds: int = 0, wars: int = 0, end: int = 0) -> dict[str, Any]:
         info = {"action_mask": mask, "rounds": rounds, "wars": wars}
@@ -141,10 +159,10 @@ class Adapter(Seeded):
 
     def _scene(self, row: int = 0) -> Scene:
         """A game with the agents' hands in the order that their actions use."""
-        scene = self._games.scene(row, reveal=self.reveal)
+        scene = self._games.scene(row, seat=self._own_seat, reveal=self.reveal)
         seats = [*scene.seats]
-        for i, seat in enumerate(seats[: self._games.watched * self.sight.sort_hand]):
-            seats[i] = replace(seat, hand=tuple(sorted(seat.hand, key=lambda card: card or 0)))
+        for i in self._games.agents if self.sight.sort_hand else ():
+            seats[i] = replace(seats[i], hand=tuple(sorted(seats[i].hand, key=lambda c: c or 0)))
         return replace(scene, seats=tuple(seats))
 
     def _render(self, row: int = 0) -> Any:

@@ -15,6 +15,7 @@ from krig_env.envs.adapter import Adapter
 from krig_env.envs.keywords import SETTINGS, near_miss
 from krig_env.envs.seeding import Seeds
 from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
+from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policies, Policy
 
 Indices = int | Sequence[int] | Ints | range | None
@@ -87,6 +88,10 @@ class Envs(Batch):
     def suggest(self, policy: Policy) -> Ints:
         """The action that a policy would take now in each env."""
         return self._suggest(policy).ravel()
+
+    def advise(self, adviser: Policy | None = None) -> Advice:
+        """Each action's probability and value, with a row for each env."""
+        return self._advise(adviser)[np.divmod(np.arange(self.num_envs), self._games.watched)]
 
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay, in each env."""
@@ -162,6 +167,8 @@ class Envs(Batch):
             return [*self.action_masks(*args, **more)[rows]]
         if name == "suggest":
             return self.suggest(*args, **more)[rows].tolist()
+        if name == "advise":
+            return [*map(self.advise(*args, **more).__getitem__, rows)]
         if name == "render":
             return [self._render(row // self._games.watched) for row in rows]
         if name == "set_opponent":
@@ -169,5 +176,5 @@ class Envs(Batch):
             self.set_opponent(*args, **more)
             return [None] * len(rows)
         raise KrigAttributeError(
-            f"a batch has action_masks, suggest, render and set_opponent to call, not {brief(name)}"
+            f"a batch has action_masks, advise, render, set_opponent and suggest, not {brief(name)}"
         )

@@ -1,16 +1,23 @@
-"""A wrapper that records the games of one environment."""
+"""From an env to a record, and back."""
 
+from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
 
+from krig_env.checks import whole
+from krig_env.engine import PLAYING
 from krig_env.envs.adapter import NOT_RUNNING
+from krig_env.envs.keywords import IDS
 from krig_env.envs.single import KrigEnv
-from krig_env.errors import KrigTypeError
+from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
-from krig_env.formats.records import Recorder
+from krig_env.formats.records import Recorder, load_record, replay
+from krig_env.rules import RULE_NAMES, check_deal, rules_from
 
 
 class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
@@ -44,3 +51,26 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
 
     def _repr_html_(self) -> str | None:
         return self._inner._repr_html_()
+
+
+def env_at(record: Where, layer: int, seat: int = 0, **keywords: Any) -> KrigEnv:
+    """`KrigChoose-v1` in a record's rules, after so many of its layers, with the agent in `seat`.
+
+    Every seat remembers what it did then. `observe()` gives the observation, and `step` plays on
+    against the `opponent`. It takes the env's other keywords too, but no rules and no deal.
+    """
+    saved = load_record(record)
+    if fixed := [name for name in (*RULE_NAMES, "deal") if name in keywords]:
+        raise KrigValueError(f"{fixed[0]} cannot change the game in {record}: leave it out")
+    rules, layer = rules_from(saved["rules"]), whole("layer", layer, 0, saved["layers"])
+    if saved["deal"] is not None:
+        check_deal(rules, saved["deal"], from_deck=True)
+    keywords = {**IDS["KrigChoose-v1"], **asdict(rules), **keywords}
+    env = KrigEnv._seated_at(seat := whole("seat", seat, 0, rules.players - 1), **keywords)
+    env.spec = replace(gymnasium.spec("KrigChoose-v1"), kwargs=keywords)
+    games = next(islice(replay(saved, remember=True), layer, None))
+    env._games.play_on_from(games)
+    env._new_series, env._dealt, env._np_random_seed = False, True, saved["seed"]
+    env._np_random = np.random.default_rng(saved["seed"])
+    env._running = games.read("end", 0) == PLAYING and bool(games.read("alive", 0) >> seat & 1)
+    return env

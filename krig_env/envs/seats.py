@@ -11,6 +11,7 @@ from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, Position, 
 from krig_env.envs.batch import Batch
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.envs.seeding import Seeds
+from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policy
 from krig_env.rules import Rules, check_keywords
 
@@ -76,6 +77,10 @@ class KrigSeatsEnv(Batch):
     def suggest(self, policy: Policy) -> Ints:
         """The slot that a policy would lay now in each seat of each game."""
         return self._suggest(policy)
+
+    def advise(self, adviser: Policy | None = None) -> Advice:
+        """Each slot's probability and value, for each seat of each game."""
+        return self._advise(adviser)
 
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay."""

@@ -11,6 +11,7 @@ from krig_env.engine import CAP, Bools, Floats
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import KEYWORDS, EnvKeywords
 from krig_env.envs.vector import KrigVectorEnv
+from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policies, Policy
 
 
@@ -55,9 +56,13 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
     ) -> tuple[Floats, dict[str, Any]]:
         self._deal(seed, self._given_deal(options))
         self._running = True
-        observations, masks = self._games.observe(0)
         self._show()
-        return observations[0], self._info(masks[0])
+        return self.observe()
+
+    def observe(self) -> tuple[Floats, dict[str, Any]]:
+        """The observation and `info` as the game stands."""
+        (observations, masks), read = self._observe(), self._games.read
+        return observations[0], self._info(masks[0], int(read("rounds", 0)), int(read("wars", 0)))
 
     def step(self, action: int | np.integer) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -85,6 +90,15 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """The action that a policy would take now. Asking changes nothing."""
         return int(self._suggest(policy)[0, 0])
 
+    def advise(self, adviser: Policy | None = None) -> Advice:
+        """Each action's probability and value, from what the agent can know. It changes nothing.
+
+        The adviser is a trained network or a `Search`: by default the strongest for these rules.
+        """
+        if not self._running:
+            raise ResetNeeded(NOT_RUNNING)
+        return self._advise(adviser)[0, 0]
+
     def set_opponent(self, opponent: Policies) -> None:
         """Change the other seats' policies, from the next step on."""
         self._seat(opponent)
@@ -96,7 +110,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
-        self._games.redeal(0, seed_or_random(seed))
+        self._games.redeal(self._own_seat, seed_or_random(seed))
 
     def fork(self, n: int, seed: int | None = None) -> KrigVectorEnv:
         """A vector env of `n` copies of this game, ready to step. This env is untouched.
@@ -110,7 +124,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         keywords = {name: getattr(self, name) for name in KEYWORDS}
         if self._mode == "human":  # imagined games are not for the window
             keywords["render_mode"] = None
-        copies = KrigVectorEnv(n, **keywords)
+        copies = KrigVectorEnv._seated_at(self._own_seat, n, **keywords)
         copies._note_spec("Krig-v0", keywords, self.opponent)
         copies._take_over(self, seed)
         return copies

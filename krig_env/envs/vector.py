@@ -60,7 +60,7 @@ class KrigVectorEnv(Envs, VectorEnv):
     ) -> tuple[Floats, Infos]:
         chosen = self._reset(seed, options)
         self._waiting = self._waiting[~chosen[self._waiting]]
-        observations, masks = self._games.observe(0)
+        observations, masks = self._games.observe(self._own_seat)
         rounds, wars, ends = np.zeros((3, self.num_envs), np.int64)
         return observations, self._infos(masks * chosen[:, None], rounds, wars, ends, chosen)
 
@@ -118,7 +118,7 @@ class KrigVectorEnv(Envs, VectorEnv):
     def _take_over(self, source: Adapter, seed: int) -> None:
         """Become redealt copies of the game in `source`."""
         self._games.copy_from(source._games, seed)
-        self._games.redeal(0, seed)
+        self._games.redeal(self._own_seat, seed)
         self._opponents = source._opponents * self.num_envs
         self._seed(seed)
         self._new_series, self._dealt = False, True

@@ -54,4 +54,7 @@ class SolvedPolicy:
             answers[rows[found]] = known
             if not len(rows := rows[decides & ~found]):
                 return answers if seen.ndim == 2 else answers[0]
-        raise KrigValueError("this position cannot arise from the solved deal and opponents")
+        raise KrigValueError(
+            "this position cannot arise from the solved deal and opponents. If the env sorts its "
+            "hand, make it with sort_hand=False: a solved policy reads the hand as it is held"
+        )

@@ -9,15 +9,12 @@ from contextlib import suppress
 from itertools import accumulate, pairwise, product
 from types import EllipsisType
 
-import charset_normalizer
-
 from krig_env.checks import brief
 from krig_env.errors import KrigFileNotFoundError, KrigValueError
-from krig_env.files import read_limited
+from krig_env.files import read_text
 from krig_env.rules import HIGHEST_CARD, MAX_CARDS
 
 MAX_BYTES = 1_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _WORDS += ["jack", "queen", "king", "ace"]
 NAMES = {word: card for card, word in enumerate(_WORDS, 2)}
@@ -62,10 +59,8 @@ def read_deal(
 
     A form is tried only if those before it fail, so a new form never changes how a text reads.
     """
-    if os.path.exists(source):
-        data = read_limited(source, MAX_BYTES)
-        text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
-        name, lines = source, _lines(str(text or ""), source)
+    if is_file := os.path.exists(source):
+        name, lines = source, _lines(read_text(source, MAX_BYTES), source)
     else:
         name, lines = "deal", _lines(source, "deal")
         is_path = re.fullmatch(r"\S*\.[A-Za-z]\w*|(~|\.\.?)?/.*", source)
@@ -82,6 +77,18 @@ def read_deal(
             piles, titles = _as_exercise(lines, players, name, notice, refusal)
     for where, line in titles[:10]:
         notice(f"{where}: skipped {brief(line.strip())}, a title with no card in it")
+    cards = [card for pile in piles for card in pile]
+    if is_file and (None in cards or ... in cards):  # a ? may be what is left of a suit
+        parts = (
+            f"{cards.count(None)} of its cards (?)" * (None in cards),
+            "the rest of each pile that ends in ..." * (... in cards),
+        )
+        notice(f"{name} leaves {' and '.join(filter(None, parts))} to chance")
+    if _JOKER in cards and (high := max(c for c in cards if isinstance(c, int))) > ranks + 1:
+        raise KrigValueError(
+            f"{name} has a joker and the card {high}, but with --ranks {ranks} a joker beats only "
+            f"2 to {ranks + 1}: raise --ranks, or use those cards"
+        )
     return [[ranks + 2 if card == _JOKER else card for card in pile] for pile in piles]
 
 
@@ -104,7 +111,9 @@ def _sort(lines: list[Line], counts: Callable[[str], bool]) -> tuple[list[Line],
     titles: list[Line] = []
     for where, line in lines:
         mistyped = rows and any(map(str.isdigit, _split_label(line)[1]))
-        (rows if mistyped or _has(counts, line) else titles).append((where, line))
+        words = {word.lower() for word in _words(_split_label(line)[1])}
+        signs = words <= _SIGNS.keys() and words - {"..."}  # dots alone may stand for a gap
+        (rows if mistyped or signs or _has(counts, line) else titles).append((where, line))
     if len(rows) == 1:  # all the piles on one line
         where, line = rows[0]
         parts = line.rstrip("/,; \t").split("/") if "/" in line else _BETWEEN_BRACKETS.split(line)
@@ -122,6 +131,9 @@ def _listed(
         hint = f"; {titles[-1][0]}: {brief(_words(titles[-1][1])[0])} is no card" if titles else ""
         if len(piles) > players and _count(_row_words(rows[0])[0]):
             hint += "; if some numbers are counts of cards, they do not match the piles"
+        for (where, line), pile in zip(rows, piles, strict=True):
+            if len(piles) > players and {*pile} <= {*_SIGNS.values()}:
+                hint += f"; {where}: {brief(line.strip())} is a pile too"
         raise KrigValueError(
             f"{name} must have a pile for each of {players} players (--players), one on each line "
             f"or with / between, but has {len(piles)}{hint}"

@@ -27,7 +27,7 @@ class Recorder:
 
     def __init__(self, games: Games, deal: Piles | None = None) -> None:
         self.games, self.slots = games, bytearray()
-        self.players: list[str] | None = None  # who should play on, if it is left half-way
+        self.who: dict[str, Any] = {}  # `players` and `sources`, to go on if it is left half-way
         rules, deal = asdict(games.rules), deal or games.deal
         # A game that format 1 can hold is written in it, so that every release reads it.
         partial = any(None in pile for pile in deal or ())
@@ -50,16 +50,19 @@ class Recorder:
         if self.layers < self.games.read("layers", 0):
             self.slots += self.games.read("slot", 0)[: self.games.rules.players].tobytes()
 
-    def save(self, path: Where, trusted: bool = False) -> None:
-        """It replays the game first, unless that is `trusted` to have had nothing but steps."""
+    def record(self) -> dict[str, Any]:
+        """The game so far."""
         self.add_layer()  # Ctrl-C may have come between a step and its note
         check_length(self.layers)
         rules, digits = self.games.rules, self.slots.translate(_DIGITS).decode()
         seats = range(rules.players if rules.variant == "choose" else 0)
         slots, final = [digits[seat :: rules.players] for seat in seats], _position(self.games)
         record = self.opening | {"layers": self.layers, "slots": slots, "final": final}
-        if self.players and final["end"] is None:
-            record["players"] = self.players
+        return record | (self.who if final["end"] is None else {})
+
+    def save(self, path: Where, trusted: bool = False) -> None:
+        """It replays the game first, unless that is `trusted` to have had nothing but steps."""
+        record = self.record()
         if not trusted and not _holds(record):
             raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
         write_json(path, record)
@@ -70,11 +73,15 @@ def check_length(layers: int) -> None:
         raise KrigValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
 
 
-def load_record(path: Where) -> dict[str, Any]:
+def load_record(path: Where, most_layers: int = MAX_LAYERS) -> dict[str, Any]:
     """Read a record, and make sure that it replays to the position that it states."""
     record = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
     if missing := [key for key in KEYS if key not in record]:
         raise KrigValueError(f"{path} is damaged, or is no game record: it lacks {missing[0]!r}")
+    if type(record["layers"]) is int and most_layers < record["layers"] <= MAX_LAYERS:
+        raise KrigValueError(
+            f"{path} has {record['layers']:,} layers: the limit is {most_layers:,}"
+        )
     try:
         if not _holds(record):
             raise KrigValueError("its moves do not lead to its final position")
@@ -83,8 +90,11 @@ def load_record(path: Where) -> dict[str, Any]:
     return record
 
 
-def replay(record: dict[str, Any]) -> Iterator[Games]:
-    """Yield the recorded game at its deal and after each layer. It is the same object each time."""
+def replay(record: dict[str, Any], remember: bool = False) -> Iterator[Games]:
+    """Yield the recorded game at its deal and after each layer. It is the same object each time.
+
+    With `remember` it keeps all that a search or an env may need: every note, and the cards' worth.
+    """
     if not isinstance(record["rules"], dict) or not isinstance(record["shuffle"], bool):
         raise KrigTypeError("rules must be an object, and shuffle true or false")
     rules, layers = rules_from(record["rules"]), whole("layers", record["layers"], 0, MAX_LAYERS)
@@ -102,7 +112,9 @@ def replay(record: dict[str, Any]) -> Iterator[Games]:
     names = record.get("players", [""] * rules.players)
     if not isinstance(names, list) or [*map(type, names)] != [str] * rules.players:
         raise KrigValueError(f"players must be a list of {rules.players} names")
-    games = Games(rules, deal=deal, shuffle=record["shuffle"])
+    games = Games(rules, deal=deal, shuffle=record["shuffle"], gamma=1.0 if remember else None)
+    if remember:
+        games.remember(spectator=True)
     games.seat([None] * rules.players)
     seed, number = (whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
     games.start(seed, number)

@@ -25,7 +25,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 20_000_000
 ALGORITHMS = ("PPO", "MaskablePPO")
 ABOUT, MODEL, WEIGHTS, PLOT = "run.json", "model.zip", "policy.safetensors", "learning_curve.png"
-LOCK = ".lock"
+PROGRESS, TENSORBOARD, LOCK = "progress.csv", "tensorboard", ".lock"
 
 
 def _is_count(value: object) -> bool:

@@ -66,6 +66,11 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
             f"{name} must be one of {', '.join(SCRIPTS)}, a path, or a function of "
             f"(observations, masks), not {brief(policy)}"
         )
+    if inspect.isfunction(policy) and _takes_one_argument(policy):
+        raise KrigTypeError(
+            f"{name} must take (observations, masks), but {policy.__name__} takes one argument: "
+            "if that is a view, write @krig_env.simple_policy above it"
+        )
     if hasattr(policy, "check_rules"):
         policy.check_rules(rules)
     source = policy
@@ -80,6 +85,17 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
     searches = true_or_false(f"{name}.searches", getattr(policy, "searches", False))
     only_to_choose = vars(type(policy)).get("only_to_choose", False)  # a subclass may count calls
     return Caller(policy, sight, size, searches, only_to_choose, source)
+
+
+def _takes_one_argument(function: Any) -> bool:
+    return (
+        function.__code__.co_argcount == 1 and not function.__code__.co_flags & inspect.CO_VARARGS
+    )
+
+
+def sees_all(player: str | Caller) -> bool:
+    """Whether a player is shown the hidden cards, so that its score is no fair one."""
+    return isinstance(player, Caller) and player.sight.observation == "full"
 
 
 def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from krig_env.engine import SCRIPTS, Sight
 from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats import runs
+from krig_env.policies.entries import PYTHON_FILE, import_policy
 from krig_env.policies.network import Network, read_network
 from krig_env.policies.rater import Rater, Setting
 from krig_env.policies.sb3 import TorchPolicy
@@ -23,6 +24,23 @@ FILES = {2: "champion-v0", 3: "champion-v0-three", 4: "champion-v0-four"}
 searcher: dict[str, Callable[[Network], Any]] = {}  # `search.py` says what a master is
 
 
+class Entry(str):
+    """A path that was typed on the command line, or found in a folder that was. It may run code."""
+
+    label = ""
+
+    @cached_property
+    def policy(self) -> Any:
+        if PYTHON_FILE.fullmatch(self):
+            return import_policy(str(self))
+        if runs.is_run(self) and runs.read_run(self)["format_version"] == 1:
+            raise KrigValueError(
+                f"{self} is a run of format 1, which is pickled code: hand in its weights, from "
+                'krig_env.load_policy(run).save("mine.safetensors")'
+            )
+        return resolve(str(self))
+
+
 def is_name(policy: object, *names: str) -> bool:
     """Whether a policy is one of these names, and no saved run has that very path."""
     return isinstance(policy, str) and policy in names and not runs.is_run(policy)
@@ -30,10 +48,13 @@ def is_name(policy: object, *names: str) -> bool:
 
 def resolve(policy: Any, players: int = 2) -> Any:
     """Load a policy that is a path or one of our agents. Anything else comes back as it is."""
+    if isinstance(policy, Entry):
+        return policy.policy
     if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
         return policy
     if is_name(policy, *CHAMPIONS, *MASTERS):
-        return _shared(policy, players)
+        return _shared(str(policy), players)
+    _refuse_python(policy)
     if not os.path.exists(policy):
         raise KrigValueError(
             f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
@@ -41,7 +62,9 @@ def resolve(policy: Any, players: int = 2) -> Any:
         )
     path = runs.outside(Path(policy).resolve())
     stats = map(Path.stat, sorted(path.iterdir()) if runs.is_run(path) else [path])
-    return _shared(policy, players, path, *((s.st_ino, s.st_ctime_ns, s.st_size) for s in stats))
+    return _shared(
+        str(policy), players, path, *((s.st_ino, s.st_ctime_ns, s.st_size) for s in stats)
+    )
 
 
 @lru_cache(maxsize=16)
@@ -53,7 +76,7 @@ def _shared(name: Where, players: int, *_stamp: object) -> Any:
 def name_of(policy: object) -> str:
     """What a table calls a policy."""
     if isinstance(policy, str | PathLike):
-        return str(policy)
+        return getattr(policy, "label", "") or str(policy)
     source = getattr(policy, "source", None)
     return str(source or getattr(policy, "__name__", type(policy).__name__))
 
@@ -67,6 +90,7 @@ def load_policy(run: Where, deterministic: bool | None = None, *, players: int =
     """
     if not isinstance(run, str | PathLike):
         raise KrigTypeError(f"load_policy takes a weights file or a run's folder, not {brief(run)}")
+    _refuse_python(run)
     path = runs.outside(Path(run))
     policy: Network | TorchPolicy
     if is_name(run, *MASTERS) and deterministic:
@@ -83,6 +107,14 @@ def load_policy(run: Where, deterministic: bool | None = None, *, players: int =
     if deterministic is not None and isinstance(policy, Rater):
         policy.deterministic = true_or_false("deterministic", deterministic)
     return policy
+
+
+def _refuse_python(path: Where) -> None:
+    if PYTHON_FILE.fullmatch(str(path)) and not runs.is_run(path):
+        raise KrigValueError(
+            f"{path} is a Python file, and runs only if you ask for that: type it on the command "
+            "line, or pass krig_env.import_policy(path)"
+        )
 
 
 def _shipped(name: str, players: int) -> Any:

@@ -15,6 +15,7 @@ from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.formats.weights import read_weights, write_weights
 from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
+from krig_env.policies.wrappers import normalization_of
 from krig_env.rules import Rules
 
 Layers = Sequence[tuple[ArrayLike, ArrayLike | None]]
@@ -66,9 +67,10 @@ class Network(Rater):
     copied. `env` is the env that the network learned in, or its id. A `deterministic` network lays
     its likeliest slot, and any other samples one. A `masked` network never picks an empty slot.
     With `epsilon` the outputs are action values, and sampling is epsilon-greedy. `normalization`
-    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped. A `critic`
-    is the layers of its value network: they play no part, but a training can start from them. So
-    can one with lookahead from a `seeing_critic`, which such a training has made.
+    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped; by default
+    that of the env's `VecNormalize` or `NormalizeObservation`. A `critic` is the layers of its
+    value network, and a `seeing_critic` those that a training with lookahead has made. They play
+    no part in its choices, but serve search, advice and a training that starts from it.
     """
 
     only_to_choose = True
@@ -89,8 +91,10 @@ class Network(Rater):
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = _checked_layers(layers)
         inputs, outputs = self.layers[0][0].shape[1], len(self.layers[-1][1])
+        setting, wrapped = setting_of(env), normalization_of(env)
+        normalization = wrapped if normalization is None else normalization
         scaling = None if normalization is None else _checked_normalization(normalization, inputs)
-        super().__init__(setting_of(env), deterministic, masked, epsilon, scaling)
+        super().__init__(setting, deterministic, masked, epsilon, scaling)
         self._check_fit("the network", (inputs,), outputs)
         self.critic = _checked_critic("critic", critic, inputs)
         self.seeing_critic = _checked_critic(
@@ -101,8 +105,11 @@ class Network(Rater):
     def _forward(self) -> Forward:
         return Forward(self.layers, self.activation)
 
+    def inputs(self, observations: np.ndarray) -> np.ndarray:
+        return self._inputs(observations, self.layers[0][0].shape[1])
+
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        values = self._forward(self._inputs(observations, self.layers[0][0].shape[1]))
+        values = self._forward(self.inputs(observations))
         if not np.isfinite(values).all():
             raise KrigValueError(f"the outputs of {self!r} hold NaN or infinity")
         return self._choose(values, masks)
@@ -197,7 +204,9 @@ def _checked_layers(layers: Any) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _checked_critic(name: str, layers: Any, inputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    checked = [] if layers is None else _checked_layers(layers)
+    checked = (
+        [] if layers is None or (is_list(layers) and not len(layers)) else _checked_layers(layers)
+    )
     if checked and (checked[0][0].shape[1], len(checked[-1][1])) != (inputs, 1):
         raise KrigValueError(f"{name} must have {inputs} inputs and one output")
     return checked

@@ -1,5 +1,6 @@
 """What every trained policy has: the rules it learned, what it is shown, and how it chooses."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -62,9 +63,10 @@ class Rater:
         self.observation, self.sort_hand = setting.sight.observation, setting.sight.sort_hand
         self.deterministic = true_or_false("deterministic", deterministic)
         self.masked = true_or_false("masked", masked)
-        if epsilon is not None and not (isinstance(epsilon, int | float) and 0 <= epsilon <= 1):
+        if epsilon is not None and not (isinstance(epsilon, Real) and 0 <= float(epsilon) <= 1):
             raise KrigValueError(f"epsilon must be None or from 0 to 1, not {brief(epsilon)}")
-        self.epsilon, self.normalization = epsilon, normalization
+        self.epsilon = None if epsilon is None else float(epsilon)
+        self.normalization = normalization
 
     @property
     def setting(self) -> Setting:

@@ -6,7 +6,6 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
 
 from krig_env.checks import brief
@@ -14,9 +13,11 @@ from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.files import Where
 from krig_env.policies.network import Layers, Network
 from krig_env.policies.rater import Normalization, Rater, Setting, setting_of
+from krig_env.policies.wrappers import normalization_of
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.policies import BasePolicy
 
 # By their repr, so that one with other parameters than the default is not mistaken for ours.
 TORCH_ACTIVATIONS = {
@@ -30,24 +31,26 @@ _ONE_AT_A_TIME = threading.Lock()  # an SB3 policy keeps its last distribution o
 
 
 def from_sb3(
-    model: "BaseAlgorithm", env: object = None, *, deterministic: bool = True
+    model: "BaseAlgorithm | BasePolicy", env: object = None, *, deterministic: bool = True
 ) -> "Network | TorchPolicy":
     """A snapshot of a PPO, A2C, DQN, MaskablePPO, QRDQN or RecurrentPPO model, as a policy.
 
-    `env` is one of our envs or an id, by default the model's own; a `VecNormalize` around either
-    is kept. A plain network becomes a `Network`, which plays without PyTorch and can be saved.
+    It takes a model's bare `policy` too. `env` is one of our envs or an id, by default the model's
+    own; its `VecNormalize` or `NormalizeObservation` is kept.
+    A plain network becomes a `Network`, which plays without PyTorch and can be saved.
     """
-    if not hasattr(model, "get_vec_normalize_env"):
+    module = getattr(model, "policy", model)
+    if not all(hasattr(module, part) for part in ("predict", "forward", "observation_space")):
         raise KrigTypeError(
-            f"model must be a Stable-Baselines3 model, such as PPO(...), not {brief(model)}"
+            "model must be a Stable-Baselines3 model, such as PPO(...), or the policy of one, "
+            f"not {brief(model)}"
         )
-    env = model.get_env() if env is None else env
-    if env is None:
+    if env is None and (env := getattr(model, "env", None)) is None:
         raise KrigValueError(
             'the model has no env, as after load: name its own, such as env="KrigChoose-v1"'
         )
-    policy = TorchPolicy(model, setting_of(env), deterministic, _normalization(model, env))
-    _check_wrappers(model, env, policy.normalization is not None)
+    policy = TorchPolicy(model, setting_of(env), deterministic)
+    policy.normalization = _normalization(model, env)
     with suppress(NotPlain):
         return policy.as_network()
     return policy
@@ -65,12 +68,11 @@ class TorchPolicy(Rater):
         model: Any,
         setting: Setting,
         deterministic: bool = True,
-        normalization: Normalization | None = None,
     ) -> None:
-        module, epsilon = model.policy, getattr(model, "exploration_rate", None)
+        module, epsilon = getattr(model, "policy", model), getattr(model, "exploration_rate", None)
         masked = "action_masks" in inspect.signature(module.predict).parameters
         epsilon = None if epsilon is None else float(epsilon)
-        super().__init__(setting, deterministic, masked, epsilon, normalization)
+        super().__init__(setting, deterministic, masked, epsilon, None)
         actions = getattr(model.action_space, "n", model.action_space)
         self._check_fit("the model", model.observation_space.shape, actions)
         self.algorithm = type(model).__name__
@@ -127,7 +129,7 @@ class TorchPolicy(Rater):
             raise NotPlain("it is recurrent")
         values = getattr(module, "q_net", None) or getattr(module, "quantile_net", None)
         for part in (module, values or module):
-            if not type(part).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
+            if _has_own_code(type(part)):
                 raise NotPlain(f"it has code of its own, in {type(part).__name__}")
         extractor = values.features_extractor if values else module.pi_features_extractor
         for part in [extractor] if values else [extractor, module.mlp_extractor]:
@@ -167,31 +169,29 @@ class TorchPolicy(Rater):
             ) from None
 
 
+def _has_own_code(kind: type) -> bool:
+    """A subclass that only passes on arguments, as behaviour cloning's does, has none."""
+    ours = ("stable_baselines3.", "sb3_contrib.", "torch.", "abc", "builtins", "typing")
+    members = (
+        x for one in kind.__mro__ if not one.__module__.startswith(ours) for x in vars(one).items()
+    )
+    return any(callable(value) and name != "__init__" for name, value in members)
+
+
 def _normalization(model: Any, env: Any) -> Normalization | None:
-    from stable_baselines3.common.vec_env import unwrap_vec_normalize
-
-    wrapper = unwrap_vec_normalize(env) or model.get_vec_normalize_env()
-    if wrapper is None or not wrapper.norm_obs:
-        return None
-    seen: Any = wrapper.obs_rms
-    clip = min(wrapper.clip_obs, 1e30)  # a file holds no infinity
-    return Normalization(seen.mean.copy(), np.sqrt(seen.var + wrapper.epsilon), np.array(clip))
-
-
-def _check_wrappers(model: Any, env: Any, normalized: bool) -> None:
-    """A model that learned on changed observations or actions would play badly, and silently."""
-    layer = getattr(getattr(env, "unwrapped", None), "envs", [env])[0]
-    while isinstance(layer, gymnasium.Wrapper):
-        changes = isinstance(layer, gymnasium.ObservationWrapper | gymnasium.ActionWrapper)
-        if changes and not isinstance(layer, gymnasium.wrappers.FlattenObservation):
-            raise KrigValueError(
-                f"the model's env has the wrapper {type(layer).__name__}, which from_sb3 cannot "
-                "repeat: write a function of (observations, masks) that does"
-            )
-        layer = layer.env
-    last = getattr(model, "_last_obs", None)
-    if not normalized and last is not None and np.abs(last).max() > 1.001:  # ours lie within 1
+    """A model that learned on rescaled observations would play badly without them, and silently."""
+    steps, own = getattr(model, "num_timesteps", 0), getattr(model, "_vec_normalize_env", None)
+    if found := normalization_of(env, steps) or (own and normalization_of(own, steps)):
+        return found
+    last, raw = (getattr(model, name, None) for name in ("_last_obs", "_last_original_obs"))
+    if last is not None:
+        rescaled = np.abs(last).max() > 1.001  # ours lie within 1
+    else:  # `load(env=...)` drops that one. Only VecNormalize leaves the other, but in DQN
+        told = own or hasattr(env, "norm_obs") or hasattr(model, "replay_buffer")
+        rescaled = raw is not None and not told
+    if rescaled or not np.isfinite(model.observation_space.high).all():
         raise KrigValueError(
-            "the model learned on rescaled observations: pass its VecNormalize as env, "
+            "the model learned behind VecNormalize or NormalizeObservation: pass that as env, "
             "such as env=VecNormalize.load(path, krig_env.sb3_env(...))"
         )
+    return None

@@ -2,6 +2,7 @@
 
 import time
 
+import cloudpickle
 import numpy as np
 
 from krig_env.checks import seed_or_random, true_or_false
@@ -14,6 +15,8 @@ from krig_env.version import __version__
 
 BUILD = f"{__version__} (engine {FINGERPRINT})"
 BLOCK = 16_384  # games whose outcomes are in memory at once
+CALLABLE_CHUNK = 2000  # fixed, so that a policy gets the same batches however the work is spread
+SEARCHING_CHUNK = 500
 WORTH_FIXING = 20_000_000  # games that pay for compiling their rules as constants
 
 
@@ -32,10 +35,19 @@ class Job:
         self.players = players_for(policies, rules.players, rules)
         functions = [player.function for player in self.players if isinstance(player, Caller)]
         self.calls_python = bool(functions)
+        self.searches = any(getattr(player, "searches", False) for player in self.players)
+        self.chunk = SEARCHING_CHUNK if self.searches else CALLABLE_CHUNK if functions else BLOCK
         self.thread_safe = all(getattr(one, "thread_safe", False) is True for one in functions)
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
         self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1
+
+    def __getstate__(self) -> bytes:
+        """A policy from a file or a notebook has no module that another process could import."""
+        return cloudpickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def games(self, size: int) -> Games:
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle)

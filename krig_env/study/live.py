@@ -2,16 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from krig_env.engine import CYCLE, PLAYING, Games, Records, outcomes_of
+from krig_env.errors import KrigValueError
 from krig_env.files import Where, check_writable
-from krig_env.formats.records import Recorder, check_length
+from krig_env.formats.records import Recorder, check_length, replay
 from krig_env.interrupts import saving
+from krig_env.policies.advice import Adviser
+from krig_env.policies.contract import Policy
+from krig_env.rules import check_deal
 from krig_env.scene import Scene
 from krig_env.study.job import Job
 from krig_env.study.workers import worker_pool
+from krig_env.view.cards import listed
 from krig_env.view.screen import AUTO, GO_ON, QUIT, Screen
 
 
@@ -22,8 +28,14 @@ class LiveGame:
     """
 
     def __init__(
-        self, job: Job, number: int, people: Collection[int] = (), record: Where | None = None
+        self,
+        job: Job,
+        number: int,
+        people: Collection[int] = (),
+        record: Where | None = None,
+        adviser: Policy | None = None,
     ) -> None:
+        self._adviser = None if adviser is None else Adviser(adviser, job.rules)
         self.job, self.people = job, sorted(people)
         self.saved = False
         self.record = None if record is None else check_writable(record)
@@ -122,10 +134,29 @@ class LiveGame:
                 return key
         screen.show(scene, self._names, keys_for=seat)
         question = f"{f'{name}: lay' if several else 'Lay'} which card face {way}?"
-        key = screen.ask(question, len(scene.seats[seat].hand))
+        key = screen.ask(question, len(scene.seats[seat].hand), partial(self._tip, seat))
         if secret:
             screen.hide()
         return key
+
+    def _tip(self, seat: int) -> list[str]:
+        """Advice from a replay, so that the game itself is not touched."""
+        try:
+            ask = self._adviser or Adviser(None, self.job.rules)
+            if self.job.deal is not None:
+                check_deal(self.job.rules, self.job.deal, from_deck=True)
+        except KrigValueError as error:
+            return [f"No tip: {error}."]
+        *_, games = replay(self.recorder.record(), remember=True)
+        advice, scene = ask(games, seat)[0], self._scene(seat)
+        each = zip(
+            listed(scene, scene.seats[seat].hand), advice.chances, advice.values, strict=False
+        )
+        return [
+            f"Key {key}, the {card}: {ask.name} lays it {chance:.0%} of the time; "
+            f"chance to win {value:.1%}"
+            for key, (card, chance, value) in enumerate(each, 1)
+        ]
 
     def _heed(self, key: str | None, seats: Sequence[int]) -> str:
         if key is None or key == QUIT:

@@ -9,19 +9,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from krig_env.checks import whole
 from krig_env.engine import ENDS
 from krig_env.intervals import score_interval
-from krig_env.policies.contract import Policy
 from krig_env.rules import MAX_PLAYERS, Rules
-from krig_env.study.job import BLOCK, Job
-from krig_env.study.workers import CALLABLE_CHUNK, worker_pool
+from krig_env.study.job import Job
+from krig_env.study.workers import worker_pool
 
 POINT = math.lcm(*range(1, MAX_PLAYERS + 1))  # so that every share, and every sum, is whole
 MAX_GAMES = 10**9
+SEES_ALL = " (sees all cards)"  # after the name of such a policy, in every table
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def mean_points(points: np.ndarray, games: int) -> tuple[float, tuple[float, flo
 
 def matches(
     rules: Rules,
-    pairs: Sequence[tuple[Policy, Policy]],
+    pairs: Sequence[tuple[Any, Any]],
     games: int,
     seed: int,
     workers: int | None = None,
@@ -76,7 +77,7 @@ def matches(
         closing(pool.results(play_seat, tasks)) as results,
     ):
         for row in jobs:
-            points, counts = np.zeros(deals, np.int32), Counter[str]()
+            points, counts = np.zeros(deals, np.int16), Counter[str]()
             for first, count in (part for job in row for part in _parts(job, deals)):
                 more_points, more_counts = next(results)
                 points[first : first + count] += more_points
@@ -90,8 +91,7 @@ def matches(
 
 
 def _parts(job: Job, deals: int) -> Iterator[tuple[int, int]]:
-    size = CALLABLE_CHUNK if job.calls_python else BLOCK
-    return ((first, min(size, deals - first)) for first in range(0, deals, size))
+    return ((first, min(job.chunk, deals - first)) for first in range(0, deals, job.chunk))
 
 
 def play_seat(

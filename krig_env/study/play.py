@@ -16,6 +16,7 @@ from krig_env.rules import Deal, Rules, check_rules
 from krig_env.scene import Scene
 from krig_env.study.job import Job
 from krig_env.study.live import LiveGame, play_scripted
+from krig_env.study.resume import who
 from krig_env.view.notebook import scene_html
 from krig_env.view.table import Rows, Tabulated
 from krig_env.view.terminal import Terminal
@@ -63,11 +64,13 @@ def play(
     shuffle: bool = False,
     game: int = 0,
     record: Where | None = None,
+    adviser: Policy | None = None,
 ) -> Result:
     """Play one game. `policies` has a policy for each seat, or one for all.
 
     The policy "human" asks you for each card, in a terminal or a notebook. `game=i` is game i of
-    `simulate` with the same arguments. `record` is a file to save the game in.
+    `simulate` with the same arguments. `record` is a file to save the game in. The `adviser` gives
+    a person's tips, as in `advise`.
     """
     seated, people = with_stand_ins(policies, check_rules(rules).players)
     job, number = Job(rules, seed, seated, deal, shuffle), whole("game", game, 0, MAX_SEED)
@@ -78,11 +81,11 @@ def play(
         if record is None:
             return result_of(outcomes, games)
         check_length(int(games.read("layers", 0)))
-    live = LiveGame(job, number, people, record)
+    live = LiveGame(job, number, people, record, adviser)
     named: Any = "top" if policies is None else policies
     given = [*named] if is_list(named) else [named] * rules.players
     if all(isinstance(one, str | os.PathLike) for one in given):
-        live.recorder.players = [*map(str, given)]
+        live.recorder.who = who(given)
     live.play(Terminal(rules) if people else None, seat_labels(given, people))
     return result_of(live.outcome, live.games)
 

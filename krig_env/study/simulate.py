@@ -10,7 +10,7 @@ from krig_env.policies.contract import Policies
 from krig_env.rules import Deal, Rules
 from krig_env.study.job import Job, play_chunk
 from krig_env.study.summary import Summary, Tally
-from krig_env.study.workers import CALLABLE_CHUNK, worker_pool
+from krig_env.study.workers import worker_pool
 
 MAX_GAMES = 10**18
 LOCAL_SECONDS, REMOTE_SECONDS = 0.1, 2.0  # what a chunk should take
@@ -43,7 +43,7 @@ def simulate(
     def chunks(workers: int, first: int = 0) -> Iterator[tuple[Job, int, int]]:
         while left := job.size - first:
             share = max(left // (2 * workers), size // 16, 1)  # smaller towards the end
-            count = min(CALLABLE_CHUNK if job.calls_python else min(size, share), left)
+            count = min(job.chunk if job.calls_python else min(size, share), left)
             yield job, first, count
             first += count
 

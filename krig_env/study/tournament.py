@@ -1,50 +1,28 @@
 """`tournament`: a round robin in which every deal is played from every seat."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import combinations, permutations
-from typing import TypeVar
+from numbers import Real
+from typing import Any
 
-from krig_env.checks import brief, is_list, seed_or_random
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.intervals import score_text, share_interval
-from krig_env.policies.contract import Policy
+from krig_env.checks import brief, is_list, seed_or_random, true_or_false, whole
+from krig_env.engine import Caller
+from krig_env.errors import KrigRuntimeError, KrigTypeError, KrigValueError
+from krig_env.policies.contract import Policy, player_for, sees_all
+from krig_env.policies.entries import cause
 from krig_env.policies.names import name_of
 from krig_env.rules import Rules, check_rules
-from krig_env.study.match import Match, deals_for, matches
-from krig_env.view.table import Rows, Tabulated
+from krig_env.study.contest import contest
+from krig_env.study.match import POINT, Match, deals_for, matches
+from krig_env.study.standings import Standings, standings
+from krig_env.study.workers import MAX_THREADS, cores
 
-Cell = TypeVar("Cell")
-
-
-@dataclass(frozen=True)
-class Standings(Tabulated):
-    """Entry [i][j] of each matrix is for entrant i in one seat and entrant j in the others."""
-
-    names: list[str]
-    games: int  # for each pair
-    seed: int
-    win_rates: list[list[float | None]]  # wins / (wins + losses); None without such games
-    intervals: list[list[tuple[float, float] | None]]  # 95%, of the win rates
-    wins: list[list[int]]
-    losses: list[list[int]]
-    draws: list[list[int]]
-    capped: list[list[int]]  # with the cycles of a classic game
-    scores: list[
-        list[float | None]
-    ]  # mean points: at a draw or the cap, the seats still in share 1
-    score_intervals: list[list[tuple[float, float] | None]]  # 95%, with a deal as the unit
-
-    def _title(self) -> str:
-        return f"Score of the row against the column in {self.games:,} games, with 95% interval"
-
-    def _rows(self) -> Rows:
-        rows = zip(self.names, self.scores, self.score_intervals, strict=True)
-        return [
-            ["", *self.names],
-            *([name, *map(score_text, row, ends)] for name, row, ends in rows),
-        ]
+SECONDS = 60
 
 
 def tournament(
@@ -57,58 +35,82 @@ def tournament(
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
     so_far: Callable[[Standings], None] | None = None,
+    forfeit: bool = False,
+    seconds: float | None = None,
 ) -> Standings:
     """Play every pair of `policies`: names, paths or functions, in a list or a dict by name.
 
     Each pair plays `games` games, rounded up so that each deal is played from each seat, and all
     pairs get the same deals. `progress` gets the games done and the games in all, and `so_far` the
-    standings after each pair.
+    standings after each pair. With `forfeit` the matches run in `workers` processes, and an entrant
+    that fails, sees all cards, or takes more than `seconds` (60) for its part of a match forfeits.
     """
     seats, seed = check_rules(rules).players, seed_or_random(seed)
-    games = deals_for(rules, games) * seats
-    names, entrants = _entrants(policies)
-    places = list((combinations if seats == 2 else permutations)(range(len(names)), 2))
-    pairs = [(entrants[i], entrants[j]) for i, j in places]
-    played: dict[tuple[int, int], Match] = {}
-    results = matches(rules, pairs, games, seed, workers, executor, progress)
-    for (i, j), (match, _) in zip(places, results, strict=True):
-        played[i, j] = match
-        if seats == 2:
-            played[j, i] = _from_the_other_seat(match)
-        if so_far is not None:
-            so_far(_standings(names, games, seed, played))
-    return _standings(names, games, seed, played)
+    games, (names, entrants) = deals_for(rules, games) * seats, _entrants(policies)
+    pairs = list((combinations if seats == 2 else permutations)(range(len(names)), 2))
+    played, out, marks = dict[tuple[int, ...], Any](), dict[int, str](), [False] * len(names)
+    results: Generator[tuple[tuple[int, ...], Any], None, None]
+    if true_or_false("forfeit", forfeit):
+        if executor is not None:
+            raise KrigValueError("forfeit needs processes of its own, so no executor or scheduler")
+        count = cores() if workers is None else whole("workers", workers, 1, MAX_THREADS)
+        results = contest(rules, entrants, pairs, games, seed, count, _limit(seconds), out)
+    else:
+        if seconds is not None:
+            warnings.warn("seconds has no effect without forfeit", stacklevel=2)
+        players = entered(rules, policies)
+        marks, seated = [*map(sees_all, players)], [(players[i], players[j]) for i, j in pairs]
+        each = matches(rules, seated, games, seed, workers, executor, progress)
+        results = (one for one in zip(pairs, each, strict=True))
+    with closing(results):
+        for pair, (match, points) in results:
+            played[pair] = match, points
+            if seats == 2:
+                played[pair[::-1]] = _from_the_other_seat(match), 2 * POINT - points
+            if forfeit and progress is not None:
+                done = sum(one in played or bool(out.keys() & one) for one in pairs)
+                progress(done * games, len(pairs) * games)
+            if so_far is not None:
+                so_far(standings(names, marks, games, seed, played, out))
+    return standings(names, marks, games, seed, played, out)
+
+
+def _limit(seconds: Any) -> float:
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < 1e9):
+        raise KrigValueError(f"seconds must be a number above 0, not {brief(seconds)}")
+    return float(seconds or SECONDS)
+
+
+def entered(rules: Rules, policies: Sequence[Policy] | Mapping[str, Policy]) -> list[str | Caller]:
+    """The entrants as players whose errors name them."""
+    return [_named(name, one, rules) for name, one in zip(*_entrants(policies), strict=True)]
+
+
+def _named(name: str, policy: Policy, rules: Rules) -> str | Caller:
+    with _naming(name):
+        player = player_for(policy, rules)
+    return player if isinstance(player, str) else replace(player, around=partial(_naming, name))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """An entrant's error keeps its type, and gains the name."""
+    try:
+        yield
+    except SystemExit as error:
+        raise KrigRuntimeError(f"entrant {name}: {cause(error)}") from error
+    except Exception as error:
+        if error.args in ((), (str(error),)):
+            error.args = (f"entrant {name}: {error}",)
+        else:
+            error.add_note(f"raised by the entrant {name}")
+        raise
 
 
 def _from_the_other_seat(match: Match) -> Match:
     interval = 1 - match.interval[1], 1 - match.interval[0]
     return replace(
         match, wins=match.losses, losses=match.wins, score=1 - match.score, interval=interval
-    )
-
-
-def _standings(
-    names: list[str], games: int, seed: int, played: Mapping[tuple[int, int], Match]
-) -> Standings:
-    def matrix(cell: Callable[[Match], Cell], otherwise: Cell) -> list[list[Cell]]:
-        size = range(len(names))
-        return [[cell(played[i, j]) if (i, j) in played else otherwise for j in size] for i in size]
-
-    def decided(match: Match) -> int:
-        return match.wins + match.losses
-
-    return Standings(
-        names,
-        games,
-        seed,
-        matrix(lambda m: m.wins / decided(m) if decided(m) else None, None),
-        matrix(lambda m: share_interval(m.wins, decided(m)) if decided(m) else None, None),
-        matrix(lambda m: m.wins, 0),
-        matrix(lambda m: m.losses, 0),
-        matrix(lambda m: m.draws, 0),
-        matrix(lambda m: m.capped, 0),
-        matrix(lambda m: m.score, None),
-        matrix(lambda m: m.interval, None),
     )
 
 

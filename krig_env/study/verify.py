@@ -18,7 +18,7 @@ from krig_env.engine import CYCLE, Games, Ints, play_orders
 from krig_env.exact.equilibrium import equilibrium, exploitability
 from krig_env.exact.solve import solve
 from krig_env.policies.contract import Policy
-from krig_env.rules import Piles, Rules
+from krig_env.rules import Piles, Rules, rules_from
 from krig_env.study.play import play
 from krig_env.study.simulate import simulate
 from krig_env.study.summary import Summary
@@ -80,6 +80,18 @@ def published_lengths(seed: int) -> Iterator[Row]:
         low, measured, high = np.quantile(lengths, shares, method="inverted_cdf")
         reach = max(measured - low, high - measured)
         yield _row(f"  {100 * share:.0f}th percentile", source, expected, measured, reach)
+
+
+def three_cards_down(seed: int) -> Iterator[Row]:
+    """Each source is a sample too, of so many games."""
+    for rule, source, expected, games in (
+        ({"short": "last_card"}, "kevinabrandon", 270.62, 1_000_000),
+        ({"pickup": "winner_stack"}, "zaporter", 178.0, 10_000),
+    ):
+        sample = simulate(rules_from({"face_down": 3} | rule), games=2 * GAMES, seed=seed)
+        error = Z * (sample.sd_rounds or 0) * math.sqrt(1 / sample.games + 1 / games)
+        claim = f"mean rounds, 3 down, {next(iter(rule.values()))}"
+        yield _row(claim, source, expected, sample.mean_rounds or 0, error)
 
 
 def four_aces(seed: int) -> Iterator[Row]:
@@ -182,6 +194,7 @@ def uniform_chance(seed: int) -> Iterator[Row]:
 
 CHECKS = (
     published_lengths,
+    three_cards_down,
     four_aces,
     endless_deals,
     simulator_and_solver,

@@ -4,12 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from krig_env.checks import brief, whole
 from krig_env.engine import Bools
@@ -19,17 +20,19 @@ from krig_env.study.job import BUILD, Job
 T = TypeVar("T")
 MAX_THREADS, MAX_REMOTE_WORKERS = 1024, 100_000
 UNKNOWN_WORKERS = 16  # what an executor is taken to have, if nobody says
-CALLABLE_CHUNK = 2000  # fixed, so that a policy gets the same batches however the work is spread
 
 
 @dataclass(frozen=True)
 class Workers:
-    pool: Executor
+    pool: Executor | None  # None is this very thread, where Ctrl-C ends a policy that loops
     count: int
     stop: Bools | None  # set when threads should give up; an executor's tasks run to their end
 
     def results(self, task: Callable[..., T], calls: Iterable[tuple]) -> Generator[T, None, None]:
         """What a task returns for each of these arguments, in order. Few are in flight at once."""
+        if self.pool is None:
+            yield from (task(*one, self.stop) for one in calls)
+            return
         running, calls = deque[Future](), iter(calls)
         try:
             while True:
@@ -61,9 +64,11 @@ def worker_pool(
         if count is None:
             count = cores() if all(job.thread_safe for job in jobs) else 1
         count, stop = whole("workers", count, 1, MAX_THREADS), np.zeros(1, bool)
-        pool = ThreadPoolExecutor(count)
+        pool, in_python = ThreadPoolExecutor(count), any(job.calls_python for job in jobs)
         try:
-            yield Workers(pool, count, stop)
+            # BLAS's own threads only get in the way of ours.
+            with threadpool_limits(1, "blas") if in_python and count > 1 else nullcontext():
+                yield Workers(None if in_python and count == 1 else pool, count, stop)
         finally:
             stop[0] = True
             pool.shutdown(wait=False)  # a thread that is compiling cannot stop at once

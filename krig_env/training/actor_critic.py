@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from krig_env.engine import overview_width
 from krig_env.training.config import TrainConfig
+from krig_env.training.muon import Muon
 from krig_env.training.ppo import BFLOAT16, linear_layers
 
 WARM_UP = 100  # updates over which the learning rate rises
@@ -51,9 +52,7 @@ class ActorCritic:
         weights = nn.ModuleList([*self.actor, *self.critic, *self.plain]).parameters()
         rest = [one for one in weights if not any(one is other for other in hidden)]
         self.optimizers = [  # Muon learns this far faster than Adam, but takes only matrices
-            torch.optim.Muon(
-                hidden, weight_decay=0, momentum=MOMENTUM, adjust_lr_fn="match_rms_adamw"
-            ),
+            Muon(hidden, MOMENTUM, FLOAT),
             torch.optim.Adam(rest, betas=(MOMENTUM, 0.99), eps=1e-9, fused=True),
         ]
 
@@ -67,6 +66,10 @@ class ActorCritic:
         first = chances[:1] + (chances * ~held).sum(0)
         return torch.cat([first, chances[1:] * held[1:]])
 
+    @torch.no_grad()
+    def log_chances(self, choices: Choices) -> Tensor:
+        return (self.chances(choices.observations, choices.masks) + 1e-12).log()
+
     def value(self, inputs: Tensor) -> Tensor:
         """What a seat can expect to be paid. The plain critic leaves out its potential."""
         if self.sees_all:
@@ -76,12 +79,19 @@ class ActorCritic:
     def update(self, choices: Choices, seeing: Targets, plain: Targets) -> None:
         """One step on a minibatch."""
         config, guesses = self.config, _forward(self.plain, self.activation, plain.inputs)[:, 0]
-        loss = self._actor_loss(choices) + _error(guesses, plain.values)
+        actor, critics = self._actor_loss(choices), _error(guesses, plain.values)
         if self.sees_all:
-            loss += _error(self.value(seeing.inputs), seeing.values)
-        torch.autograd.backward(loss)
+            critics += _error(self.value(seeing.inputs), seeing.values)
+        torch.autograd.backward(loss := actor + critics)
+        for name, value in {
+            "loss": loss,
+            "policy_gradient_loss": actor,
+            "value_loss": critics,
+        }.items():
+            self.model.logger.record_mean(f"train/{name}", value.item())
         self.updates += 1
         share = min(1 - self.model.num_timesteps / config.steps, self.updates / WARM_UP)
+        self.model.logger.record("train/learning_rate", config.learning_rate * share)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = config.learning_rate * share
             optimizer.step()

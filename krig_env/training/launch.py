@@ -1,8 +1,11 @@
 """`train`: a training from start to end, and the folder that keeps it."""
 
 import os
+import shutil
 import time
+import warnings
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -32,19 +35,24 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     progress: Callable[[Training], None] | None = None,
+    tensorboard: bool = False,
 ) -> Training:
     """Train an agent. The result's `policy` plays anywhere.
 
     With `out`, the run is saved in that folder every 20 s and at Ctrl-C, and scored at the end. To
     go on with it, pass `resume=True` and no config, or its own with other `steps` or `eval_games`.
-    `progress` gets the training between updates: its `steps`, `curve` and `policy` so far.
+    `progress` gets the training between updates: its `steps`, `curve` and `policy` so far. The run
+    logs each update in `progress.csv`, and with `tensorboard` for TensorBoard too.
     """
     if not isinstance(config, TrainConfig | None):
         raise KrigTypeError(f"config must be a krig_env.TrainConfig, not {brief(config)}")
     if resume and overwrite:
         raise KrigValueError("give --resume or --overwrite, not both")
-    if resume and out is None:
-        raise KrigValueError("resume needs out, the run's folder")
+    if (resume or tensorboard) and out is None:
+        raise KrigValueError(f"{'resume' if resume else 'tensorboard'} needs out, the run's folder")
+    if tensorboard or (resume and Path(out or "", runs.TENSORBOARD).is_dir()):
+        require("tensorboard", "tensorboard")
+        tensorboard = True
     progress = progress or (lambda _: None)
     # A new training is set up first, so that a mistake in it leaves every folder as it was.
     training = None if resume else Training(config or TrainConfig())
@@ -62,7 +70,12 @@ def train(
         raise KrigFileExistsError(f"{folder} is in use: add --resume or --overwrite")
     with runs.locked(folder):
         run = _Run.begun(training, folder) if training else _Run.resumed(config, folder)
-        run.finish(progress)
+        from krig_env.training.log import open_log
+
+        with closing(open_log(folder, run.training.steps, tensorboard)) as log:
+            run.training.model.set_logger(log)
+            run.finish(progress)
+        log.output_formats = []
     return run.training
 
 
@@ -84,7 +97,8 @@ class _Run:
 
     @classmethod
     def begun(cls, training: Training, folder: Path) -> "_Run":
-        names = runs.ABOUT, runs.MODEL, runs.WEIGHTS, runs.PLOT
+        names = runs.ABOUT, runs.MODEL, runs.WEIGHTS, runs.PLOT, runs.PROGRESS
+        shutil.rmtree(folder / runs.TENSORBOARD, ignore_errors=True)
         for old in [*(folder / name for name in names), *_versions(folder).values()]:
             old.unlink(missing_ok=True)
         return cls(training, folder)
@@ -93,8 +107,11 @@ class _Run:
     def resumed(cls, config: TrainConfig | None, folder: Path) -> "_Run":
         stored, run = TrainConfig.of_run(folder), runs.read_run(folder, history=True)
         config = config or stored
+        free = (
+            BUDGETS if config.start is None else (*BUDGETS, "width", "depth")
+        )  # a start sets those
         for name, value in stored.settings().items():
-            if name not in BUDGETS and config.settings()[name] != value:
+            if name not in free and config.settings()[name] != value:
                 raise KrigValueError(f"{folder} has {name}={value}, which --resume cannot change")
         if config.opponent is None:
             raise KrigValueError(
@@ -107,7 +124,10 @@ class _Run:
         training = Training(config, run["legs"] + 1, model if model.is_file() else None)
         training.curve = run["curve"]
         for step, path in _versions(folder).items():
-            training.versions[step] = training.snapshot(runs.load_model(config.algorithm, path))
+            if step > training.steps:  # taken after the checkpoint, in a training that was killed
+                path.unlink()
+            else:
+                training.versions[step] = training.snapshot(runs.load_model(config.algorithm, path))
         return cls(training, folder, run["seconds"])
 
     def finish(self, progress: Callable[[Training], None]) -> None:
@@ -116,7 +136,11 @@ class _Run:
                 (self.folder / "pool").mkdir(exist_ok=True)
                 self._save_model(self.folder / "pool" / f"{training.steps:013}.zip")
             if time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
-                self.save()
+                try:
+                    self.save()
+                except PermissionError as error:  # on Windows, while another process reads a file
+                    warnings.warn(f"a checkpoint was left out: {error}", stacklevel=1)
+                    self.saved_at = time.monotonic()
             progress(training)
 
         self.save()

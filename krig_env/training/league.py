@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from krig_env.engine import WON, Lookahead
 from krig_env.envs.sb3 import KrigVecEnv
-from krig_env.policies.contract import Policy
+from krig_env.policies.contract import Policy, players_for
 from krig_env.training.config import TrainConfig
 
 # How the steps against scripts are shared out. The strong ones have most to teach.
@@ -39,7 +39,10 @@ class League(VecEnvWrapper):
             self.parts.append(kind(own, seed + self.hosted, opponent="self", **keywords))
         self.only_watched = config.mode == "self" and not config.scripted
         if config.mode == "fixed" or self.only_watched:
-            host.set_opponent("counter" if self.only_watched else config.opponent)
+            # It is shown what it is shown when it is scored, and not what the learner is.
+            opponent = "counter" if self.only_watched else config.opponent
+            players: Any = players_for(opponent, seats - 1, config.rules, "opponent")
+            host.set_opponent(players)
         else:
             scripted = self.hosted if config.mode == "self" else round(rows * config.scripted)
             ends = np.cumsum([*SCRIPT_SHARES.values()]) * scripted // sum(SCRIPT_SHARES.values())

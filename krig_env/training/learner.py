@@ -1,6 +1,8 @@
 """`Training`: a model that learns in a league, with its curve and its earlier versions."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from krig_env.checks import require, whole
-from krig_env.errors import KrigRuntimeError, KrigValueError
+from krig_env.errors import KrigValueError
 from krig_env.formats.runs import load_model
 from krig_env.policies.names import name_of, resolve
 from krig_env.policies.network import Network
@@ -26,14 +28,6 @@ def training_seed(seed: int, leg: int) -> int:
     return 1 << 63 | seed << 32 | whole("the number of resumes", leg, 0, 2**16 - 1) << 16
 
 
-def check_libraries(config: TrainConfig) -> None:
-    require("stable_baselines3", "train")
-    import torch
-
-    if config.lookahead and not hasattr(torch.optim, "Muon"):
-        raise KrigRuntimeError(f"lookahead needs PyTorch 2.9 or newer, not {torch.__version__}")
-
-
 class Training:
     """A training, in progress or done.
 
@@ -42,9 +36,11 @@ class Training:
     """
 
     def __init__(self, config: TrainConfig, leg: int = 0, saved: Path | None = None) -> None:
-        check_libraries(config)
+        require("stable_baselines3", "train")
+        from stable_baselines3.common.logger import Logger
+
         from krig_env.training.league import League
-        from krig_env.training.ppo import BUFFERS, new_model
+        from krig_env.training.ppo import BUFFERS, linear_layers, new_model
 
         self.config, self.leg = config, leg
         self.curve: list[list[int]] = []
@@ -59,6 +55,11 @@ class Training:
             )
         else:
             self.model = new_model(config, self.league, self._start())
+        self.model.set_logger(Logger(None, []))  # the default makes a temporary folder
+        if config.start is not None:
+            hidden = [layer.out_features for layer in linear_layers(self.model)[0][:-1]]
+            with suppress(ValueError):  # sizes that no flag could ask for
+                self.config = replace(config, width=max(hidden), depth=len(hidden))
 
     @property
     def steps(self) -> int:
@@ -107,6 +108,7 @@ class Training:
         if (left := self.config.steps - self.steps) > 0:
             learn(self.model, self.league, left, partial(self._before_rollout, progress))
         self._note_curve()
+        self._log()
         progress(self)
 
     def _before_rollout(self, progress: Callable[["Training"], None]) -> None:
@@ -117,7 +119,16 @@ class Training:
             self.versions[self.steps] = self.policy
             self._seat_versions()
         self._note_curve()
+        self._log()
         progress(self)
+
+    def _log(self) -> None:
+        """A row for the update that has just been made."""
+        if (logger := self.model.logger).name_to_value:
+            logger.record("time/total_timesteps", self.steps)
+            for _, wins, games in self.curve[-1:]:
+                logger.record("rollout/success_rate", wins / max(games, 1))
+            logger.dump(self.steps)
 
     def _seat_versions(self) -> None:
         """The newest, and one at random."""

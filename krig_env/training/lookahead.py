@@ -42,10 +42,17 @@ def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], N
             before_rollout()
             choices, seeing, plain = samples = player.rollout()
             count = max(1, round(len(choices.values) / config.batch_size))
+            watched = _part(choices, torch.randperm(len(choices.values))[:1024])
+            before = networks.log_chances(watched)
             for _ in range(config.n_epochs):
                 orders = [torch.randperm(len(one.values)).tensor_split(count) for one in samples]
                 for i, j, k in zip(*orders, strict=True):
                     networks.update(_part(choices, i), _part(seeing, j), _part(plain, k))
+            after, rows = networks.log_chances(watched), max(1, len(watched.values))
+            model.logger.record(
+                "train/approx_kl", float((before.exp() * (before - after)).sum()) / rows
+            )
+            model.logger.record("train/entropy_loss", float((after.exp() * after).sum()) / rows)
             model.num_timesteps += league.num_envs * config.n_steps
 
 

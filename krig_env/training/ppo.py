@@ -9,7 +9,6 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from krig_env.formats.runs import algorithm_class
@@ -96,7 +95,6 @@ def linear_layers(model: Any) -> tuple[list[torch.nn.Linear], list[torch.nn.Line
 
 def learn(model: Any, league: League, steps: int, before_rollout: Callable[[], None]) -> None:
     """Train for at least so many more steps."""
-    model.set_logger(Logger(None, []))  # the default makes a temporary folder
     with own_torch(league.first_seed), _in_bfloat16(model.policy):
         callback = _BeforeRollout(league, before_rollout)
         model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)

@@ -97,13 +97,18 @@ def paint(
     return image
 
 
-def captioned(picture: Image.Image, left: str, right: str, over: Sequence[str] = ()) -> Image.Image:
-    """The picture with a line below it, and any paragraphs `over` it."""
-    image = Image.new("RGB", (CANVAS, picture.height + 32), WOOD)
+def captioned(
+    picture: Image.Image, left: str, right: str, over: Sequence[str] = (), told: Sequence[str] = ()
+) -> Image.Image:
+    """The picture with a line below it, what is `told` below that, and any paragraphs `over` it."""
+    lines = [line for paragraph in told for line in textwrap.wrap(paragraph, 100)]
+    image = Image.new("RGB", (CANVAS, picture.height + 32 + 22 * len(lines)), WOOD)
     image.paste(picture)
     draw = ImageDraw.Draw(image)
     draw.text((NAME_X, picture.height + 11), left, CHALK, font(16), "lm")
     draw.text((RIGHT, picture.height + 11), right, GOLD, font(13), "rm")
+    for i, line in enumerate(lines):
+        draw.text((NAME_X, picture.height + 35 + 22 * i), line, GOLD, font(16), "lm")
     if over:
         draw.rounded_rectangle((9, 9, CANVAS - 10, picture.height - 10), 22, FELT)
         text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in over)

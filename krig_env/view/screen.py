@@ -1,13 +1,14 @@
 """What a game asks of the terminal, the notebook or the window in which people follow it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from krig_env.rules import Rules
 from krig_env.scene import Scene
 
-GO_ON, AUTO, QUIT, HELP = "", "a", "q", "?"
+GO_ON, AUTO, QUIT, HELP, TIP = "", "a", "q", "?", "t"
 DELAY = 0.6  # seconds between two layers that play by themselves
+Tip = Callable[[], list[str]]
 
 
 class Screen(Protocol):
@@ -16,8 +17,11 @@ class Screen(Protocol):
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
         """Show a scene. The hand of the seat `keys_for` gets the keys that lay its cards."""
 
-    def ask(self, question: str, cards: int = 0) -> str | None:
-        """Wait for a key: "1" to `cards` (GO_ON for none), AUTO or QUIT. None: no input is left."""
+    def ask(self, question: str, cards: int = 0, tip: Tip | None = None) -> str | None:
+        """Wait for a key: "1" to `cards` (GO_ON for none), AUTO or QUIT. None: no input is left.
+
+        It shows the help, and the paragraphs of `tip`, by itself.
+        """
 
     def pause(self) -> str | None:
         """Let a layer that played by itself be seen: GO_ON, AUTO or QUIT. None: nobody looks."""
@@ -54,5 +58,5 @@ def explain(rules: Rules) -> list[str]:
             f"You choose each card from a hand of {rules.hand}, which is filled from your pile "
             f"{when}. A shaded card is one of yours that lies face down."
         )
-        keys = "the number under a card lays it (the first is 1)"
+        keys = "the number under a card lays it (the first is 1), t gives a tip"
     return [*told, f"Keys: {keys}, a plays out the rest, q quits, and ? shows this."]

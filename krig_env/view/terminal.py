@@ -11,10 +11,10 @@ from krig_env.checks import brief
 from krig_env.rules import Rules
 from krig_env.scene import Scene
 from krig_env.view.notebook import scene_html
-from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, explain
+from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, TIP, Tip, explain
 from krig_env.view.text import TO_ASCII, describe
 
-WORDS = {"quit": QUIT, "exit": QUIT, "auto": AUTO, "help": HELP, "h": HELP}
+WORDS = {"quit": QUIT, "exit": QUIT, "auto": AUTO, "help": HELP, "h": HELP, "tip": TIP, "hint": TIP}
 CLEAR = "\x1b[H\x1b[2J\x1b[3J"
 
 
@@ -42,17 +42,18 @@ class Terminal:
             text = text.translate(TO_ASCII)
         print(f"\n{text}", flush=True)
 
-    def ask(self, question: str, cards: int = 0) -> str | None:
+    def ask(self, question: str, cards: int = 0, tip: Tip | None = None) -> str | None:
         keys = [str(slot + 1) for slot in range(cards)] if cards > 1 else [GO_ON, "1"]
         prompt = f"{question} 1 to {cards}" if cards > 1 else f"Enter = {question}"
-        while (
-            line := _read(f"{prompt}, a = play out the rest, ? = help, q = quit > ")
-        ) is not None:
+        prompt += f"{', t = tip' * bool(tip)}, a = play out the rest, ? = help, q = quit > "
+        while (line := _read(prompt)) is not None:
             key = WORDS.get(line.strip().lower(), line.strip().lower())
             if key in (*keys, AUTO, QUIT):
                 return key
             if key == HELP:
                 print("", *(textwrap.fill(told, 78) for told in explain(self.rules)), sep="\n\n")
+            elif key == TIP and tip:
+                print(*(textwrap.fill(told, 78) for told in tip()), sep="\n")
             else:
                 print(f"{brief(key)} is no choice here.")
         return None

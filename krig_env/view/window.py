@@ -10,13 +10,14 @@ from krig_env.errors import KrigRuntimeError
 from krig_env.rules import Rules
 from krig_env.scene import Scene
 from krig_env.view.picture import captioned, paint, slot_at
-from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, explain
+from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, TIP, Tip, explain
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 NAMED_KEYS = {pygame.K_RETURN: GO_ON, pygame.K_KP_ENTER: GO_ON, pygame.K_SPACE: GO_ON}
 NAMED_KEYS |= {pygame.K_ESCAPE: QUIT, pygame.K_F1: HELP, pygame.K_h: HELP}
+TITLE = "Krig"
 Point = tuple[float, float]
 
 
@@ -25,18 +26,22 @@ class Window:
 
     def __init__(self, fps: int) -> None:
         self.fps, self.clock, self.closed = fps, pygame.time.Clock(), False
+        self.was_init = pygame.display.get_init()
 
     def show(self, picture: Image.Image) -> None:
         if self.closed:
             return
         _draw(picture)
-        if any(event.type == pygame.QUIT for event in pygame.event.get()):
+        if _is_ours() and any(event.type == pygame.QUIT for event in pygame.event.get()):
             self.close()
         self.clock.tick(self.fps)
 
     def close(self) -> None:
         self.closed = True
-        pygame.display.quit()
+        if _is_ours():
+            pygame.display.quit()
+        if self.was_init:
+            pygame.display.init()
 
 
 class PlayWindow:
@@ -59,13 +64,19 @@ class PlayWindow:
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
         self.scene, self.seat, self.picture = scene, keys_for, paint(scene, names, keys_for)
 
-    def ask(self, question: str, cards: int = 0) -> str | None:
+    def ask(self, question: str, cards: int = 0, tip: Tip | None = None) -> str | None:
         keys = [str(slot + 1) for slot in range(cards)] if cards > 1 else [GO_ON, "1"]
         caption = f"Click or press Enter to {question}"
         if cards > 1:
             caption = f"{question} Click it, or press 1 to {cards}"
+        others, told = (
+            "t = tip, " * bool(tip) + "a = play out the rest, ? = help, q = quit",
+            list[str](),
+        )
         while True:
-            key = self._wait(caption, "a = play out the rest, ? = help, q = quit")
+            key = self._wait(caption, others, told=told)
+            if key == TIP and tip:
+                told = tip()
             if isinstance(key, tuple):
                 slot = None if self.seat is None else slot_at(self.scene, self.seat, *key)
                 key = str(slot + 1) if cards > 1 and slot is not None else GO_ON
@@ -86,10 +97,12 @@ class PlayWindow:
     def close(self) -> None:
         pygame.display.quit()
 
-    def _wait(self, caption: str, keys: str, seconds: float | None = None) -> str | Point | None:
+    def _wait(
+        self, caption: str, keys: str, seconds: float | None = None, told: Sequence[str] = ()
+    ) -> str | Point | None:
         """The next key or click, or None if `seconds` pass. It shows the help by itself."""
         until = None if seconds is None else time.monotonic() + seconds
-        plain = picture = captioned(self.picture, caption, keys)
+        plain = picture = captioned(self.picture, caption, keys, told=told)
         place = _draw(picture)
         while True:
             event = pygame.event.poll()
@@ -106,6 +119,11 @@ class PlayWindow:
                 helped = captioned(self.picture, back, "", explain(self.rules))
                 picture = helped if picture is plain else plain
                 place = _draw(picture)
+
+
+def _is_ours() -> bool:
+    """A display that the user's program has opened is left to it, with its events."""
+    return pygame.display.get_init() and pygame.display.get_caption()[:1] == (TITLE,)
 
 
 def _meaning(event: pygame.event.Event, place: pygame.Rect, width: int) -> str | Point | None:
@@ -129,7 +147,7 @@ def _draw(picture: Image.Image) -> pygame.Rect:
         desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.9)
         size = min(picture.size, surface.get_rect().fit(desktop).size)
         screen = pygame.display.set_mode(size, pygame.RESIZABLE)
-        pygame.display.set_caption("Krig")
+        pygame.display.set_caption(TITLE)
     place = surface.get_rect().fit(screen.get_rect())
     screen.fill("black")
     screen.blit(pygame.transform.smoothscale(surface, place.size), place)

@@ -12,7 +12,7 @@ import gc
 import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar
@@ -35,7 +35,7 @@ from numba.np.arrayobj import populate_array
 from krig_env.engine.compiler import cache as stored
 
 F = TypeVar("F", bound=Callable[..., Any])
-before_compiling: list[Callable[[], None]] = []  # each is called once, if anything must compile
+while_compiling: list[Callable[[], AbstractContextManager]] = []  # each is entered for each kernel
 
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
@@ -255,10 +255,10 @@ class Kernel:
             library = _Whole(context.codegen(), name)
             library.constants = constants
             library.enable_object_caching()
-            while before_compiling:
-                before_compiling.pop()()
             # There is no engine without the compiler, so NUMBA_DISABLE_JIT is for the user's code.
-            with _configured(DISABLE_JIT=0), _without_collector():
+            with _configured(DISABLE_JIT=0), _without_collector(), ExitStack() as hooks:
+                for hook in while_compiling:
+                    hooks.enter_context(hook())
                 result = _compile(function, kinds, library, release_gil=True)
             stored.save(name, serialize.dumps(result._reduce()))
         dispatcher.add_overload(result)

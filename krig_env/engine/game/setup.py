@@ -19,7 +19,7 @@ WORTH_POWER = 6
 # What kernels compile as constants, where that pays. Each set of values compiles anew.
 WORDS = Setup._fields[: Setup._fields.index("face_down")]
 WORDS_AND_SIGHT = (*WORDS, "ranks", "deck_size", "watched", "observation", "sort_hand", "shaped")
-WORDS_AND_SIGHT += (*PLACES, *UNITS)
+WORDS_AND_SIGHT += ("first_watched", *PLACES, *UNITS)
 
 
 def make_setup(rules: Rules, deal: Piles | None = None, shuffle: bool = False) -> Records:

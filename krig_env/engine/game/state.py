@@ -115,7 +115,8 @@ class Setup(NamedTuple):
     max_rounds: int
     ranks: int  # with the jokers'
     deck_size: int
-    watched: int  # how many seats, from 0 on, a step takes slots for and reports on
+    watched: int  # how many seats a step takes slots for and reports on
+    first_watched: int
     observation: int  # what those are shown
     sort_hand: int
     shaped: int

@@ -1,6 +1,7 @@
 """Who sits where: scripts, which the engine runs, and functions, which it asks."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -24,6 +25,7 @@ class Caller:
     searches: bool = False  # whether it gets the keyword `position`
     only_to_choose: bool = False  # whether it need not be asked where a seat has no choice
     source: object = None  # the policy that `function` was bound from, if it was
+    around: Callable[[], AbstractContextManager] = nullcontext  # entered while it is asked
 
     def ask(
         self,

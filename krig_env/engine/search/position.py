@@ -30,7 +30,7 @@ class Position:
     _games: "Games | None"  # None once the turn is over
     _rows: Ints
     _sight: Sight
-    _with_dice: bool = True  # without, the worlds follow from what the seat knows alone
+    _dice: int | None = None  # in place of the seat's own, so that no seed has a say in advice
     as_env: ClassVar[Callable[..., Any]]  # set by `envs/seats.py`, which lies above the engine
 
     def __len__(self) -> int:
@@ -77,7 +77,8 @@ class Position:
         worlds = real.room_for_worlds(most, sight, gamma)
         owners, counts, keys = np.empty((3, most), np.int64)
         state, setup, notes = worlds._arrays
-        how = self._rows, self.seat, public, np.uint64(seed), self._with_dice, each, merge
+        dice = -1 if self._dice is None else self._dice
+        how = self._rows, self.seat, public, np.uint64(seed), dice, each, merge
         with real._lock:
             given = real._state, setup, real._notes, *how
             size = draw_worlds(*given, state, notes, owners, counts, keys)

@@ -36,6 +36,7 @@ from krig_env.engine.game.state import (
 from krig_env.engine.games import taken
 from krig_env.engine.knowledge.fields import Sight, decode, width
 from krig_env.engine.players.callers import Caller
+from krig_env.engine.search.worlds import resample_games
 from krig_env.engine.step import observe_games, script_chances
 from krig_env.errors import KrigValueError
 from krig_env.rules import MAX_CARDS, Piles, Rules
@@ -85,6 +86,13 @@ class Tree:
         pays = np.full((len(nodes.games), self.rules.players), np.nan)
         list_pays(nodes.games, nodes.setup, None, pays)
         return pays
+
+    def redealt(self, nodes: Nodes, seat: int, seed: int) -> Nodes:
+        """A world of a node with notes, where the seats are to lay. The others forget."""
+        assert nodes.notes is not None
+        world = Nodes(taken(nodes.games), nodes.setup, taken(nodes.notes))
+        resample_games(*world, seat, np.uint64(seed), False)
+        return world
 
     def opens_round(self, nodes: Nodes) -> Bools:
         """Whether the table is empty."""

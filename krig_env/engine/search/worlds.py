@@ -52,7 +52,7 @@ def draw_worlds(
     seat: int,
     public: bool,
     seed: int,
-    with_dice: bool,
+    dice: int,
     each: int,
     merge: int,
     worlds: Sequence[Game],
@@ -69,7 +69,7 @@ def draw_worlds(
     rules, size, blank = read(setup), 0, worlds[len(worlds) - 1]
     for k, i in enumerate(rows):
         spectator, first = notes[i][players(blank, rules)], size
-        die = roll(games[i], seat) if with_dice else mix(games[i].layers)
+        die = roll(games[i], seat) if dice < 0 else mix(games[i].layers << 8 | dice)
         key = mix(mix(die ^ APART) + die) ^ U64(seed)  # the sum cannot be undone to give the dice
         copy_record(blank, games[i])
         wipe(blank, rules)

@@ -1,0 +1,70 @@
+"""Replies: policies that are made to beat one policy, by a search or by a training."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from krig_env.engine import WORTH_POWER, Caller, Sight, overview_width, width
+from krig_env.policies.contract import Policy
+from krig_env.policies.names import champion_for
+from krig_env.policies.network import Network
+from krig_env.policies.rater import Setting
+from krig_env.rules import Rules
+from krig_env.training.config import TrainConfig
+from krig_env.training.learner import Training
+
+WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
+LOOKAHEAD = TrainConfig(
+    lookahead=True, learning_rate=0.001, ent_coef=0, magnet=0.002, magnet_lag=50
+)
+PPO = TrainConfig(steps=12_000_000, n_envs=1024, batch_size=2048, n_epochs=1, learning_rate=0.0005)
+Progress = Callable[[str, int, int], None]
+
+
+def why_no_search(player: str | Caller, rules: Rules) -> str:
+    if rules.players > 2:
+        return "it takes two seats"
+    if rules.slots == 1:
+        return "there is nothing to choose without variant choose and hand over 1"
+    return "a world holds no policy's state" if getattr(player, "state_size", 0) else ""
+
+
+def critic_for(player: str | Caller, rules: Rules) -> Network:
+    """The champion; or else the policy, if it has a critic; or else one that counts high cards."""
+    own = getattr(player, "function", None)
+    own = getattr(own, "network", own)
+    if best := champion_for(rules) or (isinstance(own, Network) and own.seeing_critic and own):
+        return best
+    ranks, weights = rules.all_ranks, np.zeros((1, overview_width(rules)))
+    worths = np.arange(1, ranks + 1.0) ** WORTH_POWER
+    weights[0, :ranks], weights[0, 2 * ranks : 3 * ranks] = np.outer(
+        [1, 0.5], worths / worths.sum()
+    )
+    idle, setting = (
+        np.zeros((rules.slots, width(rules, "table"))),
+        Setting(rules, Sight("table", True)),
+    )
+    return Network([(idle, None)], "relu", setting, seeing_critic=[(weights, None)])
+
+
+def reply_config(policy: Policy, rules: Rules) -> TrainConfig:
+    """Lookahead finds weaknesses where PPO finds none, but its critic takes two seats."""
+    how = replace(LOOKAHEAD if rules.players == 2 else PPO, opponent=policy, rules=rules)
+    start = champion_for(rules)
+    return replace(how, start=start, observation=start.observation) if start else how
+
+
+def train_reply(config: TrainConfig, progress: Progress) -> Network:
+    """A reply must start with a trained actor and critic, or it would call a policy unbeatable."""
+
+    def learned(config: TrainConfig) -> Network:
+        training = Training(config)
+        training.learn(lambda _: progress("step", min(training.steps, config.steps), config.steps))
+        return training.policy
+
+    if config.start is None:
+        same = {name: getattr(config, name) for name in ("rules", "seed", "lookahead")}
+        warm = TrainConfig(opponent="self", steps=max(1, int(WARM_UP * config.steps)), **same)
+        config = replace(config, start=learned(warm))
+    return learned(config)
