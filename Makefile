@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ALL := train,view,pettingzoo,openspiel,dask,dev
+# Release 0.2, which the benchmark times whole commands beside.
+RELEASE := 2516fa9
 # What depends on a library's version. The rest is the same game under any of them.
 FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training lookahead view dask equilibrium
 
-.PHONY: train test lint benchmark lab stacks floors
+.PHONY: train test lint benchmark browser lab stacks floors
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
@@ -17,8 +19,14 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/has-peers
-	$(BIN)/python experiments/benchmark.py $(ARGS)
+benchmark: .venv/has-peers .venv/release-$(RELEASE)
+	$(BIN)/python experiments/benchmark.py --release .venv/release-$(RELEASE) $(ARGS)
+
+browser: .venv/has-dev  ## the review's page in Chromium or Chrome, which must be installed
+	$(BIN)/python -m pytest tests/stacks/test_page.py $(ARGS)
+
+.venv/release-$(RELEASE): | .venv/bin/python
+	git archive --prefix $@/ $(RELEASE) krig_env | tar -x
 
 lab: .venv/has-dev  ## runs the notebook from top to bottom
 	$(BIN)/python -m pytest tests/stacks/test_lab.py

@@ -20,6 +20,7 @@ FORCED_SHARE = 1 / 8  # of the steps with no choice are learned from: only the c
 CRITIC_DEPTH = 2
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+BFLOAT16 &= torch.backends.cpu.get_cpu_capability() == "AVX512"  # a user may hold it to less
 
 
 class ChoicesBuffer(RolloutBuffer):
