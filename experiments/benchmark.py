@@ -194,15 +194,11 @@ def main() -> None:
     turns = whole("--turns", flags.turns, 1, 1000)
     warnings.filterwarnings("ignore", ".*out of date")
     on_cores(1)
-    print(
-        "Rounds (simulate), copies (fork), choices or steps in a second, on one core unless said."
-    )
+    print("Rounds, copies, choices or steps in a second, on one core unless said.")
     print(f"v0 and v1 are the vector envs of {V0} and {TRAINING}, against top.\n")
     with threadpool_limits(1):
         measure(comparisons(), turns, flags.only, "million/s")
-    print(
-        f"\nA game with both seats' memory takes {bytes_per_game():,} bytes (target: under 2,048).\n"
-    )
+    print(f"\nA game with both seats' memory takes {bytes_per_game():,} bytes (target: 2,048).\n")
     measure(waits(flags.release), 1, flags.only, "seconds")
 
 

@@ -122,10 +122,14 @@ def main() -> int:
     plots.save(draw(plots, curves, found, title), flags.plot)
     rows = [[f"exploitability of {one}", f"{curve[-1][1]:.4f}"] for one, curve in curves.items()]
     rows.append(["  2 x exploiter - 1 for that", f"{found:.4f}"])
-    print_table([*rows, ["  its 95% interval", f"{low:.4f} to {high:.4f}"]])
+    rows.append(["  its 95% interval", f"{low:.4f} to {high:.4f}"])
+    rows += [
+        [f"  of the {kind} reply", f"{2 * one - 1:.4f}"] for kind, one in report.replies.items()
+    ]
+    print_table([*rows, ["  the share that it finds", f"{found / curves[name][-1][1]:.0%}"]])
     holds = low <= curves[name][-1][1]
     verdict = "stays within" if holds else "PASSES, which it cannot rightly do,"
-    print(f"The trained reply {verdict} the exact figure. Wrote {flags.plot}")
+    print(f"The best reply {verdict} the exact figure. Wrote {flags.plot}")
     return 0 if holds else 1
 
 

@@ -1,41 +1,56 @@
-"""An agent that searches: it tries each slot in copies of the game, with hidden cards redealt.
+"""A policy that searches: it tries each slot in worlds, and plays a few layers on.
 
 It plays twelve cards unless told otherwise. The full deck is --ranks 13 --suits 4.
 """
 
 import sys
-import time
-from dataclasses import asdict
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from tqdm import trange
 
-from krig_env import simulate
-from krig_env.cli import Parser, add_rule_flags, guarded, number, rules_of, share_text, whole
+from krig_env import Policy, Position, tournament
+from krig_env.cli import (
+    Parser,
+    add_rule_flags,
+    guarded,
+    number,
+    policy_of,
+    rules_of,
+    score_text,
+    whole,
+)
 
 DEPTH = 6  # layers. The shaped reward says how a rollout stands there; longer ones only add noise
-ROLLOUT = "saver"
+AT_ONCE = 20_000  # worlds
 
 
-def rollout(worlds: Any, slot: int) -> float:
-    """Lay `slot` in each redealt copy, go on as a script, and return the mean reward."""
-    slots, total = np.full(worlds.num_envs, slot), 0.0
-    running = np.ones(worlds.num_envs, bool)
-    for _ in range(DEPTH):
-        _, rewards, terminated, truncated, _ = worlds.step(slots)
-        total += rewards @ running
-        running &= ~(terminated | truncated)
-        slots = worlds.suggest(ROLLOUT)
-    return total / worlds.num_envs
+class Rollout:
+    """It goes on as `saver`, and takes the others to play as `model`."""
+
+    searches = thread_safe = True
+
+    def __init__(self, samples: int = 100, model: Policy = "random") -> None:
+        self.samples, self.model = samples, model
+
+    def __call__(self, _: np.ndarray, masks: np.ndarray, *, position: Position) -> np.ndarray:
+        values, rows = np.zeros(masks.shape), np.flatnonzero(masks[:, 1:].any(axis=1))
+        step = max(1, AT_ONCE // self.samples)
+        for part in (rows[at : at + step] for at in range(0, len(rows), step)):
+            for slot in range(masks.shape[1]):  # every slot meets the same worlds
+                values[part, slot] = self.value(position, part, slot)
+        return np.where(masks, values, -np.inf).argmax(axis=1)
+
+    def value(self, position: Position, rows: np.ndarray, slot: int) -> Any:
+        worlds, _, _ = position.fork(self.samples, rows=rows, reward="shaped", gamma=1)
+        seat, total = position.seat, np.zeros(worlds.num_envs)
+        for depth in range(DEPTH):
+            slots = worlds.suggest(self.model)
+            slots[:, seat] = worlds.suggest("saver")[:, seat] if depth else slot
+            total += worlds.step(slots)[1][:, seat]
+        return total.reshape(len(rows), -1).mean(axis=1)
 
 
-def search(env: Any, slots: int, samples: int, dice: np.random.Generator) -> int:
-    if slots == 1:
-        return 0
-    seed = dice.integers(2**63)  # every slot meets the same cards
-    return int(np.argmax([rollout(env.fork(samples, seed), slot) for slot in range(slots)]))
+policy = Rollout()  # for krig evaluate experiments/rollout.py
 
 
 def main() -> None:
@@ -43,37 +58,21 @@ def main() -> None:
     parser.add_argument("--games", type=number, default=200, help="(default: 200)")
     parser.add_argument("--samples", type=number, default=100, help="for each slot (default: 100)")
     parser.add_argument("--seed", type=number, default=0, help="(default: 0)")
-    parser.add_argument("--opponent", default="top", help="(default: top)")
+    parser.add_argument("--opponent", type=policy_of, default="top", help="(default: top)")
+    text = "how it takes the others to play (default: random)"
+    parser.add_argument("--model", type=policy_of, default="random", help=text)
     add_rule_flags(parser, variant="choose")
     parser.set_defaults(ranks=6, suits=2)
     flags = parser.parse_args()
-    rules, games = rules_of(flags), whole("--games", flags.games, 1, 10**9)
-    samples = whole("--samples", flags.samples, 1, 10**6)
-    dice = np.random.default_rng(whole("--seed", flags.seed, 0, 2**64 - 1))
-
-    keywords: dict[str, Any] = asdict(rules) | {
-        "opponent": flags.opponent,
-        "reward": "shaped",
-        "gamma": 1,
-    }
-    env, wins, moves, seconds = gym.make("Krig-v0", **keywords).unwrapped, 0, 0, 0.0
-    for game in trange(games, unit="game", leave=False):
-        info = env.reset(seed=None if game else flags.seed)[1]
-        while "end" not in info:
-            slots, started = info["action_mask"].sum(), time.perf_counter()
-            info = env.step(search(env, slots, samples, dice))[4]
-            moves += game > 0 and slots > 1  # the first game may compile
-            seconds += (time.perf_counter() - started) * (game > 0)
-        wins += info["is_success"]
-
-    policies = ["top"] + [flags.opponent] * (rules.players - 1)
-    plain = simulate(rules, games=games, seed=flags.seed, policies=policies).wins[0]
-    print(f"Won against {flags.opponent}, on {games:,} deals of {rules.deck_size} cards:")
-    print(f"  search  {share_text(wins, games)}\n  top     {share_text(plain, games)}")
-    if moves:
-        print(
-            f"A choice took {1000 * seconds / moves:.1f} ms, with {samples:,} copies for each slot."
-        )
+    rules, search = (
+        rules_of(flags),
+        Rollout(whole("--samples", flags.samples, 1, 10**6), flags.model),
+    )
+    print(f"Score against {flags.opponent} with {rules.deck_size} cards, and its 95% interval:")
+    for name, one in {"search": search, "top": "top"}.items():
+        pair: list[Any] = [one, flags.opponent]
+        found = tournament(rules, pair, games=flags.games, seed=flags.seed)
+        print(f"  {name:6}  {score_text(found.scores[0][1], found.score_intervals[0][1])}")
 
 
 if __name__ == "__main__":

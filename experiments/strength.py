@@ -1,4 +1,4 @@
-"""Plot each policy's score against its exploiter's, from `krig evaluate --exploit --json`."""
+"""Plot each policy's score against its exploiter's, from `krig evaluate --search --json`."""
 
 import json
 import sys
@@ -39,7 +39,7 @@ def main() -> None:
             group = "scripts" if report["policy"] in report["scores"] else "trained agents"
             groups.setdefault(group, {})[path.stem] = +report["score"], +report["exploiter"]
         except (KeyError, TypeError, ValueError):
-            raise KrigError(f"{path} is not the output of krig evaluate --exploit --json") from None
+            raise KrigError(f"{path} is not the output of krig evaluate --search --json") from None
     plots.save(draw(plots, groups), flags.plot)
 
 

@@ -141,9 +141,28 @@ def test_a_later_form_is_tried_only_if_the_earlier_fail(text, players, piles, tm
         ("? ? / ?", [[None, None], [None]]),
         (".../...", [[...], [...]]),
         ("JOKER\n2 joker", [[7], [2, 7]]),
-        ("AK... / joker2", [[14, 13, ...], [7, 2]]),
+        ("65... / joker2", [[6, 5, ...], [7, 2]]),
     ],
 )
 def test_jokers_and_cards_left_to_chance(text, piles):
     assert read_deal(text, 2, len, ranks=5) == piles
     assert read_deal(deal_text(piles), 2, pytest.fail) == piles
+
+
+def test_a_file_says_how_many_cards_it_leaves_to_chance(tmp_path):
+    (tmp_path / "deal.txt").write_bytes("A ♠ K ♥\n2 3".encode("cp1252", "replace"))
+    read_deal(str(tmp_path / "deal.txt"), 2, (notices := []).append)
+    assert "leaves 2 of its cards (?) to chance" in notices[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["joker / A", "--ranks", 5, "--jokers", 1], "a joker beats only 2 to 6"),
+        (["A K\njoker\n2 3"], "'joker' is a pile too"),
+        (["A K\n2 3\n? ?"], "'? ?' is a pile too"),
+        (["joker ... / ..."], "--jokers"),
+    ],
+)
+def test_a_joker_or_a_question_mark_is_never_misread(words, cause, refused):
+    assert cause in refused("simulate", "--deal", *words)

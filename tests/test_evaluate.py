@@ -2,14 +2,18 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import binomtest
 
 import krig_env
 from krig_env import Rules, evaluate, play, tournament
-from krig_env.intervals import score_interval, share_interval
+from krig_env.intervals import score_interval
+from krig_env.training.config import CHOOSE
+from krig_env.training.replies import reply_config, train_reply
 
 SCRIPTS = ["top", "random", "highest", "lowest", "striker", "saver", "counter"]
 SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
@@ -86,12 +90,10 @@ def test_intervals_match_the_spread_over_seeds():
         assert np.mean(high - low) / 2 / 1.96 == pytest.approx(scores.std(ddof=1), rel=0.21)
 
 
-@pytest.mark.parametrize("count", [0, 7, 10])
-def test_for_wins_and_losses_alone_the_interval_is_wilsons(count):
-    share = count / 10
-    assert score_interval(share, share * (1 - share), 10) == pytest.approx(
-        share_interval(count, 10)
-    )
+@pytest.mark.parametrize("count", [0, 70, 1000])
+def test_for_wins_and_losses_alone_the_interval_is_clopper_and_pearsons(count):
+    share, exact = count / 1000, binomtest(count, 1000).proportion_ci()
+    assert score_interval(share, share * (1 - share), 1000) == pytest.approx(exact, abs=1e-4)
 
 
 def test_the_report_does_not_depend_on_how_the_work_is_spread():
@@ -107,16 +109,33 @@ def test_the_report_does_not_depend_on_how_the_work_is_spread():
 def test_the_exploiter_learns_and_stays_below_the_exact_best_reply():
     """Three standard errors of 4,000 games are 2.4 points."""
     rules = Rules(variant="choose", ranks=3, suits=2, max_rounds=100)
-    report = evaluate("lowest", rules, exploit=True, exploit_steps=400_000)
+    report = evaluate("lowest", rules, exploit_steps=400_000)
     bound = (krig_env.exploitability(rules, "lowest") + 1) / 2
     assert 1 - min(report.scores.values()) - 0.024 < report.exploiter < bound + 0.024
     assert report.matches["exploiter"].interval[0] > 0.5
+    assert [*report.replies] == ["search", "trained"]
+    assert report.exploiter == max(report.replies.values()) == report.matches["exploiter"].score
+
+
+def test_a_search_needs_no_training_and_false_turns_every_reply_off(krig):
+    _, out, err = krig("evaluate", "lowest", "--search", "--json", "--games", 400, *FLAGS)
+    report = json.loads(out)
+    assert report["replies"] == {"search": report["exploiter"]}
+    assert report["exploiter"] > 1 - min(report["scores"].values()) - 0.075  # 3 standard errors
+    assert "will take about" in err
+    assert evaluate("lowest", SMALL, 10, exploit=False, exploit_steps=10**9).replies == {}
 
 
 def test_in_the_champions_game_the_exploiter_soon_beats_counter_by_more_than_it_does():
     """Three standard errors of the difference of two scores in 1,000 games are 6 points."""
-    report = evaluate("counter", games=1000, exploit=True, exploit_steps=600_000)
-    assert report.exploiter > 1 - report.champion + 0.06
+    reply = train_reply(
+        replace(reply_config("counter", CHOOSE), steps=600_000, seed=1), lambda *_: None
+    )
+    scores = [
+        tournament(CHOOSE, [one, "counter"], games=1000, seed=0).scores[0][1]
+        for one in (reply, "champion")
+    ]
+    assert scores[0] > scores[1] + 0.06
 
 
 def test_the_command_prints_a_table_json_and_a_plot(krig, tmp_path):
@@ -137,7 +156,9 @@ def test_the_command_prints_a_table_json_and_a_plot(krig, tmp_path):
         (["top", "--games", 0], "games must be"),
         (["top", "--exploit", "--hand", 1], "nothing to learn"),
         (["top", "--exploit-steps", 0], "exploit_steps"),
-        (["champion", "--players", 3], "players=2 (here 3)"),
+        (["champion", "--ranks", 5], "ranks=13 (here 5)"),
+        (["champion", "--players", 5], "2, 3 or 4 players"),
+        (["top", "--search", "--players", 3], "two seats"),
     ],
 )
 def test_a_mistake_is_refused_before_any_game(words, cause, refused):

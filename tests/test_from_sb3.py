@@ -3,16 +3,19 @@
 import copy
 import pickle
 import random
+from contextlib import closing
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
+from conftest import ROOT, posix
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 import krig_env
 from krig_env import Network, Rules, from_sb3, load_policy, simulate
@@ -26,6 +29,11 @@ STORED = ROOT / "tests" / "stored"
 class Squared(FlattenExtractor):
     def forward(self, observations):
         return observations**2
+
+
+class Halved(gym.ObservationWrapper):
+    def observation(self, seen):
+        return seen / 2
 
 
 def trained(kind=PPO, normalized=False, **policy):
@@ -136,7 +144,8 @@ def test_a_model_behind_a_wrapper_that_changes_what_it_sees_is_refused():
 
     assert from_sb3(PPO("MlpPolicy", single())).rules == RULES
     refusals = {
-        "NormalizeObservation": PPO("MlpPolicy", gym.wrappers.NormalizeObservation(single())),
+        "Halved": PPO("MlpPolicy", Halved(single())),
+        "VecFrameStack": PPO("MlpPolicy", VecFrameStack(DummyVecEnv([single]), 1)),
         "does not fit": PPO("MlpPolicy", VecFrameStack(DummyVecEnv([single]), 2)),
         "env of krig-env": PPO("MlpPolicy", "CartPole-v1"),
         "Stable-Baselines3 model": "model.zip",
@@ -144,6 +153,74 @@ def test_a_model_behind_a_wrapper_that_changes_what_it_sees_is_refused():
     for cause, model in refusals.items():
         with pytest.raises(KrigError, match=cause):
             from_sb3(model)
+
+
+def test_a_model_that_has_lost_its_statistics_is_refused(tmp_path):
+    (model := trained(normalized=True)).save(tmp_path / "model.zip")
+    plain = model.get_env().venv
+    for env in (plain, VecNormalize(plain)):
+        with pytest.raises(KrigError, match=r"VecNormalize\.load"):
+            from_sb3(PPO.load(tmp_path / "model.zip", env=env))
+    trained().save(tmp_path / "model.zip")
+    assert from_sb3(PPO.load(tmp_path / "model.zip", env=plain)).normalization is None
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        lambda makers: SubprocVecEnv(makers, "fork"),
+        gym.vector.AsyncVectorEnv,
+        gym.vector.SyncVectorEnv,
+    ],
+)
+@posix
+def test_wrappers_are_found_in_any_batch(batch):
+    network = from_sb3(trained())
+    for wrap, scaled in (
+        (Monitor, False),
+        (gym.wrappers.NormalizeObservation, True),
+        (Halved, None),
+    ):
+        with closing(
+            batch([lambda wrap=wrap: wrap(gym.make("KrigChoose-v1", **SMALL))] * 2)
+        ) as env:
+            env.reset()
+            if scaled is None:
+                with pytest.raises(KrigError, match="wrapper Halved"):
+                    Network(network.layers, "tanh", env)
+            else:
+                assert bool(Network(network.layers, "tanh", env).normalization) is scaled
+
+
+def test_a_network_takes_over_the_normalization_of_its_env():
+    single = gym.wrappers.NormalizeObservation(gym.make("KrigChoose-v1", **SMALL))
+    vector = gym.wrappers.vector.NormalizeObservation(gym.make_vec("KrigChoose-v1", 3, **SMALL))
+    model = trained(normalized=True)
+    raw, layers = model.get_env().venv.reset(), from_sb3(model).layers
+    for env in (single, vector):
+        for seed in range(9):
+            env.reset(seed=seed)
+        env.update_running_mean = False
+    for env, scale in (
+        (single, single.observation),
+        (vector, vector.observations),
+        (model.get_env(), model.get_env().normalize_obs),
+    ):
+        assert Network(layers, "tanh", env).inputs(raw) == pytest.approx(
+            scale(raw), rel=1e-4, abs=1e-4
+        )
+
+
+def test_a_bare_policy_plays_and_saves(tmp_path):
+    class Cloned(ActorCriticPolicy):
+        def __init__(self, *arguments):
+            super().__init__(*arguments, net_arch=[32, 32])
+
+    env = krig_env.sb3_env(50, id="KrigChoose-v1", seed=0, **SMALL)
+    bare, seen = Cloned(env.observation_space, env.action_space, lambda _: 0.1), env.reset()
+    from_sb3(bare, env).save(tmp_path / "bare.safetensors")
+    slots = load_policy(tmp_path / "bare.safetensors")(seen, env.action_masks())
+    assert slots.tolist() == bare.predict(seen, deterministic=True)[0].tolist()
 
 
 def test_a_format_1_run_gives_one_result_on_any_number_of_threads():

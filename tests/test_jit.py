@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from contextlib import nullcontext
 
 import numba
 import numpy as np
@@ -51,7 +52,7 @@ def count_downs(games, setup, notes):
 def compiles(monkeypatch):
     """Whether a new process would compile `count_downs` now. Its answer must be right."""
     told = []
-    monkeypatch.setattr(jit, "before_compiling", [lambda: told.append(True)])
+    monkeypatch.setattr(jit, "while_compiling", [lambda: nullcontext(told.append(True))])
     assert Kernel(count_downs)(*ARRAYS) == 13
     return bool(told)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import generate
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stable_baselines3 import PPO
@@ -13,6 +14,7 @@ from stable_baselines3 import PPO
 import krig_env
 from krig_env import Rules, TrainConfig, exploitability, train
 from krig_env.engine import Caller, Games, Lookahead, Sight
+from krig_env.training.muon import Muon
 
 # With two seats "tied" is the default game, but needs no compiled code of its own.
 SIX = Rules(variant="choose", ranks=3, suits=2, max_rounds=100, war="tied")
@@ -180,7 +182,18 @@ def test_what_it_cannot_learn_is_refused(words, cause, refused, tmp_path):
     assert cause in refused("train", "--out", tmp_path / "run", *words)
 
 
-def test_an_old_pytorch_is_refused_before_a_folder_is_made(monkeypatch, refused, tmp_path):
-    monkeypatch.delattr("torch.optim.Muon")
-    assert "PyTorch 2.9" in refused("train", "--out", tmp_path / "run", *FLAGS)
-    assert not (tmp_path / "run").exists()
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs PyTorch 2.9")
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_our_muon_is_pytorchs_to_within_its_bfloat16(shape):
+    """Three steps move a weight by up to 0.1, and bfloat16 has two or three digits."""
+    ours, theirs = (torch.zeros(shape, requires_grad=True) for _ in range(2))
+    how = {"weight_decay": 0, "momentum": 0.9, "adjust_lr_fn": "match_rms_adamw"}
+    for matrix, optimizer in (
+        (ours, Muon([ours], 0.9, torch.float32)),
+        (theirs, torch.optim.Muon([theirs], **how)),
+    ):
+        optimizer.param_groups[0]["lr"], dice = 0.05, torch.Generator().manual_seed(0)
+        for _ in range(3):
+            matrix.grad = torch.randn(shape, generator=dice)
+            optimizer.step()
+    assert (ours - theirs).abs().max() < 0.05 * theirs.abs().max()

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from krig_env import Rules, exploitability, parallel_env
+from krig_env import KrigError, Rules, exploitability, parallel_env
 from krig_env.engine import Games
+from krig_env.openspiel import resample
 from krig_env.policies.contract import player_for
 
 pyspiel = pytest.importorskip("pyspiel")
@@ -202,3 +203,56 @@ def test_the_experiment_scores_both_methods_and_bounds_the_trained_reply(
     cfr, *ppo, reply = (float(line.split()[-1]) for line in capsys.readouterr().out.split("\n")[:4])
     assert max(cfr, reply) < min(ppo)
     assert (tmp_path / "exact.png").stat().st_size > 0
+
+
+def after_the_deal(game, dice):
+    state = game.new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(dice.choice(state.legal_actions()))
+    return state
+
+
+SIX = {"variant": "choose", "ranks": 3, "suits": 2, "max_rounds": 4}
+
+
+def test_a_simultaneous_node_has_joint_actions_and_no_other_seats():
+    state = after_the_deal(pyspiel.load_game("python_krig", SIX), np.random.default_rng(0))
+    assert state.legal_actions() == [*range(9)]
+    assert state.child(5).history()[-2:] == [2, 1]
+    for seat in (-3, 2):
+        for ask in (state.legal_actions, state.information_state_string, state.observation_tensor):
+            with pytest.raises((KrigError, pyspiel.SpielError)):
+                ask(seat)
+
+
+def test_a_resampled_state_looks_the_same_to_its_seat_and_ismcts_plays():
+    from open_spiel.python.algorithms import ismcts, mcts
+
+    game, dice = pyspiel.load_game("python_krig", SIX | {"ranks": 5}), np.random.RandomState(0)
+    state = after_the_deal(game, dice)
+    worlds = [state.resample_from_infostate(1, dice.rand) for _ in range(20)]
+    assert {world.information_state_string(1) for world in worlds} == {
+        state.information_state_string(1)
+    }
+    assert len({world.observation_string(0) for world in worlds}) > 5
+    assert KrigPolicy(game, "counter").action_probabilities(worlds[0], 0).keys() == {0, 1, 2}
+
+    turns = pyspiel.convert_to_turn_based(game)
+    bot = ismcts.ISMCTSBot(turns, mcts.RandomRolloutEvaluator(1, dice), 2, 10, random_state=dice)
+    bot.set_resampler(resample)
+    state = after_the_deal(turns, dice)
+    while not state.is_terminal():
+        state.apply_action(
+            dice.choice(state.legal_actions()) if state.is_chance_node() else bot.step(state)
+        )
+    assert sum(state.returns()) == 0
+
+
+def test_a_playthrough_runs_and_a_missing_tensor_is_an_error():
+    from open_spiel.python.algorithms.generate_playthrough import playthrough
+
+    for rules in ("variant=choose,ranks=3,suits=2,max_rounds=4", "ranks=2,suits=1"):
+        assert "IsTerminal() = True" in playthrough(f"python_krig({rules})", None, seed=0)
+    state = after_the_deal(pyspiel.load_game("python_krig"), np.random.default_rng(0))
+    with pytest.raises((KrigError, pyspiel.SpielError, RuntimeError)):
+        state.information_state_tensor(0)

@@ -319,9 +319,8 @@ def test_q_learning_nears_the_optimum(tmp_path, capsys):
 
 
 def test_search_finds_the_only_card_that_wins():
-    env = gym.make("KrigChoose-v0", ranks=4, suits=1, max_rounds=1, deal=[[2, 5, 3], [4]]).unwrapped
-    env.reset(seed=0)
-    assert rollout.search(env, 3, 4, np.random.default_rng(0)) == 1
+    rules = Rules(variant="choose", ranks=4, suits=1, max_rounds=1)
+    assert krig_env.play(rules, deal=[[2, 5, 3], [4]], policies=[rollout.policy, "top"]).winner == 0
     assert run_script(rollout, "--games", 2, "--samples", 1) == 0
 
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -21,7 +22,8 @@ from krig_env.cli.flags import (
 )
 from krig_env.cli.output import only_json, print_table
 from krig_env.engine import while_compiling
-from krig_env.intervals import share_text
+from krig_env.intervals import score_text, share_text
+from krig_env.study.warming import Warming
 from krig_env.version import __version__
 
 # What a script needs to parse, fail and print as the command does; see docs/architecture.md.
@@ -35,6 +37,7 @@ __all__ = [
     "policy_of",
     "print_table",
     "rules_of",
+    "score_text",
     "share_text",
     "train",
     "whole",
@@ -64,7 +67,8 @@ def _run(flags: argparse.Namespace) -> int | None:
 def run() -> None:
     """The installed command."""
     code = guarded("krig", _start)
-    if code == interrupts.INTERRUPTED or interrupts.heard.is_set():
+    warming = any(isinstance(thread, Warming) for thread in threading.enumerate())
+    if code == interrupts.INTERRUPTED or interrupts.heard.is_set() or warming:
         os._exit(code)  # without waiting for a thread that is compiling
     sys.exit(code)
 

@@ -8,18 +8,17 @@ from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import print_json, stages
 from krig_env.policies.contract import player_for
-from krig_env.policies.search import Search
 from krig_env.rules import RULE_NAMES
 from krig_env.study.cluster import placement
 from krig_env.study.match import deals_for
-from krig_env.training.evaluate import evaluate, opponents_for, rules_for
-from krig_env.training.replies import critic_for, why_no_search
+from krig_env.training.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, rules_for
+from krig_env.training.replies import critic_for, searching, why_no_search
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", type=shared.policy_of, metavar="POLICY", help=shared.POLICY)
-    add("--search", action="store_true", help="also play a reply that searches against it")
+    add("--search", action="store_true", help="also play a reply that searches: 2,000 games")
     add("--exploit", action="store_true", help="and train a reply against it (needs PyTorch)")
     text = "that reply's training (default: a few minutes' worth)"
     add("--exploit-steps", type=shared.number, metavar="N", help=text)
@@ -27,7 +26,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--versus", type=shared.policy_of, metavar="POLICY", help=text)
     shared.add_batch_flags(parser, 4000, "games against each opponent", seed=0)
     shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(**dict.fromkeys(RULE_NAMES))
+    parser.set_defaults(games=None, **dict.fromkeys(RULE_NAMES))
     parser.epilog = "A trained policy's own rules take the place of these defaults."
 
 
@@ -35,14 +34,18 @@ def main(flags: argparse.Namespace) -> None:
     plots, policies = shared.plots_for(flags), [flags.policy, *filter(None, [flags.versus])]
     rules = replace(rules_for(flags.policy), **shared.given_rules(flags))
     trains = flags.exploit or flags.exploit_steps is not None
-    players, games = [player_for(one, rules) for one in policies], deals_for(rules, flags.games)
-    pairs: list[Any] = [(one, other) for one in players for other in opponents_for(rules).values()]
-    for policy, player in zip(policies, players, strict=True):
+    games, searched = (GAMES, SEARCH_GAMES) if flags.games is None else (flags.games,) * 2
+    deals_for(rules, games)
+    work: list[Any] = []
+    for policy, player in [(one, player_for(one, rules)) for one in policies]:
+        work += against(rules, [(player, one) for one in opponents_for(rules).values()], games)
         if (trains or flags.search) and not why_no_search(player, rules):
-            pairs.append((Search(critic_for(player, rules), against=policy), player))
+            work += against(
+                rules, [(searching(critic_for(player, rules), policy), player)], searched
+            )
     exploit: Any = trains or (flags.search and "search")
     with placement(flags.scheduler, flags.workers) as place, stages() as progress:
-        forecast(rules, against(rules, pairs), games * rules.players, place["workers"])
+        forecast(rules, work, place["workers"])
         more = {"exploit_steps": flags.exploit_steps, "progress": progress, **place}
         report, *other = (
             evaluate(one, rules, flags.games, flags.seed, exploit, **more) for one in policies

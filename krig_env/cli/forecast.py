@@ -16,10 +16,10 @@ from krig_env.study.workers import cores
 GAMES, LAYERS = 48, 36  # of a probe, whose second half is timed: a search soon knows more
 
 
-def forecast(rules: Rules, seatings: Iterable[Any], games: int, workers: int | None) -> None:
+def forecast(rules: Rules, work: Iterable[tuple[Any, int]], workers: int | None) -> None:
     """Time a few layers of each seating that searches. Scripts stand in for the games' length."""
-    seconds, jobs = 0.0, [Job(rules, 0, seated, None, False) for seated in seatings]
-    for job in (job for job in jobs if job.searches):
+    seconds, jobs = 0.0, {Job(rules, 0, seated, None, False): games for seated, games in work}
+    for job, games in (one for one in jobs.items() if one[0].searches):
         (probe := job.games(size := max(1, min(GAMES, games // 20)))).start(0, np.arange(size))
         costs = np.diff([time.perf_counter() for _ in islice(probe.course(), LAYERS + 1)])
         stand_ins = [one if isinstance(one, str) else "counter" for one in job.players]
@@ -35,6 +35,6 @@ def forecast(rules: Rules, seatings: Iterable[Any], games: int, workers: int | N
         note(f"the games in which a policy searches will take about {told}")
 
 
-def against(rules: Rules, pairs: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
-    """A seating of each match."""
-    return [[one] + [other] * (rules.players - 1) for one, other in pairs]
+def against(rules: Rules, pairs: Iterable[tuple[Any, Any]], games: int) -> list[tuple[Any, int]]:
+    """A seating of each match, with its games."""
+    return [([one] + [other] * (rules.players - 1), games) for one, other in pairs]

@@ -40,7 +40,7 @@ def main(flags: argparse.Namespace) -> int:
                 summary = so_far
                 bar.update(so_far.games - bar.n)
 
-            forecast(rules, [policies], flags.games, place["workers"])
+            forecast(rules, [(policies, flags.games)], place["workers"])
             summary = simulate(
                 rules,
                 games=flags.games,

@@ -53,7 +53,7 @@ def main(flags: argparse.Namespace) -> None:
                 pairs = (combinations if rules.players == 2 else permutations)(
                     entered(rules, entrants), 2
                 )
-                forecast(rules, against(rules, pairs), flags.games, place["workers"])
+                forecast(rules, against(rules, pairs, flags.games), place["workers"])
             more |= {"progress": partial(progress, "game"), "forfeit": forfeit, **place}
             result = tournament(rules, entrants, so_far=partial(_keep, latest), **more)
     except (KeyboardInterrupt, *shared.USER_ERRORS):  # such as a cluster that is gone

@@ -14,6 +14,7 @@ from krig_env.engine.search.branches import branch, branch_plainly
 from krig_env.engine.search.lookahead import Lookahead
 from krig_env.engine.search.numbering import Numbering
 from krig_env.engine.search.position import Position, Worlds
+from krig_env.engine.search.silu import quick_silu
 from krig_env.engine.search.solver import Layer, solve_layer
 from krig_env.engine.search.tree import Nodes, Tree, as_held
 from krig_env.engine.search.worlds import BY_HANDS, BY_SORTED_HANDS

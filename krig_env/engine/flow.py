@@ -55,13 +55,18 @@ def deal(game: Game, rules: Setup, rest: Ints) -> None:
 def advance(game: Game, rules: Setup, notes: SeatNotes) -> None:
     """Play one layer with the slots that are chosen."""
     if notes is None and len(game.top) == 2 and game.layer == 0:
-        # Most layers open a round of two seats. These stores change nothing, but they tell the
-        # compiler so, and it makes a copy of the layer that is free of loops.
-        game.layer = game.table_size = game.downs = game.shuffling = game.end = 0
-        game.laying = game.fight = 0b11
-        play_layer(game, rules, notes)
+        open_round(game, rules)
     else:
         play_layer(game, rules, notes)
+
+
+@inline
+def open_round(game: Game, rules: Setup) -> None:
+    """Most layers open a round of two seats. These stores change nothing, but they tell the
+    compiler so, and it makes a copy of the layer that is free of loops."""
+    game.layer = game.table_size = game.downs = game.shuffling = game.end = 0
+    game.laying = game.fight = 0b11
+    play_layer(game, rules, None)
 
 
 @inline

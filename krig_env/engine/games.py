@@ -1,7 +1,9 @@
 """`Games`: a batch of games in memory, and the Python side of the compiled calls on it."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,14 @@ import numpy as np
 from krig_env.checks import check_memory, whole
 from krig_env.engine import step as kernels
 from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.game.setup import WORDS_AND_SIGHT, is_usual, make_setup, set_deal, showing
+from krig_env.engine.game.setup import (
+    WORDS_AND_SIGHT,
+    WORDS_AND_VIEW,
+    is_usual,
+    make_setup,
+    set_deal,
+    showing,
+)
 from krig_env.engine.game.snapshot import piles_of, scene_of
 from krig_env.engine.game.state import PLAYING, layout
 from krig_env.engine.knowledge.fields import Sight, width
@@ -73,6 +82,7 @@ class Games:
         self._output = 2 * watched * (4 * self._width + 64)  # bytes for each game, in two steps
         check_memory(f"num_envs={size:,}", size * (game_type.itemsize + self._output))
         self._state: Records = np.zeros(size, game_type)
+        self._state["script"][:, first : first + watched * bool(first)] = OUTSIDE
         self._notes: Records | None = None
         self._seated: dict[int, Seating] = {}  # the seats that have had a function
         self._wake()
@@ -83,9 +93,17 @@ class Games:
         self._lock, self._asking = threading.Lock(), False
         self._kernel: Callable[..., int] | None = None
         self._one: tuple[Any, ...] = ()
+        self._rows: Iterator[tuple[Any, ...]] = iter(())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None, "_kernel": None, "_one": (), "_shown": {}}
+        return {
+            **vars(self),
+            "_lock": None,
+            "_kernel": None,
+            "_one": (),
+            "_rows": None,
+            "_shown": {},
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickled arrays may be read-only, or lie in another env's memory."""
@@ -195,7 +213,8 @@ class Games:
         masks = np.empty((len(rows), self.rules.slots), np.int8)
         with self._lock:
             arrays = self._state, self._shown[sight], self._notes
-            kernels.observe_games(*arrays, rows, seat, observations, masks)
+            fixed = WORDS_AND_VIEW if sight.remembers and self._is_worth_fixing else ()
+            kernels.observe_games(*arrays, rows, seat, observations, masks, fixed=fixed)
         return observations, masks
 
     def suggest(self, player: str | Caller) -> Ints:
@@ -318,8 +337,11 @@ class Games:
 
     @property
     def _fixed(self) -> Sequence[str]:
-        fixes = self.watched and len(self) >= WORTH_FIXING and is_usual(self.rules)
-        return WORDS_AND_SIGHT if fixes else ()
+        return WORDS_AND_SIGHT if self.watched and self._is_worth_fixing else ()
+
+    @property
+    def _is_worth_fixing(self) -> bool:
+        return len(self) >= WORTH_FIXING and is_usual(self.rules)
 
     def _outputs(self) -> tuple[Floats, Ints, Floats, Ints, Ints]:
         rows = len(self) * self.watched
@@ -360,12 +382,15 @@ class Games:
 
         Returns its observation, mask, reward, ending, rounds and wars. The slot must be in range.
         """
-        if not self._one:
+        if not (fresh := next(self._rows, None)):
             outputs = self._outputs()
             each = [np.array([one], np.int64) for one in range(self.rules.slots)]
-            self._one = each, *outputs, *(array.data for array in outputs[2:])
-        each, observation, mask, rewards, flags, totals, paid, ends, counts = self._one
-        observation, mask = observation.copy(), mask.copy()
+            self._one = each, *outputs[2:], *(array.data for array in outputs[2:])
+            # Taking a row that nobody has had is quicker than making an array.
+            self._rows = zip(*(np.empty((256, len(x)), x.dtype) for x in outputs[:2]), strict=True)
+            fresh = next(self._rows)
+        observation, mask = fresh
+        each, rewards, flags, totals, paid, ends, counts = self._one
         if self._seated or (kernel := self._kernel) is None:
             self._run(each[slot], observation, mask, rewards, flags, totals)
         else:  # `_run`, spelled out
@@ -421,7 +446,8 @@ class Games:
 
     def room_for_worlds(self, size: int, sight: Sight, gamma: float | None) -> "Games":
         """A batch for `draw_worlds` to fill, with one game to spare. It knows only the rules."""
-        worlds = Games(self.rules, 0, watched=self.rules.players, sight=sight, gamma=gamma)
+        worlds = copy.copy(blank := _no_games(self.rules, sight, gamma))
+        worlds._shown, worlds._seated = blank._shown, {}
         worlds.check_room(size)
         worlds._setup[["remembering", "stays_ended"]] = 2 ** (self.rules.players + 1) - 1, True
         worlds._state = np.empty(size + 1, self._state.dtype)
@@ -442,6 +468,11 @@ class Games:
         with self._lock:
             highest = self._setup["highest"].item()
             return scene_of(self._state[row], self.rules, highest, seat, reveal)
+
+
+@lru_cache(maxsize=32)
+def _no_games(rules: Rules, sight: Sight, gamma: float | None) -> Games:
+    return Games(rules, 0, watched=rules.players, sight=sight, gamma=gamma)
 
 
 def taken(records: Records, rows: Ints | None = None) -> Records:

@@ -7,7 +7,7 @@ import numpy as np
 
 from krig_env.engine.compiler.arrays import U64, Bools, Records
 from krig_env.engine.compiler.jit import Kernel, compiled, copy_record, inline, row
-from krig_env.engine.flow import advance, start
+from krig_env.engine.flow import open_round, play_layer, start
 from krig_env.engine.game.setup import WORDS, is_usual
 from krig_env.engine.game.state import (
     CAP,
@@ -32,6 +32,7 @@ OUTCOME = np.dtype(
     [(name, "i8") for name in ("end", "winner", "rounds", "wars", "cycle_length", "ran_out")]
     + [("alive", "i8")]  # a bit for each seat that is still in
 )
+BETWEEN_STOPS = 4096  # rounds; looking at `stop` in every one would cost a tenth of the speed
 GAME, MARK, OPENING = range(3)  # the three records that a search for cycles needs
 
 
@@ -116,13 +117,26 @@ def play_rounds(
 ) -> bool:
     """Play up to `most` rounds. If the game can cycle, stop with True at the piles of `mark`."""
     while most > 0 and game.end == PLAYING and not stop[0]:
-        choose(game, rules, notes)
-        advance(game, rules, notes)
-        if game.layer == 0:
-            most -= 1
-            if rules.can_cycle and same_piles(game, mark, rules):
+        left = min(most, BETWEEN_STOPS)
+        most -= left
+        while left > 0 and game.end == PLAYING:
+            play_round(game, rules, notes)
+            left -= 1
+            if rules.can_cycle and game.layer == 0 and same_piles(game, mark, rules):
                 return True
     return False
+
+
+@inline
+def play_round(game: Game, rules: Setup, notes: SeatNotes) -> None:
+    opened = notes is None and len(game.top) == 2
+    if notes is None and opened:
+        choose(game, rules, None)
+        open_round(game, rules)
+    while game.end == PLAYING and (game.layer > 0 or not opened):
+        choose(game, rules, notes)
+        play_layer(game, rules, notes)
+        opened = True
 
 
 @inline

@@ -44,7 +44,9 @@ class Forward:
     BLAS rounds by the shape of a product, so every product here has one shape.
     """
 
-    def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str) -> None:
+    def __init__(
+        self, layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str | Callable
+    ) -> None:
         self.layers = [(weight.T.copy(), np.tile(bias, (TILE, 1))) for weight, bias in layers]
         self.activation = activation
 
@@ -54,8 +56,9 @@ class Forward:
             return np.concatenate([self(rows[at : at + BLOCK]) for at in range(0, size, BLOCK)])
         values = np.zeros((-(-size // TILE), TILE, rows.shape[1]), np.float32)
         values.reshape(-1, rows.shape[1])[:size] = rows
+        activate = self.activation if callable(self.activation) else ACTIVATIONS[self.activation]
         for depth, (weight, bias) in enumerate(self.layers):
-            values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight
+            values = (activate(values) if depth else values) @ weight
             values += bias
         return values.reshape(-1, bias.shape[1])[:size].reshape(*inputs.shape[:-1], bias.shape[1])
 

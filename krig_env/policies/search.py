@@ -19,6 +19,7 @@ from krig_env.engine import (
     Worlds,
     branch,
     decode,
+    quick_silu,
     solve_layer,
 )
 from krig_env.errors import KrigTypeError, KrigValueError
@@ -51,7 +52,7 @@ class Search:
                 "champion, or train a network with --lookahead"
             )
         self.worlds = whole("worlds", worlds, 1, 10**6)
-        self._critic = Forward(self.network.seeing_critic, "silu")
+        self._critic = Forward(self.network.seeing_critic, quick_silu)
         self.rules, self._sight = self.network.setting
         self.observation, self.sort_hand = self._sight
         self._other = None if against is None else player_for(against, self.rules, "against")

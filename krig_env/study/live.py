@@ -16,6 +16,7 @@ from krig_env.policies.contract import Policy
 from krig_env.rules import check_deal
 from krig_env.scene import Scene
 from krig_env.study.job import Job
+from krig_env.study.warming import Warming
 from krig_env.study.workers import worker_pool
 from krig_env.view.cards import listed
 from krig_env.view.screen import AUTO, GO_ON, QUIT, Screen
@@ -38,6 +39,7 @@ class LiveGame:
         self._adviser = None if adviser is None else Adviser(adviser, job.rules)
         self.job, self.people = job, sorted(people)
         self.saved = False
+        self._warming: Warming | None = None
         self.record = None if record is None else check_writable(record)
         self.games = job.games(1)
         self.games.start(job.seed, number)
@@ -72,6 +74,7 @@ class LiveGame:
         players = enumerate(self.job.players)
         self.games.seat([None if seat in self.people else player for seat, player in players])
         self._asked, self._names, self._reveal = [*self.people], names, reveal
+        self._warming = Warming(self.job) if self.people else None
         try:
             key: str | None = GO_ON
             while screen and not self.over and key == GO_ON:
@@ -90,6 +93,8 @@ class LiveGame:
             screen.finish("" if self._cycle is None else endless(self._cycle["cycle_length"][0]))
 
     def _lay(self) -> None:
+        if self._warming:
+            self._warming.wait()
         next(self._course)
         self.recorder.add_layer()
         if self.record is not None:

@@ -77,7 +77,14 @@ class Report(Tabulated):
 
     def _labelled(self) -> dict[str, "Match | Report"]:
         lines = {f"against {name}": self.matches[name] for name in self.scores}
-        last = {label: self.matches[name] for name, label in APART.items() if name in self.matches}
+        apart = [
+            (label, self.matches[name]) for name, label in APART.items() if name in self.matches
+        ]
+        last = {
+            label
+            + f", in {one.games:,} games" * (one.games != self.games and "reply" in label): one
+            for label, one in apart
+        }
         return {**lines, "score, the mean of those seven": self, **last}
 
     def _name(self) -> str:

@@ -11,7 +11,6 @@ from krig_env.checks import brief, require, seed_or_random, whole
 from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policy, player_for, sees_all
 from krig_env.policies.names import champion_for, name_of, resolve
-from krig_env.policies.search import Search
 from krig_env.rules import Rules, check_rules
 from krig_env.study.match import Match, deals_for, matches, mean_points
 from krig_env.study.report import Report
@@ -20,13 +19,14 @@ from krig_env.training.config import CHOOSE, MAX_SEED
 
 # The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
+GAMES, SEARCH_GAMES = 4000, 2000  # by default; the second keeps a search within three minutes
 TRIAL = 4  # a search's critic is chosen on one game in so many, of another seed
 
 
 def evaluate(
     policy: Policy,
     rules: Rules | None = None,
-    games: int = 4000,
+    games: int | None = None,
     seed: int | None = 0,
     exploit: bool | Literal["search"] | None = None,
     *,
@@ -37,6 +37,7 @@ def evaluate(
 ) -> Report:
     """Score a policy in `games` games against each script, with every deal played from every seat.
 
+    By default they are 4,000, and 2,000 against a reply that searches.
     A game has one point: the winner's, or at a draw or the cap shared by the seats still in.
     `rules` are by default the policy's own, or else the `choose` game. `exploit="search"` adds a
     reply that searches. `exploit=True` adds a trained reply too, which needs PyTorch and a few
@@ -45,6 +46,7 @@ def evaluate(
     """
     rules = rules_for(policy) if rules is None else check_rules(rules)
     seed, progress = seed_or_random(seed), progress or (lambda *_: None)
+    games, searched = (GAMES, SEARCH_GAMES) if games is None else (games, games)
     player, total = player_for(policy, rules), np.zeros(deals_for(rules, games), np.int32)
     searches, trains = _wanted(exploit, exploit_steps)
     if (why := replies.why_no_search(player, rules)) and searches and not trains:
@@ -66,11 +68,13 @@ def evaluate(
     made: dict[str, Any] = {"trained": replies.train_reply(config, progress)} if trains else {}
     if searches and not why:
         critics = replies.critic_for(player, rules), *made.values()
-        tried = [(Search(critic, against=policy), player) for critic in critics]
-        trial = [m.score for m, _ in play(tried, -(-games // TRIAL), other_seed)] if made else [0]
+        tried = [(replies.searching(critic, policy), player) for critic in critics]
+        trial = (
+            [m.score for m, _ in play(tried, -(-searched // TRIAL), other_seed)] if made else [0]
+        )
         made = {"search": tried[np.argmax(trial)][0]} | made
-    results = play([(reply, player) for reply in made.values()], games, seed)
-    played |= {name: match for name, (match, _) in zip(made, results, strict=True)}
+    for name, reply in made.items():
+        [(played[name], _)] = play([(reply, player)], searched if name == "search" else games, seed)
     if made:
         played["exploiter"] = max((played[name] for name in made), key=lambda match: match.score)
 

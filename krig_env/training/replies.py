@@ -10,10 +10,12 @@ from krig_env.policies.contract import Policy
 from krig_env.policies.names import champion_for
 from krig_env.policies.network import Network
 from krig_env.policies.rater import Setting
+from krig_env.policies.search import Search
 from krig_env.rules import Rules
 from krig_env.training.config import TrainConfig
 from krig_env.training.learner import Training
 
+WORLDS = 128
 WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
 LOOKAHEAD = TrainConfig(
     lookahead=True, learning_rate=0.001, ent_coef=0, magnet=0.002, magnet_lag=50
@@ -46,6 +48,10 @@ def critic_for(player: str | Caller, rules: Rules) -> Network:
         Setting(rules, Sight("table", True)),
     )
     return Network([(idle, None)], "relu", setting, seeing_critic=[(weights, None)])
+
+
+def searching(critic: Network, policy: Policy) -> Search:
+    return Search(critic, against=policy, worlds=WORLDS)
 
 
 def reply_config(policy: Policy, rules: Rules) -> TrainConfig:

@@ -1,6 +1,7 @@
 """Every plot, in one style. Each function returns a Matplotlib figure and needs no display."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -48,20 +49,30 @@ def save(figure: Figure, path: Where) -> None:
 def learning_curves(
     panels: Mapping[str, Mapping[str, Sequence[Curve]]], levels: Mapping[str, float] | None = None
 ) -> Figure:
-    """One panel for each title, with a colour for each label and a line for each of its curves."""
+    """One panel for each title, and a line for each label.
+
+    Its band is one curve's 95% interval, or reaches from the lowest of several to the highest.
+    """
     figure = new_figure(max(7, 3.8 * len(panels)))
     for axes, (title, groups) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
-        for colour, (label, curves) in zip(COLOURS, groups.items(), strict=False):
-            for i, curve in enumerate(curves):
-                steps, wins, games = np.array(curve, int).reshape(-1, 3).T
-                rate, low, high = _shares(wins.tolist(), games.tolist())
-                axes.plot(steps, rate, ".-", ms=3, color=colour, label=None if i else plain(label))
-                axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
+        for colour, (label, curves) in zip(cycle(COLOURS), groups.items()):
+            each = [np.array(curve, int).reshape(-1, 3).T for curve in curves if len(curve)]
+            steps, wins, games = min(each, key=lambda one: one[0, -1], default=np.zeros((3, 0)))
+            rate, low, high = _shares(wins.tolist(), games.tolist())
+            if len(each) > 1:
+                rates = np.array(
+                    [np.interp(steps, x, won / np.maximum(of, 1)) for x, won, of in each]
+                )
+                rate, low, high = rates.mean(axis=0), rates.min(axis=0), rates.max(axis=0)
+                label += f" (mean and range of {len(each)} seeds)"
+            name = "\n".join(map(plain, label.split("\n")))
+            axes.plot(steps, rate, ".-", ms=3, color=colour, label=name)
+            axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
         for dashes, (label, level) in zip(("--", ":", "-."), (levels or {}).items(), strict=False):
             axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1.2, label=plain(label))
-        style(axes, title, "training steps", "games won, with 95% interval")
+        style(axes, title, "training steps", "games won")
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -18,8 +18,8 @@ WORTH_POWER = 6
 
 # What kernels compile as constants, where that pays. Each set of values compiles anew.
 WORDS = Setup._fields[: Setup._fields.index("face_down")]
-WORDS_AND_SIGHT = (*WORDS, "ranks", "deck_size", "watched", "observation", "sort_hand", "shaped")
-WORDS_AND_SIGHT += ("first_watched", *PLACES, *UNITS)
+WORDS_AND_VIEW = (*WORDS, "ranks", "deck_size", "observation", "sort_hand", *PLACES, *UNITS)
+WORDS_AND_SIGHT = (*WORDS_AND_VIEW, "watched", "first_watched", "shaped")
 
 
 def make_setup(rules: Rules, deal: Piles | None = None, shuffle: bool = False) -> Records:

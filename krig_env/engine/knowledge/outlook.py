@@ -6,11 +6,11 @@ Like those of "odds", they come from a seat's notes and read no hidden card.
 import numpy as np
 
 from krig_env.engine.compiler.arrays import Floats
-from krig_env.engine.compiler.jit import compiled, inline, room
+from krig_env.engine.compiler.jit import compiled, inline, room, scratch, vectorized
 from krig_env.engine.game.hands import slot_at
 from krig_env.engine.game.state import CHOOSE, Game, Notes, Setup, clockwise, players
 from krig_env.engine.knowledge.fields import SPREAD, Places
-from krig_env.engine.knowledge.notes import lot_end, noted, streak
+from krig_env.engine.knowledge.notes import lot_end, lot_start, noted, streak
 from krig_env.engine.knowledge.visible import height
 
 CARDS = 68  # room for every card of a deck, and one more
@@ -38,18 +38,19 @@ def write_outlook(
 
 @inline
 def write_leads(game: Game, rules: Setup, notes: Notes, observer: int, out: Floats) -> None:
+    """Of a rank's cards, those that are not unseen, the observer's or laid are the others'."""
     seats, unknown = players(game, rules), 0.0
-    for rank in range(rules.ranks):
-        out[rank] = 0
+    own, laid, other = scratch(CARDS, np.int16), scratch(CARDS, np.int16), -1 / (seats - 1)
     for seat in range(seats):
-        weight = 1.0 if seat == observer else -1 / (seats - 1)
-        unknown += weight * (game.count[seat] - notes.known[seat])
-        for place in range(game.count[seat]):
-            card = noted(game, notes, seat, place)
-            out[max(card - 2, 0)] += weight * (card > 0)
-    for rank in range(rules.ranks):
-        lead = (out[rank] + unknown * unseen_share(notes, rank + 2)) / rules.deck.copies[rank + 2]
-        out[rank] = min(max(lead, -1.0), 1.0)
+        unknown += (1.0 if seat == observer else other) * (game.count[seat] - notes.known[seat])
+    for place in range(game.count[observer]):
+        own[noted(game, notes, observer, place)] += 1
+    for i in range(game.table_size):
+        laid[notes.table[i]] += 1
+    for card in range(2, rules.ranks + 2):
+        others = rules.deck.copies[card] - notes.unseen[card] - own[card] - laid[card]
+        lead = own[card] + other * others + unknown * unseen_share(notes, card)
+        out[card - 2] = min(max(lead / rules.deck.copies[card], -1.0), 1.0)
 
 
 @inline
@@ -87,7 +88,7 @@ def write_wars(
             out[at.tie_edges + i * hand + slot] = edge * min(out[tie + 1] * held, 1.0)
 
 
-@compiled
+@vectorized
 def write_hand(
     game: Game,
     rules: Setup,
@@ -103,27 +104,29 @@ def write_hand(
 
     It leaves, for each card, the chances that they are all `below` it and all at or `above` it.
     """
-    end, first, worth = min(end, game.count[seat]), 0, 0.0
-    copies = room(CARDS, np.int64)
-    for card in range(2, rules.ranks + 3):
+    end, worth = min(end, game.count[seat]), 0.0
+    copies, lower, cards = room(CARDS, np.int32), room(CARDS, np.float64), rules.ranks + 3
+    for card in range(cards):
         below[card], above[card] = 1.0, 1.0 * (start < end)
+    first = lot_start(game, notes, seat, start) if start < end else end
     while first < end:
         last = lot_end(game, notes, seat, first)
-        size, drawn = last - first, min(last, end) - max(first, start)
-        if drawn > 0:
-            for card in range(rules.ranks + 3):
-                copies[card] = 0
-            for place in range(first, last):
-                card = noted(game, notes, seat, place)
-                copies[card] += 1
-                worth += (rules.deck.worth[card] if card else notes.unseen_worth) * drawn / size
-            for i in range(drawn):  # without putting back
-                known, each = 0, 1 / (size - i)
-                for card in range(2, rules.ranks + 3):
-                    lower = known + copies[0] * notes.unseen_below[card]
-                    below[card] *= max(lower - i, 0.0) * each
-                    above[card] *= max(size - lower - i, 0.0) * each
-                    known += copies[card]
+        size, drawn, known, total = last - first, min(last, end) - max(first, start), 0, 0.0
+        for card in range(cards):
+            copies[card] = 0
+        for place in range(first, last):
+            card = noted(game, notes, seat, place)
+            copies[card] += 1
+            total += rules.deck.worth[card]
+        worth += (total + copies[0] * notes.unseen_worth) * drawn / size
+        for card in range(cards):
+            lower[card] = known + copies[0] * notes.unseen_below[card]
+            known += copies[card] * (card > 0)
+        for i in range(drawn):  # without putting back
+            each = 1 / (size - i)
+            for card in range(cards):
+                below[card] *= max(lower[card] - i, 0.0) * each
+                above[card] *= max(size - i - lower[card], 0.0) * each
         first = last
     high = high_worth = low = low_worth = 0.0
     for card in range(2, rules.ranks + 2):

@@ -152,6 +152,6 @@ def slot_with_die(
 def choose(game: Game, rules: Setup, notes: SeatNotes) -> None:
     """Set the slot of every seat that has a script."""
     if rules.variant == CHOOSE:
-        for seat in range(rules.watched, players(game, rules)):
+        for seat in range(rules.watched * (rules.first_watched == 0), players(game, rules)):
             if game.script[seat] > OUTSIDE:
                 game.slot[seat] = scripted_slot(game, rules, notes, seat, game.script[seat])
