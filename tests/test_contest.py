@@ -17,7 +17,7 @@ from conftest import ROOT, posix
 
 import krig_env
 from krig_env import KrigError, Rules, evaluate, import_policy, tournament
-from krig_env.intervals import Z, score_interval, score_text
+from krig_env.intervals import Z, score_interval
 
 SMALL = Rules(variant="choose", ranks=5, suits=2, max_rounds=30)
 FLAGS = "--ranks", 5, "--suits", 2, "--max-rounds", 30, "--games", 40, "--seed", 0
@@ -224,7 +224,8 @@ def test_at_4000_games_it_is_at_most_a_quarter_wider_than_wilsons_with_the_deals
 
 def test_one_win_in_200_is_not_sure_to_be_more_than_a_fluke():
     points = np.array([0.5] + [0] * 99)
-    assert score_text(0.005, score_interval(0.005, points.var(), 100)).startswith("0.5% (0.0 to 3.")
+    low, high = score_interval(0.005, points.var(), 100)
+    assert low < 0.00013 < 0.0275 < high < 0.05  # the inner two are exact for independent games
 
 
 def test_a_comparison_is_paired_by_deal_and_covers_the_true_difference(krig):

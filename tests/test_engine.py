@@ -223,7 +223,7 @@ def test_a_partial_deal_keeps_its_cards_and_draws_the_rest_uniformly():
     [
         ([[..., 2], [3]], "must come last"),
         ([[14] * 5, [None]], "more of card 14"),
-        ([[15, ...], [2]], "more of card 15"),
+        ([[15, ...], [2]], "more jokers"),
         ([[None] * 30, [...]], "asks for 56 cards"),
         ([[*range(2, 15)] * 2 + [2, ...], [3]], "has 27 already"),
     ],

@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 
 import krig_env
 from krig_env import Rules, TrainConfig, exploitability, train
-from krig_env.engine import Caller, Games, Lookahead, Sight
+from krig_env.engine import Caller, Games, Lookahead, Sight, branch_plainly
 from krig_env.training.muon import Muon
 
 # With two seats "tied" is the default game, but needs no compiled code of its own.
@@ -45,7 +45,7 @@ def outcome(games, slots):
     step = games.step(np.array([slots]))
     while step.active[0]:
         step = games.step(np.zeros((1, 2), int))
-        if len((asked := games.tried[0][0]).games):
+        if len((asked := games.tried[0]).games):
             return asked.before[0].tolist()
     return step.rewards[0]
 
@@ -59,7 +59,7 @@ def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
         held = [games.observe(seat)[1].sum() for seat in range(2)]
         before, slots = copy.deepcopy(games), dice.integers(held)
         games.step(slots[None])
-        [(asked, found)] = games.tried
+        asked, found = games.tried
         if not len(asked.games):
             continue
         table = dict(enumerate(found.pays.ravel()))
@@ -69,35 +69,28 @@ def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
         assert asked.taken.tolist() == [slots[0] * rules.hand + slots[1]]
 
 
-@pytest.mark.parametrize(("players", "watched"), [(3, 1), (4, 4)])
-def test_with_more_seats_the_branch_that_was_taken_is_what_the_seat_then_sees(players, watched):
+@pytest.mark.parametrize("players", [3, 4])
+def test_with_more_seats_the_branch_that_was_taken_is_what_the_seat_then_sees(players):
     rules, dice = Rules(variant="choose", ranks=5, players=players), np.random.default_rng(0)
-    games = Lookahead(rules, 20, watched=watched, sight=Sight("odds", True), gamma=1)
-    games.seat(["counter"] * (players - watched))
+    games = Games(rules, 20, watched=players, sight=Sight("odds", False), gamma=1)
     games.start(0, np.arange(20))
     reached, checked = {}, 0
     for _ in range(60):
-        seen = [games.observe(seat)[0] for seat in range(watched)]
-        games.step(dice.integers(3, size=(20, watched)))
-        for seat, (asked, found) in enumerate(games.tried):
-            after = dict(zip(found.places, found.after.tolist(), strict=True))
-            for game, potential, taken in zip(
-                asked.games, asked.potentials, asked.taken, strict=True
-            ):
-                if (last := reached.get((game, seat))) and last[0]:
-                    assert last[0] == seen[seat][game].tolist()
-                    assert last[1] == pytest.approx(potential, abs=1e-6)
-                    checked += 1
-                reached[game, seat] = after.get(taken), found.pays.flat[taken]
+        hands = np.stack([games.observe(seat)[1].sum(axis=1) for seat in range(players)], axis=1)
+        seen, slots = games.observe(1)[0], dice.integers(hands.clip(1))
+        rows = np.flatnonzero(
+            (hands.max(axis=1) > 1) & (hands[:, 1] > 0) & (games.read("end") == 0)
+        )
+        games.settle(slots)
+        found = branch_plainly(games, rows, 1)
+        after = dict(zip(found.places, found.after.tolist(), strict=True))
+        for k, game in enumerate(rows):
+            if reached.get(game):
+                assert reached[game] == seen[game].tolist()
+                checked += 1
+            reached[game] = after.get(3 * k + slots[game, 1])
+        games.step(slots)
     assert checked > 400
-
-
-def test_three_seats_learn_to_beat_a_script():
-    """An even score is 33%, and that of 1,500 games has a standard error under 1.3 points."""
-    rules = Rules(variant="choose", ranks=5, suits=3, players=3, max_rounds=100)
-    config = replace(SMALL, rules=rules, observation="odds", steps=100_000, ent_coef=0.005)
-    standings = krig_env.tournament(rules, [train(config).policy, "top"], games=1500, seed=0)
-    assert standings.scores[0][1] > 0.5
 
 
 def mixed(_, masks):
@@ -122,7 +115,7 @@ def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(oppon
     for _ in range(80):
         slots = dice.integers(3, size=(30, games.watched))
         np.testing.assert_equal(games.step(slots), plain.step(slots))
-        [(found, branches)] = games.tried
+        found, branches = games.tried
         after = dict(zip(branches.places, branches.after.tolist(), strict=True))
         for row, game in enumerate(found.games):
             if reached.get(game):
@@ -173,6 +166,7 @@ def test_a_run_is_an_sb3_model_and_resumes_with_its_all_seeing_critic(tmp_path, 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
+        (["--lookahead", "--players", 3], "two players"),
         (["--lookahead", "--reward", "success"], "shaped or win"),
         (["--magnet", 0.1], "magnet needs lookahead"),
         (["--lookahead", "--magnet-lag", 0], "magnet_lag must be"),

@@ -25,7 +25,15 @@ RESULTS = {
     "Solution": lambda: krig_env.solve(TINY, policies=["best", "top"]),
     "Equilibrium": lambda: krig_env.equilibrium(TINY),
     "Report": lambda: krig_env.evaluate("top", TINY, games=2),
+    "Advice": lambda: krig_env.env_at(recorded(), 0).advise(),
+    "Review": lambda: krig_env.review(recorded()),
 }
+
+
+def recorded():
+    rules = Rules(variant="choose", max_rounds=9)
+    krig_env.play(rules, seed=0, policies="random", record="game.json")
+    return "game.json"
 
 
 def picture_in(html):
@@ -36,17 +44,20 @@ def picture_in(html):
 def test_every_public_result_is_tried_here():
     public = {name: getattr(krig_env, name) for name in krig_env.__all__}
     classes = {name for name, one in public.items() if dataclasses.is_dataclass(one)}
-    assert classes - {"Rules", "TrainConfig"} == set(RESULTS)
+    assert classes - {"Position", "Rules", "TrainConfig"} == set(RESULTS)
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_result_shows_as_a_table_and_its_repr_is_short(name):
+def test_a_result_shows_as_a_table_and_its_repr_is_short(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     result = RESULTS[name]()
     assert isinstance(result, Tabulated)
     assert repr(result).startswith(f"{name}(")
     assert len(repr(result)) <= 500
     html, lines = result._repr_html_(), str(result).splitlines()
-    assert 2 <= html.count("<tr>") == len(lines) - 2 <= 20
+    first_table = Tabulated._repr_html_(result)
+    assert 2 <= first_table.count("<tr>") == len(lines) - 2 <= 20
+    assert ("<iframe" if name == "Review" else first_table) in html
     assert ("<b>" in html, "\x1b" in html + str(result) + repr(result)) == (False, False)
 
 

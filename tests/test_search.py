@@ -61,7 +61,7 @@ def leaks(rules, seed, size=40):
         if not ((seats == seat) & (places < rules.slots)).any():
             state["cards"][row, seats, places] = state["cards"][row, seats[::-1], places[::-1]]
     for _ in islice(games.course(), 7):
-        state["slot"] = dice.integers(rules.slots, size=state["slot"].shape)
+        state["slot"][:, : rules.players] = dice.integers(rules.slots, size=(size, rules.players))
         state["slot"][:, seat] = 0
         for row in np.flatnonzero(state["end"] == 0):
             histories[row] += (games.scene(row, seat=seat),)
@@ -105,6 +105,8 @@ def test_the_spectators_notes_are_never_wrong_and_nor_are_those_in_a_world(rules
             world = position_in(games, seat).worlds(1, seed, public, Sight()).games
             for observer in {0, seat, rules.players - 1, rules.players}:
                 assert_notes_are_true(world, observer)
+            (twin := copy.deepcopy(games)).redeal(seat, seed)
+            assert_notes_are_true(twin, rules.players)
             if not public:
                 own = (one.observe(seat, Sight("outlook"))[0].tolist() for one in (games, world))
                 assert next(own) == next(own)

@@ -80,8 +80,9 @@ def test_the_result_is_the_same_however_the_work_is_spread():
 )
 def test_rules_compiled_as_constants_give_the_same_games(rules, monkeypatch):
     monkeypatch.setattr(job, "WORTH_FIXING", 1000)
+    monkeypatch.setattr(whole_games.play_games, "variants", variants := {})
     fixed = simulate(rules, games=2000, seed=2)
-    assert any(("players", rules.players) in key for key in whole_games.play_games.variants)
+    assert ["players" in constants for _, _, constants, _ in variants] == [True]
     monkeypatch.setattr(job, "WORTH_FIXING", 10**9)
     monkeypatch.setattr(whole_games, "is_usual", lambda _: False)
     assert simulate(rules, games=2000, seed=2) == fixed

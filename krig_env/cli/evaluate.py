@@ -11,7 +11,14 @@ from krig_env.policies.contract import player_for
 from krig_env.rules import RULE_NAMES
 from krig_env.study.cluster import placement
 from krig_env.study.match import deals_for
-from krig_env.training.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, rules_for
+from krig_env.training.evaluate import (
+    GAMES,
+    SEARCH_GAMES,
+    evaluate,
+    opponents_for,
+    rules_for,
+    wanted,
+)
 from krig_env.training.replies import critic_for, searching, why_no_search
 
 
@@ -33,17 +40,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def main(flags: argparse.Namespace) -> None:
     plots, policies = shared.plots_for(flags), [flags.policy, *filter(None, [flags.versus])]
     rules = replace(rules_for(flags.policy), **shared.given_rules(flags))
-    trains = flags.exploit or flags.exploit_steps is not None
     games, searched = (GAMES, SEARCH_GAMES) if flags.games is None else (flags.games,) * 2
     deals_for(rules, games)
+    exploit: Any = flags.exploit or (flags.search and "search") or None
+    searches, _ = wanted(exploit, flags.exploit_steps)
     work: list[Any] = []
     for policy, player in [(one, player_for(one, rules)) for one in policies]:
         work += against(rules, [(player, one) for one in opponents_for(rules).values()], games)
-        if (trains or flags.search) and not why_no_search(player, rules):
+        if searches and not why_no_search(player, rules):
             work += against(
                 rules, [(searching(critic_for(player, rules), policy), player)], searched
             )
-    exploit: Any = trains or (flags.search and "search")
     with placement(flags.scheduler, flags.workers) as place, stages() as progress:
         forecast(rules, work, place["workers"])
         more = {"exploit_steps": flags.exploit_steps, "progress": progress, **place}

@@ -36,7 +36,7 @@ class Workers:
         running, calls = deque[Future](), iter(calls)
         try:
             while True:
-                more = islice(calls, 3 * self.count - len(running))
+                more = islice(calls, 2 * self.count - len(running))
                 running += (self.pool.submit(task, *one, self.stop) for one in more)
                 if not running:
                     return

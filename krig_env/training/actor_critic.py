@@ -2,7 +2,6 @@
 
 The actor is the SB3 model's, so a run is saved and played like any other. The model's own, *plain*
 critic learns the values of the all-seeing one from the observation alone, for PPO to start from.
-With more than two seats it is the only critic.
 """
 
 import copy
@@ -43,10 +42,9 @@ class ActorCritic:
         self.model, self.config, self.updates = model, config, 0
         self.actor, self.plain = linear_layers(model)
         self.activation = model.policy.activation_fn()
-        self.sees_all = config.rules.players == 2
-        if self.sees_all and not hasattr(model, "seeing_critic"):  # saved in model.zip
+        if not hasattr(model, "seeing_critic"):  # saved in model.zip
             model.seeing_critic = _new_critic(overview_width(config.rules), config.width)
-        self.critic: list[nn.Linear] = model.seeing_critic if self.sees_all else self.plain
+        self.critic: list[nn.Linear] = model.seeing_critic
         self.slow = copy.deepcopy(self.actor)
         hidden = [layer.weight for layer in (*self.actor[:-1], *self.critic[:-1])]
         weights = nn.ModuleList([*self.actor, *self.critic, *self.plain]).parameters()
@@ -71,17 +69,14 @@ class ActorCritic:
         return (self.chances(choices.observations, choices.masks) + 1e-12).log()
 
     def value(self, inputs: Tensor) -> Tensor:
-        """What a seat can expect to be paid. The plain critic leaves out its potential."""
-        if self.sees_all:
-            return _forward(self.critic, nn.functional.silu, inputs)[:, 0].tanh()
-        return _forward(self.plain, self.activation, inputs)[:, 0]
+        """What a seat can expect to be paid, from its overview."""
+        return _forward(self.critic, nn.functional.silu, inputs)[:, 0].tanh()
 
     def update(self, choices: Choices, seeing: Targets, plain: Targets) -> None:
         """One step on a minibatch."""
         config, guesses = self.config, _forward(self.plain, self.activation, plain.inputs)[:, 0]
         actor, critics = self._actor_loss(choices), _error(guesses, plain.values)
-        if self.sees_all:
-            critics += _error(self.value(seeing.inputs), seeing.values)
+        critics += _error(self.value(seeing.inputs), seeing.values)
         torch.autograd.backward(loss := actor + critics)
         for name, value in {
             "loss": loss,

@@ -107,8 +107,8 @@ class TrainConfig:
             raise KrigValueError(f"n_envs times n_steps must be at most {MAX_ROLLOUT:,}")
         if self.magnet and not self.lookahead:
             raise KrigValueError("magnet needs lookahead")
-        if self.lookahead and self.reward == "success":
-            raise KrigValueError("lookahead takes the reward shaped or win")
+        if self.lookahead and (self.rules.players > 2 or self.reward == "success"):
+            raise KrigValueError("lookahead takes two players, and the reward shaped or win")
 
     def _default(self, name: str) -> Any:
         return SETTINGS[name]["defaults"][self.lookahead][self.mode]

@@ -48,14 +48,13 @@ def evaluate(
     seed, progress = seed_or_random(seed), progress or (lambda *_: None)
     games, searched = (GAMES, SEARCH_GAMES) if games is None else (games, games)
     player, total = player_for(policy, rules), np.zeros(deals_for(rules, games), np.int32)
-    searches, trains = _wanted(exploit, exploit_steps)
+    searches, trains = wanted(exploit, exploit_steps)
     if (why := replies.why_no_search(player, rules)) and searches and not trains:
         raise KrigValueError(f"no reply can search here, as {why}: --exploit trains one")
     other_seed = (seed + 1) % (MAX_SEED + 1)
     if trains:
         config = replace(replies.reply_config(policy, rules), seed=other_seed)
-        if exploit_steps is not None:
-            config = replace(config, steps=whole("exploit_steps", exploit_steps, 1, 10**12))
+        config = replace(config, steps=exploit_steps or config.steps)
         require("stable_baselines3", "train")
     play = partial(
         matches, rules, workers=workers, executor=executor, progress=partial(progress, "game")
@@ -86,8 +85,10 @@ def evaluate(
     return Report(*head, *score, scores, *apart, played, found, sees_all(player), total)
 
 
-def _wanted(exploit: object, steps: int | None) -> tuple[bool, bool]:
+def wanted(exploit: object, steps: int | None) -> tuple[bool, bool]:
     """Whether to search, and whether to train."""
+    if steps is not None:
+        whole("exploit_steps", steps, 1, 10**12)
     if isinstance(exploit, bool | np.bool_):
         return bool(exploit), bool(exploit)
     if exploit not in (None, "search"):

@@ -2,8 +2,7 @@
 
 PPO must guess a slot's value from the one pair that was laid, and near an equilibrium that noise is
 larger than what is left to learn. Here the actor gets each slot's value against the other seat's
-probabilities. With more than two seats the others lay what they have drawn, and the plain critic
-rates the seat's slots. docs/agents.md has the method.
+probabilities. docs/agents.md has the method.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,14 +18,15 @@ from krig_env.training.league import League
 from krig_env.training.ppo import own_torch
 
 Samples = TypeVar("Samples", Choices, Targets)
+PLAIN = slice(None, None, 4)  # the rows that the plain critic learns from
 
 
 class Rated(NamedTuple):
-    """One step of the games in which there was a choice, from one seat's side."""
+    """One step of the games in which there was a choice, from seat 0's side."""
 
     rows: Ints  # of the league
     overviews: Tensor
-    observations: Tensor  # of the rows that the plain critic learns from
+    observations: Tensor  # of the `PLAIN` rows
     potentials: Floats
     expected: Floats  # the step's value, over both seats' probabilities
     reached: Floats  # the value of the pair that was laid, or NaN if it ended the game
@@ -61,7 +61,6 @@ class _Player:
 
     def __init__(self, networks: ActorCritic, league: League) -> None:
         self.networks, self.league, self.config = networks, league, league.config
-        self.plain = slice(None, None, 4 if networks.sees_all else 1)
         self.dice = np.random.default_rng(league.first_seed)
         self.seen = torch.from_numpy(league.reset()).to(FLOAT)
 
@@ -79,22 +78,18 @@ class _Player:
             slots = np.einsum("ij->i", chances[:, :-1].cumsum(1) <= drawn, dtype=np.int64)
             seen = league.step(slots)[0]
             for part, first in zip(league.parts, (0, league.hosted), strict=False):
-                games: Any = part._games
-                for seat, (asked, branches) in enumerate(games.tried):
-                    rows = first + asked.games * games.watched + seat
-                    rated.append(self._rate(rows, asked, branches, games.watched, chances, values))
+                rated.append(self._rate(part._games, first, chances, values))
             choices.append(_part(now, np.flatnonzero(league.choices > 1)))
             self.seen = torch.from_numpy(seen).to(FLOAT)
         return _joined(choices), *self._targets(rated)
 
-    def _rate(
-        self, rows: Ints, asked: Any, branches: Any, watched: int, chances: Floats, values: Floats
-    ) -> Rated:
-        """Write each slot's value into these rows, and with two learners into the other's too."""
+    def _rate(self, games: Any, first: int, chances: Floats, values: Floats) -> Rated:
+        """Write each slot's value into the rows of these games, which begin at `first`."""
+        asked, branches = games.tried
+        rows, both = first + asked.games * games.watched, games.watched == 2
         after = self.networks.value(torch.from_numpy(branches.after)).numpy()
-        table, own, two = branches.table(after), chances[rows], self.networks.sees_all
+        table, own = branches.table(after), chances[rows]
         (flat := table.reshape(-1))[branches.places] *= self.config.gamma
-        both = two and watched == 2
         values[rows] = np.einsum("nab,nb->na", table, chances[rows + 1] if both else asked.chances)
         if both:
             values[rows + 1] = -np.einsum("nab,na->nb", table, own)
@@ -103,7 +98,7 @@ class _Player:
         return Rated(
             rows,
             torch.from_numpy(asked.before).to(FLOAT),
-            self.seen[rows[self.plain]],
+            self.seen[rows[PLAIN]],
             asked.potentials,
             np.einsum("na,na->n", values[rows], own),
             reached[asked.taken],
@@ -117,7 +112,7 @@ class _Player:
             later[one.rows] = target = one.expected + self.config.gae_lambda * surprise
             seeing.append(Targets(one.overviews, torch.from_numpy(target)))
             shaped = torch.from_numpy(target - one.potentials)
-            plain.append(Targets(one.observations, shaped[self.plain]))
+            plain.append(Targets(one.observations, shaped[PLAIN]))
         return _joined(seeing[::-1]), _joined(plain[::-1])
 
 

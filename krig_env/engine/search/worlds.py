@@ -17,6 +17,7 @@ from krig_env.engine.game.state import (
     Notes,
     Setup,
     card_at,
+    has,
     players,
     put,
     read,
@@ -33,14 +34,16 @@ NEVER, BY_HANDS, BY_SORTED_HANDS = range(3)  # when two worlds count as one
 def resample_games(
     games: Sequence[Game], setup: Records, notes: EveryNote, seat: int, seed: int, sees_all: bool
 ) -> None:
-    """Make game i a world in place, from `seed + i`. The others forget, and keep their players."""
+    """Make game i a world in place, from `seed + i`. Other seats forget, and keep their players."""
     rules = read(setup)
     for i in range(len(games)):
         seed_game(games[i], seed + U64(i), ~U64(0))  # no dealt game has this number
         if not sees_all:
             redeal(games[i], rules, notes[i][seat])
             count_worth(games[i], rules)
-            begin_notes(games[i], rules, notes[i], ~(1 << seat))
+            begin_notes(games[i], rules, notes[i], ~(1 << seat | 1 << rules.players))
+            if has(rules.remembering, rules.players):  # what a spectator knows gives nothing away
+                keep_true(games[i], rules, notes[i][rules.players])
 
 
 @Kernel
@@ -123,9 +126,8 @@ def give_notes(
     """Each seat knows what a spectator would, and its own hand."""
     seats = players(world, rules)
     copy_record(notes[seats], spectator)
-    for seat in range(seats * check):
-        keep_true(world, rules, notes[seats], seat)
-    note_hand(world, rules, notes[seats], seats)
+    if check:
+        keep_true(world, rules, notes[seats])
     for seat in range(seats):
         copy_record(notes[seat], notes[seats])
         if world.hand[seat]:  # a spectator does not know the order of a hand
@@ -135,21 +137,23 @@ def give_notes(
             note_hand(world, rules, notes[seat], seat)
 
 
-@inline
-def keep_true(world: Game, rules: Setup, notes: Notes, seat: int) -> None:
+@compiled
+def keep_true(world: Game, rules: Setup, notes: Notes) -> None:
     """Forget what this world belies. It is rare, but a seat may forget what a spectator keeps."""
-    start, there = 0, scratch(CARD_VALUES, np.int16)
-    while start < world.count[seat]:
-        end = max(
-            lot_end(world, notes, seat, start), lot_start(world, notes, seat, world.hand[seat])
-        )
-        for place in range(start, end):
-            there[card_at(world, seat, place)] += 1
-        for place in range(start, end):
-            there[noted(world, notes, seat, place)] -= 1
-            if there[noted(world, notes, seat, place)] < 0 < noted(world, notes, seat, place):
-                there[noted(world, notes, seat, place)] = 0
-                lose_track(world, rules, notes, seat, place)
-        for place in range(start, end):
-            there[card_at(world, seat, place)] = 0
-        start = end
+    there = scratch(CARD_VALUES, np.int16)
+    for seat in range(players(world, rules)):
+        start, sure = 0, lot_start(world, notes, seat, world.hand[seat])
+        while start < world.count[seat]:
+            end = max(lot_end(world, notes, seat, start), sure)
+            for place in range(start, end):
+                there[card_at(world, seat, place)] += 1
+            for place in range(start, end):
+                card = noted(world, notes, seat, place)
+                if there[card]:
+                    there[card] -= 1
+                elif card:
+                    lose_track(world, rules, notes, seat, place)
+            for place in range(start, end):
+                there[card_at(world, seat, place)] = 0
+            start = end
+    note_hand(world, rules, notes, players(world, rules))
