@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -37,7 +38,7 @@ from krig_env.cli import Parser, guarded, number, print_table, whole
 
 Row = tuple[str, str, Callable[[], Work], Callable[[], Work], float | None]
 V0 = "KrigChoose-v0"
-AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+AVX2: Any = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 KRIG = "from krig_env.cli import main; main('{}'.split())"
 FIRST_STEP = "import gymnasium as g; e = g.make_vec('krig_env:{}', 64); e.reset(); e.step([0] * 64)"
 FIRST_CARD = "import io, sys; sys.stdin = io.StringIO('1'); " + KRIG.format("play --seed 1")

@@ -87,7 +87,21 @@ def test_a_users_mypy_catches_a_wrong_name_or_type(tmp_path):
         "k.simple_policy(lambda view: view.hnad)  # wrong",
     ]
     (tmp_path / "mine.py").write_text("\n".join(lines))
-    out = python("-m", "mypy", tmp_path / "mine.py", cwd=ROOT, check=False).stdout
+    heavy = (
+        "torch",
+        "stable_baselines3",
+        "sb3_contrib",
+        "matplotlib",
+        "distributed",
+        "pygame",
+        "numba",
+    )
+    skipped = ",".join(f"{name}.*" for name in heavy)  # none of ours takes their types
+    (config := tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nfollow_imports = silent\n[mypy-{skipped}]\nfollow_imports = skip"
+    )
+    words = "--config-file", config, "--cache-dir", os.devnull, tmp_path / "mine.py"
+    out = python("-m", "mypy", *words, cwd=ROOT, check=False).stdout
     found = {int(line) for line in re.findall(r"mine.py:(\d+): error", out)}
     assert found == {i for i, line in enumerate(lines, 1) if "# wrong" in line}, out
 

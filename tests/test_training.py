@@ -130,12 +130,13 @@ def test_self_play_learns_from_every_seat_that_is_in_a_game(players):
 @pytest.mark.parametrize("algorithm", ["PPO", "MaskablePPO"])
 def test_self_play_gets_better_than_chance(algorithm):
     config = TrainConfig(opponent="self", rules=RULES, steps=150_000, n_envs=128, width=32)
+    config = replace(config, batch_size=256)
     seen = []
     training = train(replace(config, algorithm=algorithm), progress=lambda t: seen.append(t.steps))
     assert seen == [*range(0, training.steps + 1, 128 * 32)]
     assert not training.policy.deterministic
     standings = krig_env.tournament(RULES, [training.policy, "random"], seed=0)
-    assert standings.score_intervals[0][1][0] > 0.52
+    assert standings.score_intervals[0][1][0] > 0.58
 
 
 def test_a_training_can_start_from_a_network(saved):

@@ -87,6 +87,6 @@ def _wrappers(env: Any) -> Iterator[tuple[str, type | None, Attribute]]:
         yield name, kind, lambda name: [*env.get_attr(name)]
 
 
-def _subclasses(kind: type) -> Iterator[Any]:
+def _subclasses(kind: Any) -> Iterator[Any]:
     for one in kind.__subclasses__():
         yield from (one, *_subclasses(one))
