@@ -134,12 +134,20 @@ def test_make_refuses_an_old_python_before_it_installs_anything(tmp_path):
     assert not (tmp_path / ".venv").exists()
 
 
+def anchors(page):
+    """As GitHub names a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    names = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    return {*names, *(f"{name}-1" for name in names if names.count(name) > 1)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch, krig):
     """Python blocks and `console` blocks run. `sh` blocks install, train or need a cluster."""
     text, names = page.read_text(encoding="utf-8"), {}
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        assert (target := page.parent / link if link else page).exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
     monkeypatch.chdir(tmp_path)
     for kind, block in re.findall(r"```(python|console)\n(.*?)```", text, re.DOTALL):
         if kind == "python":
