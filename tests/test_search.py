@@ -246,12 +246,13 @@ def test_a_search_beats_the_champion_where_the_champion_only_draws_level():
 def test_master_v0_keeps_its_settings_and_its_network():
     master, champion = map(krig_env.load_policy, ("master-v0", "champion-v0"))
     assert (master.worlds, master.pull, master.rounds, master.against) == (64, 0.001, 40, None)
+    assert (master.lean, master.habit) == (30, 0.85)
     np.testing.assert_equal(master.network.seeing_critic, champion.seeing_critic)
 
 
 @pytest.mark.parametrize("players", [3, 4])
 def test_the_champion_of_more_seats_beats_counter(players):
-    """It scores 18 and 13 points over an even game, and 600 games have a standard error of 2."""
+    """It scores 18 and 10 points over an even game, and 600 games have a standard error of 2."""
     rules = replace(CHOOSE, players=players)
     assert krig_env.load_policy("champion", players=players).rules == rules
     policies = ["champion"] + ["counter"] * (players - 1)

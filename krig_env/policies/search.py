@@ -1,5 +1,6 @@
 """`Search`: a policy for two seats that tries every pair of slots in worlds, and asks a critic."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from krig_env.policies.network import Forward, Network
 from krig_env.rules import Rules
 
 AT_ONCE, MOST_ROWS = 4096, 128  # worlds and rows; a row's number shares 63 bits with a hand
+Solution = Callable[[int, Ints, Floats, Bools], Floats]  # of a seat, rows, observations and masks
 
 
 class Search:
@@ -41,6 +43,8 @@ class Search:
 
     searches = thread_safe = only_to_choose = True
     pull, rounds = 0.001, 40  # toward the network's probabilities, and of regret matching
+    lean = 30  # how far a slot's probability moves with its gain in the seat's own worlds
+    habit = 0.85  # a streak of some 30 openings. A shorter one is mostly for want of known cards
 
     def __init__(self, network: Policy, *, against: Policy | None = None, worlds: int = 32) -> None:
         self.network, self.against = names.resolve(network), against
@@ -70,67 +74,77 @@ class Search:
     def __call__(self, observations: Floats, masks: Bools, *, position: Position) -> Ints | Floats:
         if self._other is not None:
             return self.values(position, self._other).argmax(axis=1)
-        parts = [
-            self._solved(
-                position.part(rows), position.seat, rows - rows[0], observations[rows], masks[rows]
-            )
-            for rows in self._parts(position)
-        ]
-        return np.concatenate(parts)
+        chances = self.network.chances(observations, masks)
+        for rows in self._parts(np.flatnonzero(self._solves(observations, masks))):
+            chances[rows] = self._played(position.part(rows), observations[rows], masks[rows])
+        return chances
 
     def values(self, position: Position, other: str | Caller) -> Floats:
         """(rows, slots): the mean pay after each slot against this player; -inf if it is empty."""
-        return np.concatenate(
-            [self._values(position.part(rows), other) for rows in self._parts(position)]
-        )
+        parts = map(position.part, self._parts(np.arange(len(position))))
+        return np.concatenate([self._against(part, other) for part in parts])
 
-    def _parts(self, position: Position) -> list[Ints]:
+    def _parts(self, rows: Ints) -> list[Ints]:
         size = min(max(AT_ONCE // self.worlds, 1), MOST_ROWS)
-        return np.split(np.arange(len(position)), range(size, len(position), size))
+        return [rows[at : at + size] for at in range(0, len(rows), size)]
 
-    def _values(self, position: Position, other: Any) -> Floats:
+    def _against(self, position: Position, other: Any) -> Floats:
         seat, solver = position.seat, getattr(other, "function", None)
         sorts = isinstance(other, Caller) and other.sight.sort_hand
-        games, owners, counts = self._draw(position, False, sorts)
+        games, owners, _ = worlds = self._draw(position, self.worlds, False, sorts)
         if isinstance(solver, Search) and solver.against is None:  # one solution serves all hands
-            seen, masks = games.observe(1 - seat, other.sight)
-            chances = solver._solved(position, 1 - seat, owners, seen, masks.view(bool))
+            seen = games.observe(1 - seat, other.sight)
+            chances = solver._solve(position)(1 - seat, owners, *seen)
         else:
             chances = games.chances(other, 1 - seat)[0]
+        held = games.observe(seat, Sight(), np.flatnonzero(np.diff(owners, prepend=-1)))[1]
+        return np.where(held, self._means(worlds, seat, chances, sorts), -np.inf)
+
+    def _means(self, worlds: Worlds, seat: int, chances: Floats, sorts: bool) -> Floats:
+        """(rows, slots): the mean pay of each slot against the other seat's `chances`."""
+        games, owners, counts = worlds
         values = np.einsum("wab,wb,w->wa", self._pays(games, seat, chances, sorts), chances, counts)
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-        held = games.observe(seat, Sight(), firsts)[1]
-        return np.where(held, np.add.reduceat(values, firsts) / self.worlds, -np.inf)
+        return np.add.reduceat(values, firsts) / np.add.reduceat(counts, firsts)[:, None]
 
-    def _solved(
-        self, position: Position, seat: int, owners: Ints, seen: Floats, masks: Bools
-    ) -> Floats:
-        """The probabilities of `seat` where it is shown `seen` in these rows of a position.
-
-        It is the network's where its hand is in no world, and against a seat that has kept a habit:
-        the network has learned to punish those, and the solution would not.
-        """
-        chances = self.network.chances(seen, masks)
+    def _solves(self, seen: Floats, masks: Bools) -> Bools:
+        """Not against a habit, which the network has learned to punish and a solution would not."""
         streaks = decode(self.rules, self.observation, seen, "streaks", whole=False)[:, 3:]
-        asked = np.flatnonzero(masks[:, 1] & ~streaks.any(axis=1))
-        if not len(asked):
-            return chances
-        rows, owners = np.unique(owners[asked], return_inverse=True)
-        worlds = self._draw(position.part(rows), True, self.sort_hand)
-        (keys, *own), (_, *other) = (self._types(worlds, one) for one in (seat, 1 - seat))
-        types = np.stack([own[0], other[0] + len(keys)])
-        held, prior = (np.concatenate(part) for part in zip(own[1:], other[1:], strict=True))
-        pays = self._pays(worlds.games, seat, held[types[1]], self.sort_hand)
-        layer = Layer(pays, worlds.counts.astype(float), types, held, prior)
-        mixes = solve_layer(worlds.games, layer, self.pull, self.rounds)
-        wanted = self._keys(owners, seen[asked])
-        found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-        chances[asked[keys[found] == wanted]] = mixes[found[keys[found] == wanted]]
-        return chances
+        return masks[:, 1] & (streaks < self.habit).all(axis=1)
 
-    def _draw(self, position: Position, public: bool, other_sorts: bool) -> Worlds:
+    def _played(self, position: Position, seen: Floats, masks: Bools) -> Floats:
+        """The solution, leaning toward what the seat knows beyond it, such as its down cards."""
+        seat, solution = position.seat, self._solve(position)
+        mix = solution(seat, np.arange(len(seen)), seen, masks)
+        own = self._draw(position, -(-self.worlds // 4), False, self.sort_hand)
+        other = solution(1 - seat, own.owners, *own.games.observe(1 - seat, self._sight))
+        values = self._means(own, seat, other, self.sort_hand)
+        mix += self.lean * (values - (values * mix).sum(axis=1, keepdims=True))
+        return (mix := mix.clip(0) * masks) / mix.sum(axis=1, keepdims=True)
+
+    def _solve(self, position: Position) -> Solution:
+        """Both seats' probabilities for every hand; the network's for one that is in no world."""
+        worlds = self._draw(position, self.worlds, True, self.sort_hand)
+        keys, types, held, prior = zip(*(self._types(worlds, seat) for seat in (0, 1)), strict=True)
+        pays = self._pays(worlds.games, 0, held[1][types[1]], self.sort_hand)
+        both = np.stack([types[0], types[1] + len(keys[0])]), *map(np.concatenate, (held, prior))
+        layer = Layer(pays, worlds.counts.astype(float), *both)
+        mixes = np.split(solve_layer(worlds.games, layer, self.pull, self.rounds), [len(keys[0])])
+
+        def solution(seat: int, owners: Ints, seen: Floats, masks: Bools) -> Floats:
+            wanted, masks = self._keys(owners, seen), masks.view(bool)
+            found = keys[seat].searchsorted(wanted).clip(max=len(keys[seat]) - 1)
+            chances = mixes[seat][found]
+            rest = (keys[seat][found] != wanted) | ~self._solves(seen, masks)
+            if rest.any():
+                chances[rest] = self.network.chances(seen[rest], masks[rest])
+            return chances
+
+        return solution
+
+    def _draw(self, position: Position, each: int, public: bool, other_sorts: bool) -> Worlds:
         merge = BY_SORTED_HANDS if self.sort_hand and other_sorts else BY_HANDS
-        return position.worlds(self.worlds, int(public), public, self._sight, merge=merge)
+        return position.worlds(each, int(public), public, self._sight, merge=merge)
 
     def _pays(self, games: Games, seat: int, chances: Any, sorts: bool) -> Floats:
         """(worlds, own slots, the other's): the pay that the critic expects after each pair."""
