@@ -4,7 +4,8 @@ Python calls a `Kernel`. It is one piece of machine code, optimised as a whole w
 that it calls, which are marked `inline` or `compiled` and stay plain functions for Python.
 
 Nothing here has Numba's runtime, so compiled code counts no references, and code that would
-allocate fails to compile. It checks no bounds either, so callers check every argument.
+allocate fails to compile. It checks no bounds either, so callers check every argument, and an index
+that is a variable is never negative.
 """
 
 import gc
@@ -24,7 +25,10 @@ from numba import config, typeof, types
 from numba.core import cgutils, compiler, serialize, typing
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir import SetItem
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import intrinsic, lower_builtin
 from numba.np.arrayobj import populate_array
@@ -88,6 +92,40 @@ def _configured(**settings: int) -> Iterator[None]:
         vars(config).update(before)
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _NoWrapAround(FunctionPass):  # type: ignore[misc]
+    """Takes an array's indices as unsigned. Allowing for negative ones keeps loops from becoming
+    vector code, and halves the speed of `counter`."""
+
+    _name = "krig_no_wrap_around"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for node, signature in [*state.calltypes.items()]:
+            if isinstance(node, SetItem) or getattr(node, "op", "") == "getitem":
+                array, index, *value = signature.args
+                parts = index if isinstance(index, types.BaseTuple) else [index]
+                if isinstance(array, types.Array) and all(
+                    isinstance(p, types.Integer) for p in parts
+                ):
+                    index = (
+                        types.UniTuple(types.uintp, len(parts)) if parts is index else types.uintp
+                    )
+                    del state.calltypes[node]
+                    state.calltypes[node] = signature.replace(args=(array, index, *value))
+        return True
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_NoWrapAround, NoPythonSupportedFeatureValidation)
+        passes.finalize()
+        return [passes]
+
+
 @contextmanager
 def _without_collector() -> Iterator[None]:
     """Compiling makes so many small objects that looking for cycles takes a tenth of its time."""
@@ -106,7 +144,9 @@ def _compile(function: Any, arguments: Any, library: Any, **options: bool) -> An
     for name, value in options.items():
         setattr(flags, name, value)
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library)
+    return compiler.compile_extra(
+        *contexts, function, arguments, None, flags, {}, library, _Pipeline
+    )
 
 
 def _part(function: F, forceinline: bool, kind: type = _Part) -> F:
