@@ -77,7 +77,7 @@ class Notes:
     muddled: Annotated[int, "i4"]  # seats whose hand may hold cards of other lots than it seems
     cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`
     unseen: Annotated[Ints, "count", CARD_VALUES]  # copies of each card whose place is unknown
-    unseen_below: Annotated[Floats, "f4", 68]  # the share of them below each card of a deck
+    unseen_below: Annotated[Floats, "f4", 80]  # the share of them below each card of a deck
     news: Annotated[bool, "?"]  # whether `unseen` has changed since these were worked out
     table: Annotated[Ints, "i1", "ring"]
 

@@ -13,7 +13,7 @@ from krig_env.engine.knowledge.fields import SPREAD, Places
 from krig_env.engine.knowledge.notes import lot_end, lot_start, noted, streak
 from krig_env.engine.knowledge.visible import height
 
-CARDS = 68  # room for every card of a deck, and one more
+CARDS, LANES = 80, 16  # room for every card of a deck, and one more; cards in one go of a loop
 FEW = 3  # hands; a seat with fewer cards is near its end
 MOST_SPARE, MOST_STAKE = 4, 4
 
@@ -104,30 +104,33 @@ def write_hand(
 
     It leaves, for each card, the chances that they are all `below` it and all at or `above` it.
     """
-    end, worth = min(end, game.count[seat]), 0.0
-    copies, lower, cards = room(CARDS, np.int32), room(CARDS, np.float64), rules.ranks + 3
-    for card in range(cards):
-        below[card], above[card] = 1.0, 1.0 * (start < end)
-    first = lot_start(game, notes, seat, start) if start < end else end
-    while first < end:
-        last = lot_end(game, notes, seat, first)
-        size, drawn, known, total = last - first, min(last, end) - max(first, start), 0, 0.0
-        for card in range(cards):
-            copies[card] = 0
-        for place in range(first, last):
-            card = noted(game, notes, seat, place)
-            copies[card] += 1
-            total += rules.deck.worth[card]
-        worth += (total + copies[0] * notes.unseen_worth) * drawn / size
-        for card in range(cards):
-            lower[card] = known + copies[0] * notes.unseen_below[card]
-            known += copies[card] * (card > 0)
-        for i in range(drawn):  # without putting back
-            each = 1 / (size - i)
-            for card in range(cards):
-                below[card] *= max(lower[card] - i, 0.0) * each
-                above[card] *= max(size - i - lower[card], 0.0) * each
-        first = last
+    end = min(end, game.count[seat])
+    all_below, all_above = room(LANES, np.float64), room(LANES, np.float64)
+    lower, worth = room(LANES, np.float64), 0.0
+    for base in range(0, rules.ranks + 3, LANES):  # loops of a constant length make vector code
+        for k in range(LANES):
+            all_below[k], all_above[k] = 1.0, 1.0 * (start < end)
+        first, worth = lot_start(game, notes, seat, start) if start < end else end, 0.0
+        while first < end:
+            last = lot_end(game, notes, seat, first)
+            size, drawn, total = last - first, min(last, end) - max(first, start), 0.0
+            for k in range(LANES):
+                lower[k] = 0.0
+            for place in range(first, last):
+                card = noted(game, notes, seat, place)
+                total += rules.deck.worth[card] if card else notes.unseen_worth
+                for k in range(LANES):
+                    unknown = notes.unseen_below[base + k] * (card == 0)
+                    lower[k] += unknown + ((card > 0) & (card < base + k))
+            worth += total * drawn / size
+            for i in range(drawn):  # without putting back
+                each = 1 / (size - i)
+                for k in range(LANES):
+                    all_below[k] *= max(lower[k] - i, 0.0) * each
+                    all_above[k] *= max(size - i - lower[k], 0.0) * each
+            first = last
+        for k in range(LANES):
+            below[base + k], above[base + k] = all_below[k], all_above[k]
     high = high_worth = low = low_worth = 0.0
     for card in range(2, rules.ranks + 2):
         highest, lowest = below[card + 1] - below[card], above[card] - above[card + 1]
