@@ -6,7 +6,7 @@ RELEASE := 2516fa9
 # What depends on a library's version. The rest is the same game under any of them.
 FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training lookahead view dask equilibrium
 
-.PHONY: train test lint benchmark browser lab stacks floors
+.PHONY: train test lint benchmark manual browser lab stacks floors
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/has-dev
 
 benchmark: .venv/has-peers .venv/release-$(RELEASE)
 	$(BIN)/python experiments/benchmark.py --release .venv/release-$(RELEASE) $(ARGS)
+
+manual: .venv/has-dev  ## every example in the manual, and its recipes in a copy of the project
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/stacks/test_manual.py tests/stacks/test_recipes.py $(ARGS)
 
 browser: .venv/has-dev  ## the review's page in Chromium or Chrome, which must be installed
 	$(BIN)/python -m pytest tests/stacks/test_page.py $(ARGS)

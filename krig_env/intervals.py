@@ -28,13 +28,12 @@ def score_interval(mean: float, variance: float, total: int) -> Interval:
     """Korn and Graubard's interval for a mean of `total` values from 0 to 1, with this variance.
 
     That is Clopper and Pearson's, for the number of coin tosses that would be as precise. A sample
-    may have missed the rare values, so it gets four tosses' variance more, and half that of one
-    value at the far end.
+    may have missed the rare values, so it gets half the variance of one more at the far end.
     """
     from scipy.special import betaincinv
 
     variance += max(mean, 1 - mean) ** 2 / (2 * total)
-    effect = variance / (mean * (1 - mean)) + 4 / total if 0 < mean < 1 else 1
+    effect = variance / (mean * (1 - mean)) if 0 < mean < 1 else 1
     tosses = total / min(effect, 1) * (Z / _student(total)) ** 2
     won, lost = mean * tosses, (1 - mean) * tosses
     low, high = betaincinv(won, lost + 1, 0.025), betaincinv(won + 1, lost, 0.975)

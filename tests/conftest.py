@@ -14,17 +14,13 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-
-
-def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that the other worker is not left idle at the end."""
-    items.sort(key=lambda item: item.path.name != "test_recipes.py")
 
 
 @pytest.fixture

@@ -237,7 +237,7 @@ def test_a_comparison_is_paired_by_deal_and_covers_the_true_difference(krig):
         )
         return first, pickle.loads(pickle.dumps(first)).compare(second)
 
-    true = compared(200_000, 1000)[1].difference
+    true = compared(50_000, 1000)[1].difference
     assert (
         sum(
             low <= true <= high

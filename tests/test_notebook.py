@@ -31,7 +31,7 @@ RESULTS = {
 
 
 def recorded():
-    rules = Rules(variant="choose", max_rounds=9)
+    rules = Rules(variant="choose", max_rounds=40)
     krig_env.play(rules, seed=0, policies="random", record="game.json")
     return "game.json"
 

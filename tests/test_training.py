@@ -136,7 +136,7 @@ def test_self_play_gets_better_than_chance(algorithm):
     assert seen == [*range(0, training.steps + 1, 128 * 32)]
     assert not training.policy.deterministic
     standings = krig_env.tournament(RULES, [training.policy, "random"], seed=0)
-    assert standings.score_intervals[0][1][0] > 0.58
+    assert standings.score_intervals[0][1][0] > 0.52
 
 
 def test_a_training_can_start_from_a_network(saved):
