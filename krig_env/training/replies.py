@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from krig_env.engine import WORTH_POWER, Caller, Sight, overview_width, width
-from krig_env.policies.contract import Policy
+from krig_env.policies.contract import Policy, player_for
 from krig_env.policies.names import champion_for
 from krig_env.policies.network import Network
 from krig_env.policies.rater import Setting
 from krig_env.policies.search import Search
 from krig_env.rules import Rules
-from krig_env.training.config import TrainConfig
+from krig_env.training.config import CHOOSE, TrainConfig
 from krig_env.training.learner import Training
 
 WORLDS = 128
@@ -55,9 +55,13 @@ def searching(critic: Network, policy: Policy) -> Search:
 
 
 def reply_config(policy: Policy, rules: Rules) -> TrainConfig:
-    """Lookahead finds weaknesses where PPO finds none, but its critic takes two seats."""
-    how = replace(LOOKAHEAD if rules.players == 2 else PPO, opponent=policy, rules=rules)
-    start = champion_for(rules)
+    """Lookahead beats PPO in the champion's game, and elsewhere as the critic of a search."""
+    start, searches = champion_for(rules), not why_no_search(player_for(policy, rules), rules)
+    ahead = searches or (start and rules.players == 2)
+    how = replace(LOOKAHEAD if ahead else PPO, opponent=policy, rules=rules)
+    if how.lookahead:  # in a small deck a step decides more, and the actor would settle too soon
+        scale = max(CHOOSE.deck_size / rules.deck_size, 1)
+        how = replace(how, learning_rate=how.learning_rate * scale, magnet=how.magnet * scale**1.5)
     return replace(how, start=start, observation=start.observation) if start else how
 
 
@@ -71,6 +75,7 @@ def train_reply(config: TrainConfig, progress: Progress) -> Network:
 
     if config.start is None:
         same = {name: getattr(config, name) for name in ("rules", "seed", "lookahead")}
+        same |= {"ent_coef": config.magnet} if config.lookahead else {}
         warm = TrainConfig(opponent="self", steps=max(1, int(WARM_UP * config.steps)), **same)
         config = replace(config, start=learned(warm))
     return learned(config)
