@@ -122,7 +122,7 @@ def test_a_search_needs_no_training_and_false_turns_every_reply_off(krig):
     report = json.loads(out)
     assert report["replies"] == {"search": report["exploiter"]}
     assert report["exploiter"] > 1 - min(report["scores"].values()) - 0.075  # 3 standard errors
-    assert "will take about" in err
+    assert "will take up to about" in err
     assert evaluate("lowest", SMALL, 10, exploit=False, exploit_steps=10**9).replies == {}
 
 

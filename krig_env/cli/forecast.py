@@ -13,7 +13,7 @@ from krig_env.study.job import Job
 from krig_env.study.simulate import simulate
 from krig_env.study.workers import cores
 
-GAMES, LAYERS = 48, 36  # of a probe, whose second half is timed: a search soon knows more
+GAMES, LAYERS = 48, 36  # of a probe, whose second half is timed. Later layers cost less
 
 
 def forecast(rules: Rules, work: Iterable[tuple[Any, int]], workers: int | None) -> None:
@@ -32,7 +32,7 @@ def forecast(rules: Rules, work: Iterable[tuple[Any, int]], workers: int | None)
     if seconds:
         seconds /= workers or (cores() if all(job.thread_safe for job in jobs) else 1)
         told = f"{seconds / 60:,.0f} minutes" if seconds > 90 else f"{max(seconds, 2):.0f} seconds"
-        note(f"the games in which a policy searches will take about {told}")
+        note(f"the games in which a policy searches will take up to about {told}")
 
 
 def against(rules: Rules, pairs: Iterable[tuple[Any, Any]], games: int) -> list[tuple[Any, int]]:
