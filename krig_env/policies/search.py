@@ -30,7 +30,7 @@ from krig_env.policies.network import Forward, Network
 from krig_env.rules import Rules
 
 AT_ONCE, MOST_ROWS = 4096, 128  # worlds and rows; a row's number shares 63 bits with a hand
-Solution = Callable[[int, Ints, Floats, Bools], Floats]  # of a seat, rows, observations and masks
+Solution = Callable[[int, Ints, Floats, Any], Floats]  # of a seat, rows, observations and masks
 
 
 class Search:
