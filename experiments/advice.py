@@ -30,8 +30,11 @@ def watch(policy: Policy, flags: Any, games: int, every: int, last: int, to_the_
             found.append([rows, value, value - advice.values[rows, slots[rows]]])
         _, rewards, terminated, truncated, _ = envs.step(slots)
         pays += rewards * running
-        envs.set_opponent("top", np.flatnonzero(running & (terminated | truncated)))  # costs least
         running &= ~(terminated | truncated)
+        if not running.all():  # with one card each, a finished row has no choice to search for
+            envs.reset(
+                options={"reset_mask": ~running, "deal": [[2 + i] for i in range(flags.players)]}
+            )
         if not running.any() or (layer >= last and not to_the_end):
             break
     rows, values, losses = np.hstack(found)

@@ -54,7 +54,7 @@ def test_intervals_are_wilsons(count, total):
 
 def test_the_command_prints_a_matrix_json_and_a_heat_map(krig, tmp_path):
     words = "tournament", "top", "striker", "top", "--games", 200, "--seed", 0
-    assert "50.0% (47.9 to 52.1)" in krig(*words)[1]  # twins split every deal, so it is narrow
+    assert "50.0% (49.3 to 50.7)" in krig(*words)[1]  # twins split every deal, so it is narrow
     result = json.loads(krig(*words, "--json", "--plot", tmp_path / "map.png")[1])
     assert result["names"] == ["top #1", "striker", "top #3"]
     assert result["intervals"][1][0][0] > 0.5
