@@ -54,5 +54,5 @@ floors: .venv-floors/has-floors  ## the oldest releases that we allow
 .venv/has-train .venv/has-dev .venv/has-peers: | .venv/bin/python
 .venv/has-train .venv/has-dev .venv/has-peers .venv-stacks/has-stacks .venv-floors/has-floors: pyproject.toml constraints.txt
 	@echo "Installing krig-env[$(EXTRAS)] in $(@D), which takes a minute or two."
-	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt $(PINS) --editable ".[$(EXTRAS)]"
+	$(@D)/bin/python -m pip install --quiet --no-compile --constraint constraints.txt $(PINS) --editable ".[$(EXTRAS)]"
 	@touch $@
