@@ -8,6 +8,9 @@ FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training lookahea
 
 .PHONY: train test lint benchmark manual browser lab stacks floors
 
+# These run side by side, where PyTorch's threads would only wait for each other.
+test manual lab stacks floors: export OMP_NUM_THREADS = 1
+
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
 
