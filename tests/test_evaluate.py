@@ -127,12 +127,12 @@ def test_a_search_needs_no_training_and_false_turns_every_reply_off(krig):
 
 
 def test_in_the_champions_game_the_exploiter_soon_beats_counter_by_more_than_it_does():
-    """Three standard errors of the difference of two scores in 1,000 games are 6 points."""
+    """It gains about 8 points, and that difference has a standard error of 1 in 4,000 games."""
     reply = train_reply(
         replace(reply_config("counter", CHOOSE), steps=600_000, seed=1), lambda *_: None
     )
     scores = [
-        tournament(CHOOSE, [one, "counter"], games=1000, seed=0).scores[0][1]
+        tournament(CHOOSE, [one, "counter"], games=4000, seed=0).scores[0][1]
         for one in (reply, "champion")
     ]
     assert scores[0] > scores[1] + 0.06
