@@ -4,6 +4,7 @@ import copy
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
+from itertools import repeat
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
@@ -15,6 +16,7 @@ from krig_env.rules import Rules
 
 T = TypeVar("T")
 Cards = tuple[int, ...]
+WHOLE, NUMBER = (int, np.integer, np.bool_), (int, float, np.number)
 
 
 class _Batch:
@@ -49,12 +51,7 @@ def _tuples(array: Any) -> list[Any]:
 class _Field(Generic[T]):
     """An attribute of a view: what `read` makes of a batch, or else the field of its name."""
 
-    def __init__(
-        self,
-        read: Callable[[_Batch], Any] | None = None,
-        memory: bool = False,
-        searches: bool = False,
-    ) -> None:
+    def __init__(self, read: Callable[[_Batch], Any] | None = None, memory: bool = False) -> None:
         self.read, self.memory = read, memory
 
     def __set_name__(self, _owner: type, name: str) -> None:
@@ -63,12 +60,14 @@ class _Field(Generic[T]):
     def __get__(self, view: "View", _owner: type) -> T:
         if view is None:
             return self
-        batch = view._batch
-        if self.name not in batch.decoded:
-            if self.memory and batch.observation != "memory":
-                raise KrigAttributeError(f"view.{self.name} needs @simple_policy(memory=True)")
-            column = self.read(batch) if self.read else batch.read(self.name)
-            batch.decoded[self.name] = column if type(column) is list else _tuples(column)
+        try:
+            return view._batch.decoded[self.name][view._row]
+        except KeyError:
+            batch = view._batch
+        if self.memory and batch.observation != "memory":
+            raise KrigAttributeError(f"view.{self.name} needs @simple_policy(memory=True)")
+        column = self.read(batch) if self.read else batch.read(self.name)
+        batch.decoded[self.name] = column if type(column) is list else _tuples(column)
         return batch.decoded[self.name][view._row]
 
 
@@ -159,29 +158,28 @@ class SimplePolicy:
     def __call__(
         self, observations: Floats, masks: Bools, *, position: Position | None = None
     ) -> Ints | Floats:
-        rules, seen, held = self._rules, np.asarray(observations), np.sum(masks, axis=-1)
+        rules, seen, held = self._rules, np.asarray(observations), np.asarray(masks).sum(axis=-1)
         if seen.shape[1:] != (size := width(rules, self.observation),):
             raise KrigValueError(
                 f"{self!r} takes {self.observation!r} observations of shape (rows, {size}), not "
                 f"{seen.shape}; for other rules, call policy.for_rules(rules) first"
             )
-        rows, slots = np.flatnonzero(held > 1), np.zeros(len(seen), np.int64)
+        [rows], slots, most = (held > 1).nonzero(), np.zeros(len(seen), np.int64), rules.slots
         batch = _Batch(rules, self.observation, seen[rows], position and position.part(rows))
-        answers = [self.function(View(batch, row)) for row in range(len(rows))]
-        if all(type(answer) is int and 0 <= answer < rules.slots for answer in answers):
+        views = [View(batch, row) for row in range(len(rows))]
+        answers = [self.function(view) for view in views]
+        if {*map(type, answers)} <= {int} and {*answers}.issubset(range(most)):
             slots[rows] = answers
             return slots
-        chances = np.eye(rules.slots)[slots]
-        for i, answer in enumerate(answers):
-            chances[rows[i]] = self._chances(answer, View(batch, i))
+        chances = np.eye(most)[slots]
+        chances[rows] = [*map(self._chances, answers, views, held[rows].tolist(), repeat(most))]
         return chances
 
-    def _chances(self, answer: Any, view: View) -> list[float]:
-        slots = self._rules.slots
-        if isinstance(answer, int | np.integer | np.bool_) and 0 <= answer < slots:
+    def _chances(self, answer: Any, view: View, held: int, slots: int) -> list[float]:
+        if isinstance(answer, WHOLE) and 0 <= answer < slots:
             return [slot == answer for slot in range(slots)]
-        is_numbers = is_list(answer) and all(isinstance(p, int | float | np.number) for p in answer)
-        if is_numbers and len(answer) in (len(view.hand), slots):
+        is_numbers = is_list(answer) and all(map(isinstance, answer, repeat(NUMBER)))
+        if is_numbers and len(answer) in (held, slots):
             return [*answer] + [0.0] * (slots - len(answer))
         is_card = isinstance(answer, int | np.integer) and answer in view.hand
         hint = f"; for that card, return view.hand.index({answer})" * is_card

@@ -243,7 +243,7 @@ class Kernel:
             words = self._words[fixed] = np.array(
                 [setup.dtype.fields[k][1] // 8 for k in fixed], int
             )
-        key = games.itemsize, notes is None, fixed, setup.view("i8").take(words).tobytes()
+        key = games.itemsize, notes is None, fixed, fixed and setup.view("i8")[words].tobytes()
         if key not in self.variants:
             with global_compiler_lock:
                 if key not in self.variants:

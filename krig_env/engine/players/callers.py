@@ -57,8 +57,8 @@ class Caller:
                 f"not {array.dtype} of shape {array.shape}"
             )
         if array.ndim == 1:
-            good, rule = (array >= 0) & (array < shape[1]), f"slots are 0 to {shape[1] - 1}"
-            checked: Any = np.where(good, array, 0).astype(np.int64)
+            checked: Any = array.astype(np.int64)  # seen as unsigned, a negative slot is too high
+            good, rule = checked.view(np.uint64) < shape[1], f"slots are 0 to {shape[1] - 1}"
         else:
             checked = np.array(array, np.float64, order="C")
             with np.errstate(all="ignore"):
@@ -67,7 +67,9 @@ class Caller:
                 if not checked.min() >= 0:
                     good &= (checked >= 0).all(axis=1)
                 checked /= sums[:, None]
-            checked[~good] = np.arange(shape[1]) == 0
+        if good.all():
+            return checked
+        checked[~good] = 0 if array.ndim == 1 else np.arange(shape[1]) == 0
         if not (good := good if lays is None else good | ~lays).all():
             row = good.argmin()
             raise KrigValueError(f"{wanted}: {rule}, but row {row} is {array[row].tolist()}")
