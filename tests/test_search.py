@@ -243,6 +243,27 @@ def test_a_search_beats_the_champion_where_the_champion_only_draws_level():
     assert krig_env.tournament(CHOOSE, [reply, "champion"], games=120, seed=0).scores[0][1] > 0.6
 
 
+def test_the_lean_moves_master_toward_the_slots_that_pay_more():
+    """By a sign test, as a few gains dwarf the rest. Blind moves pass it once in a thousand."""
+    games, master = Games(CHOOSE, 200), player_for("master", CHOOSE)
+    games.seat(["counter", "counter"])
+    games.remember(spectator=True)
+    games.start(0, np.arange(200))
+    next(islice(games.course(), 90, None))
+    (level := copy.copy(master.function)).lean = 0
+    moved = games.chances(master, 0)[0] - games.chances(player_for(level, CHOOSE), 0)[0]
+    rows = np.flatnonzero(moved.any(axis=1))
+    values = master.function.values(Position(0, games, rows, master.sight), master)
+    gains = (moved[rows] * values.clip(-1)).sum(axis=1)
+    assert stats.binomtest((gains > 0).sum(), len(rows), alternative="greater").pvalue < 0.001
+
+
+def test_a_training_against_a_search_says_at_once_how_long_its_scoring_takes(krig, tmp_path):
+    words = "--steps", 1, "--n-envs", 16, "--eval-games", 2, "--max-rounds", 3, "--out", tmp_path
+    err = krig("train", "--opponent", "master", *words)[2]
+    assert err.index("will take up to about") < err.index("training:")
+
+
 def test_master_v0_keeps_its_settings_and_its_network():
     master, champion = map(krig_env.load_policy, ("master-v0", "champion-v0"))
     assert (master.worlds, master.pull, master.rounds, master.against) == (64, 0.001, 40, None)

@@ -10,7 +10,9 @@ from tqdm import tqdm
 
 from krig_env.checks import printable
 from krig_env.cli import flags as shared
+from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import note, print_table
+from krig_env.engine import SCRIPTS
 from krig_env.formats import runs
 from krig_env.intervals import score_text
 from krig_env.rules import RULE_NAMES
@@ -105,7 +107,11 @@ class _Bar:
         total = training.config.steps
         done = min(training.steps, total)
         if self.training is None:
-            _note_idle(self.flags, training.config)
+            _note_idle(self.flags, config := training.config)
+            if config.mode == "fixed":  # the scoring at the end, where `counter` is the agent too
+                pairs = [("counter", config.opponent)]
+                games = (1 + len(SCRIPTS)) * config.eval_games
+                forecast(config.rules, against(config.rules, pairs, games), None)
             pause = 0.1 if sys.stderr.isatty() else 10  # a log file needs few lines
             self.training = training
             self.bar = tqdm(
