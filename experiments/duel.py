@@ -14,9 +14,11 @@ def main() -> None:
     )
     for name, default in {"worlds": 32, "games": 4000, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=number, default=default, help=f"(default: {default})")
+    parser.add_argument("--both-sides", action="store_true", help="ask each critic for both seats")
     flags = parser.parse_args()
     for critic in flags.critics:
-        pair = [Search(critic, against=flags.policy, worlds=flags.worlds), flags.policy]
+        how = {"against": flags.policy, "worlds": flags.worlds, "both_sides": flags.both_sides}
+        pair = [Search(critic, **how), flags.policy]
         found = tournament(Rules(variant="choose"), pair, games=flags.games, seed=flags.seed)
         print(
             f"{critic}: {score_text(found.scores[0][1], found.score_intervals[0][1])}", flush=True

@@ -243,6 +243,16 @@ def test_a_search_beats_the_champion_where_the_champion_only_draws_level():
     assert krig_env.tournament(CHOOSE, [reply, "champion"], games=120, seed=0).scores[0][1] > 0.6
 
 
+@pytest.mark.parametrize("both_sides", [True, False])
+def test_with_both_sides_what_one_seat_expects_to_win_the_other_expects_to_lose(both_sides):
+    search, env = Search("champion", both_sides=both_sides), gym.make_vec("KrigChoose-v1", 20)
+    env.reset(seed=0)
+    (games := env.unwrapped._games).remember(spectator=True)
+    worlds = position_in(games, 0).worlds(1, 0, False, Sight("table", True)).games
+    own, other = (search._pays(worlds, seat, np.ones((20, 3)), True) for seat in (0, 1))
+    assert np.allclose(own, -other.transpose(0, 2, 1), atol=1e-5) == both_sides
+
+
 def test_the_lean_moves_master_toward_the_slots_that_pay_more():
     """By a sign test, as a few gains dwarf the rest. Blind moves pass it once in a thousand."""
     games, master = Games(CHOOSE, 200), player_for("master", CHOOSE)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, whole
+from krig_env.checks import brief, true_or_false, whole
 from krig_env.engine import (
     BY_HANDS,
     BY_SORTED_HANDS,
@@ -38,7 +38,8 @@ class Search:
     as a game of its own and samples the solution.
 
     `network` has a critic that sees all cards, as the champion has and as a training with lookahead
-    makes. Each choice draws `worlds` worlds. docs/search.md has the method.
+    makes. Each choice draws `worlds` worlds. With `both_sides` the critic, which must come from
+    self-play, values each branch for both seats. docs/search.md has the method.
     """
 
     searches = thread_safe = only_to_choose = True
@@ -46,7 +47,14 @@ class Search:
     lean = 30  # how far a slot's probability moves with its gain in the seat's own worlds
     habit = 0.85  # a streak of some 30 openings. A shorter one is mostly for want of known cards
 
-    def __init__(self, network: Policy, *, against: Policy | None = None, worlds: int = 32) -> None:
+    def __init__(
+        self,
+        network: Policy,
+        *,
+        against: Policy | None = None,
+        worlds: int = 32,
+        both_sides: bool = False,
+    ) -> None:
         self.network, self.against = names.resolve(network), against
         if not isinstance(self.network, Network):
             raise KrigTypeError(f'Search takes a Network or "champion", not {brief(network)}')
@@ -56,6 +64,7 @@ class Search:
                 "champion, or train a network with --lookahead"
             )
         self.worlds = whole("worlds", worlds, 1, 10**6)
+        self._sides = np.array([0.5, -0.5] if true_or_false("both_sides", both_sides) else [1], "f")
         self._critic = Forward(self.network.seeing_critic, quick_silu)
         self.rules, self._sight = self.network.setting
         self.observation, self.sort_hand = self._sight
@@ -148,8 +157,10 @@ class Search:
 
     def _pays(self, games: Games, seat: int, chances: Any, sorts: bool) -> Floats:
         """(worlds, own slots, the other's): the pay that the critic expects after each pair."""
-        branches = branch(games, np.arange(len(games)), seat, chances, np.full(len(games), sorts))
-        return branches.table(np.tanh(self._critic(branches.after)))
+        rows, sides = np.arange(len(games)), len(self._sides)
+        branches = branch(games, rows, seat, chances, np.full(len(games), sorts), sides)
+        values = np.tanh(self._critic(branches.after.reshape(-1, branches.after.shape[1] // sides)))
+        return branches.table(values.reshape(-1, sides) @ self._sides)
 
     def _keys(self, owners: Ints, seen: Floats) -> Ints:
         """A number for each row and hand. Every observation begins as "table" does."""

@@ -51,7 +51,9 @@ def critic_for(player: str | Caller, rules: Rules) -> Network:
 
 
 def searching(critic: Network, policy: Policy) -> Search:
-    return Search(critic, against=policy, worlds=WORLDS)
+    """The champion's critic has learned both seats' sides, and the mean of the two errs less."""
+    both = critic.source == "champion"
+    return Search(critic, against=policy, worlds=WORLDS // (1 + both), both_sides=both)
 
 
 def reply_config(policy: Policy, rules: Rules) -> TrainConfig:

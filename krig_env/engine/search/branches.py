@@ -58,20 +58,19 @@ def _room(games: Games, shape: tuple[int, int, int], width: int) -> tuple[Any, .
     return *spare, Branches(*arrays)
 
 
-def branch(games: Games, rows: Ints, seat: int, chances: Floats, is_sorted: Bools) -> Branches:
+def branch(
+    games: Games, rows: Ints, seat: int, chances: Floats, is_sorted: Bools, sides: int = 1
+) -> Branches:
     """Try each of a seat's slots against each of the other's that has a chance in `rows`.
 
-    The seat's are as the batch shows them, and the other's are sorted where `is_sorted`.
+    The seat's are as the batch shows them, and the other's are sorted where `is_sorted`. With two
+    `sides`, the overview from the seat's side is followed by that from the other's.
     """
-    room = _room(
-        games, (len(rows), games.rules.hand, games.rules.hand), overview_width(games.rules)
-    )
-    given = rows, seat, np.ascontiguousarray(chances > 0), is_sorted
-    ways, (pays, places, after) = (
-        try_pairs(*games._arrays, *given, *room, fixed=games._fixed),
-        room[2],
-    )
-    return Branches(pays, places[:ways], after[:ways])
+    shape = len(rows), games.rules.hand, games.rules.hand
+    room = _room(games, shape, sides * overview_width(games.rules))
+    given = rows, seat, np.ascontiguousarray(chances > 0), is_sorted, sides
+    ways = try_pairs(*games._arrays, *given, *room, fixed=games._fixed)
+    return Branches(room[2].pays, room[2].places[:ways], room[2].after[:ways])
 
 
 def branch_plainly(games: Games, rows: Ints, seat: int) -> Branches:
@@ -91,6 +90,7 @@ def try_pairs(
     seat: int,
     tried: Bools,
     is_sorted: Bools,
+    sides: int,
     spare: Sequence[Game],
     spare_notes: EveryNote,
     out: Branches,
@@ -106,7 +106,9 @@ def try_pairs(
                     copy_record(copied[one], notes[i][one])
                 copy.slot[1 - seat] = real_slot(copy, rules, 1 - seat, b, is_sorted[k])
                 if goes_on(copy, rules, copied, seat, a):
-                    write_overview(copy, rules, copied, seat, out.after[ways])
+                    for side in range(sides):
+                        start = side * (out.after.shape[1] // 2)
+                        write_overview(copy, rules, copied, seat ^ side, out.after[ways][start:])
                     out.places[ways], ways = (k * rules.hand + a) * rules.hand + b, ways + 1
                 else:
                     out.pays[k, a, b] = pay(copy, rules, seat)
