@@ -56,7 +56,7 @@ def main() -> None:
     flags = parser.parse_args()
     flags.adviser = "master" if flags.players == 2 else "champion"
 
-    games, values, losses, scores = watch(flags.adviser, flags, flags.games, 47, LAST, True)
+    games, values, losses, scores = watch(flags.adviser, flags, flags.games, 5, LAST, True)
     table = [["", "positions", "mean value", "score"]]
     for about in (0.3, 0.5, 0.7):
         if (near := abs(values - about) <= CLOSE).any():
