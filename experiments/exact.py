@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from krig_env import Network, Rules, TrainConfig, evaluate, train
-from krig_env.cli import Parser, guarded, number, plots_for, print_table, whole
+from krig_env.cli import Parser, check_int, guarded, number, plots_for, print_table
 
 ENTROPIES = 0.05, 0.2  # PPO's entropy bonus: self-play's default, and what six cards need
 GAMES = 100_000  # of the exploiter against the policy
@@ -90,13 +90,15 @@ def main() -> int:
         )
     parser.add_argument("--plot", default="exact.png", help="(default: exact.png)")
     flags = parser.parse_args()
-    rounds = whole("--max-rounds", flags.max_rounds, 1, 5)  # each one takes four times the memory
+    rounds = check_int(
+        "--max-rounds", flags.max_rounds, 1, 5
+    )  # each one takes four times the memory
     rules = Rules(ranks=3, suits=2, variant="choose", max_rounds=rounds)
     config = TrainConfig(
         opponent="self", rules=rules, steps=flags.steps, seed=flags.seed, n_envs=256, reward="win"
     )
-    iterations = whole("--iterations", flags.iterations, 1, 10**6)
-    whole("--exploit-steps", flags.exploit_steps, 1, 10**12)
+    iterations = check_int("--iterations", flags.iterations, 1, 10**6)
+    check_int("--exploit-steps", flags.exploit_steps, 1, 10**12)
     plots = plots_for(flags)
     train(replace(config, steps=1))  # compiles, outside the time that we take
 

@@ -12,12 +12,12 @@ from krig_env import Policy, Position, tournament
 from krig_env.cli import (
     Parser,
     add_rule_flags,
+    check_int,
     guarded,
     number,
     policy_of,
     rules_of,
     score_text,
-    whole,
 )
 
 DEPTH = 6  # layers. The shaped reward says how a rollout stands there; longer ones only add noise
@@ -66,7 +66,7 @@ def main() -> None:
     flags = parser.parse_args()
     rules, search = (
         rules_of(flags),
-        Rollout(whole("--samples", flags.samples, 1, 10**6), flags.model),
+        Rollout(check_int("--samples", flags.samples, 1, 10**6), flags.model),
     )
     print(f"Score against {flags.opponent} with {rules.deck_size} cards, and its 95% interval:")
     for name, one in {"search": search, "top": "top"}.items():

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import trange
 
 from krig_env import Rules, simulate, solve
-from krig_env.cli import Parser, guarded, number, plots_for, share_text, whole
+from krig_env.cli import Parser, check_int, guarded, number, plots_for, share_text
 
 RULES = Rules(ranks=3, suits=2, variant="choose", max_rounds=200)
 OPPONENT = "random"
@@ -24,8 +24,8 @@ def main() -> None:
     parser.add_argument("--plot", "--out", default="tabular.png", help="(default: tabular.png)")
     flags = parser.parse_args()
     games, seed = (
-        whole("--games", flags.games, POINTS, 10**9),
-        whole("--seed", flags.seed, 0, 2**32),
+        check_int("--games", flags.games, POINTS, 10**9),
+        check_int("--seed", flags.seed, 0, 2**32),
     )
     plots, dice = plots_for(flags), np.random.default_rng(seed)
 

@@ -1,41 +1,38 @@
 """The card game War (Krig) as a reinforcement-learning environment."""
 
-from krig_env import interrupts  # noqa: F401  (first, to hear Ctrl-C during the other imports)
-
-# isort: split
 from typing import TYPE_CHECKING, Unpack
 
 import gymnasium
 
-from krig_env.checks import require
-from krig_env.engine import Position
+from krig_env.advice.adviser import Advice
+from krig_env.contests.standings import Standings
+from krig_env.contests.tournament import tournament
+from krig_env.core.checks import require
+from krig_env.core.errors import KrigError
+from krig_env.core.rules import Rules
 from krig_env.envs.keywords import IDS, REWARD_THRESHOLDS, EnvKeywords, with_id
 from krig_env.envs.recording import RecordGame, env_at
 from krig_env.envs.seats import KrigSeatsEnv
 from krig_env.envs.tabular import Tabular
-from krig_env.errors import KrigError
-from krig_env.exact.equilibrium import Equilibrium, equilibrium, exploitability
-from krig_env.exact.solve import Solution, solve
-from krig_env.policies.advice import Advice
+from krig_env.evaluation.evaluate import evaluate
+from krig_env.evaluation.report import Report
+from krig_env.interactive.play import Result, play
+from krig_env.interactive.review import Review, review
+from krig_env.networks.network import Network
+from krig_env.networks.sb3 import from_sb3
 from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.entries import import_policy
 from krig_env.policies.names import load_policy
-from krig_env.policies.network import Network
-from krig_env.policies.sb3 import from_sb3
 from krig_env.policies.search import Search
 from krig_env.policies.simple import View, simple_policy
-from krig_env.rules import Rules
-from krig_env.study.play import Result, play
-from krig_env.study.report import Report
-from krig_env.study.review import Review, review
-from krig_env.study.simulate import simulate
-from krig_env.study.standings import Standings
-from krig_env.study.summary import Summary
-from krig_env.study.tournament import tournament
-from krig_env.training.config import TrainConfig
-from krig_env.training.evaluate import evaluate
+from krig_env.search.position import Position
+from krig_env.simulation.simulate import simulate
+from krig_env.simulation.summary import Summary
+from krig_env.solvers.equilibrium import Equilibrium, equilibrium, exploitability
+from krig_env.solvers.solve import Solution, solve
+from krig_env.trainers.config import TrainConfig
+from krig_env.trainers.learner import Training
 from krig_env.training.launch import train
-from krig_env.training.learner import Training
 from krig_env.version import __version__
 
 if TYPE_CHECKING:

@@ -15,11 +15,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from krig_env.checks import require, whole
-from krig_env.engine import SCRIPTS, Floats, Nodes, Sight, Tree, decode, fields, width
-from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.core.checks import check_int, require
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import MAX_PLAYERS, Rules, rules_from
+from krig_env.engine import SCRIPTS, Floats, ObservationSpec, decode, fields, width
 from krig_env.policies.contract import Policy, player_for
-from krig_env.rules import MAX_PLAYERS, Rules, rules_from
+from krig_env.solvers.tree import Nodes, Tree
 
 require("pyspiel", "openspiel")
 
@@ -83,7 +84,7 @@ def _after(rules: Rules, dumped: bytes, actions: tuple[int, ...]) -> _Node:
     drawn = np.flatnonzero(copies * (not len(returns)))
     draws = zip(tree.cards[drawn].tolist(), (copies[drawn] / copies.sum()).tolist(), strict=True)
     lookers = range(seats * (not len(drawn)))
-    seen = tuple(tree.observe(nodes, ONE, seat, Sight())[0].tobytes() for seat in lookers)
+    seen = tuple(tree.observe(nodes, ONE, seat, ObservationSpec())[0].tobytes() for seat in lookers)
     held = (hands > 0).sum(axis=1).clip(1).tolist()
     return _Node(tree.dump(nodes), tuple(draws), tuple(held), seen, tuple(returns.tolist()))
 
@@ -194,11 +195,11 @@ class KrigState(pyspiel.State):  # type: ignore[misc]
         return [*range(self.node.held[self._seat(player)])]
 
     def _seat(self, player: int) -> int:
-        return whole("player", player, 0, len(self.recall) - 1)
+        return check_int("player", player, 0, len(self.recall) - 1)
 
     def _slots(self, joint: int) -> list[int]:
         """Seat 0's slot is the lowest digit, as in OpenSpiel's own games."""
-        joint = whole("a joint action", joint, 0, math.prod(self.node.held) - 1)
+        joint = check_int("a joint action", joint, 0, math.prod(self.node.held) - 1)
         return [*map(int, np.unravel_index(joint, self.node.held, order="F"))]
 
     def apply_action(self, action: int) -> None:
@@ -319,10 +320,10 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         rules = _rules_of(game)
         self.player = player_for(policy, rules)
         if isinstance(self.player, str):
-            remembers, self.state_size = SCRIPTS[self.player].sight == "memory", 0
+            remembers, self.state_size = SCRIPTS[self.player].obs_spec == "memory", 0
         else:
-            sight, self.state_size = self.player.sight, self.player.state_size
-            if sight.observation == "full":
+            obs_spec, self.state_size = self.player.obs_spec, self.player.state_size
+            if obs_spec.observation == "full":
                 raise KrigValueError(
                     f"a policy that sees 'full' cannot play {NAME}, which hides cards"
                 )
@@ -331,7 +332,7 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
                     "a policy that searches has no fixed probabilities for OpenSpiel's algorithms: "
                     "its worlds follow from its dice"
                 )
-            remembers = sight.remembers
+            remembers = obs_spec.remembers
         self.tree = Tree(rules, memory=remembers)
         self._answers: dict[bytes, dict[int, float]] = {}  # by a digest of the information state
         self._replayed: dict[object, tuple[list[int], Nodes, Floats]] = {}  # for each seat
@@ -343,7 +344,11 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         if seat < 0:
             raise KrigValueError("name the player_id: no one seat is to move in this state")
         if (
-            len(legal := state.legal_actions(whole("player_id", seat, 0, len(self.player_ids) - 1)))
+            len(
+                legal := state.legal_actions(
+                    check_int("player_id", seat, 0, len(self.player_ids) - 1)
+                )
+            )
             < 2
         ):
             return dict.fromkeys(legal, 1.0)

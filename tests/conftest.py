@@ -1,11 +1,10 @@
 import io
 import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from helpers import ROOT
 from hypothesis import HealthCheck, settings
 
 from krig_env.cli import main
@@ -13,9 +12,6 @@ from krig_env.cli import main
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -57,11 +53,3 @@ def refused(krig):
         return err
 
     return run
-
-
-def python(*words, check=True, **keywords):
-    """Runs Python in a new process."""
-    command = [sys.executable, *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=400, **keywords)
-    assert not check or done.returncode == 0, done.stdout + done.stderr
-    return done

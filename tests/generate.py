@@ -5,12 +5,12 @@ import itertools
 from hypothesis import strategies as st
 
 from krig_env import Rules
+from krig_env.core.pickups import BY_CHANCE, PICKUPS
+from krig_env.core.rules import REFILLS, SHORTS, VARIANTS, WARS
 from krig_env.engine import SCRIPTS
-from krig_env.pickups import BY_CHANCE, PICKUPS
-from krig_env.rules import REFILLS, SHORTS, VARIANTS, WARS
 
 FIXED_PICKUPS = [name for name in PICKUPS if name not in BY_CHANCE]
-FORGETFUL = [name for name, script in SCRIPTS.items() if script.sight != "memory"]
+FORGETFUL = [name for name, script in SCRIPTS.items() if script.obs_spec != "memory"]
 seeds = st.integers(0, 2**64 - 1)
 
 

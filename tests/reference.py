@@ -5,8 +5,8 @@ A pickup or a script that is not stated here is run as it is declared, so a new 
 
 import inspect
 
+from krig_env.core.pickups import BY_CHANCE, PICKUPS
 from krig_env.engine import SCRIPTS
-from krig_env.pickups import BY_CHANCE, PICKUPS
 
 
 def call(function, **facts):

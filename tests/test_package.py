@@ -9,7 +9,7 @@ import sys
 import tomllib
 
 import pytest
-from conftest import PAGES, ROOT
+from helpers import PAGES, ROOT
 
 import krig_env
 from krig_env import EnvKeywords, Rules, cli

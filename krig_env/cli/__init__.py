@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
-from krig_env import interrupts
-from krig_env.checks import whole
 from krig_env.cli import evaluate, play, replay, review, simulate, solve, tournament, train, verify
 from krig_env.cli.flags import (
     Parser,
@@ -21,15 +19,18 @@ from krig_env.cli.flags import (
     rules_of,
 )
 from krig_env.cli.output import only_json, print_table
+from krig_env.core import interrupts
+from krig_env.core.checks import check_int
+from krig_env.core.intervals import score_text, share_text
 from krig_env.engine import while_compiling
-from krig_env.intervals import score_text, share_text
-from krig_env.study.warming import Warming
+from krig_env.interactive.warming import Warming
 from krig_env.version import __version__
 
 # What a script needs to parse, fail and print as the command does; see docs/architecture.md.
 __all__ = [
     "Parser",
     "add_rule_flags",
+    "check_int",
     "guarded",
     "main",
     "number",
@@ -40,7 +41,6 @@ __all__ = [
     "score_text",
     "share_text",
     "train",
-    "whole",
 ]
 COMPILING = "Compiling the engine. Later runs start at once."
 

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from krig_env.checks import require
-from krig_env.rules import Rules
+from krig_env.core.checks import require
+from krig_env.core.rules import Rules
 from krig_env.view.screen import Screen
 from krig_env.view.terminal import Terminal
 

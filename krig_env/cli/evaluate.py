@@ -7,11 +7,8 @@ from typing import Any
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import print_json, stages
-from krig_env.policies.contract import player_for
-from krig_env.rules import RULE_NAMES
-from krig_env.study.cluster import placement
-from krig_env.study.match import deals_for
-from krig_env.training.evaluate import (
+from krig_env.core.rules import RULE_NAMES
+from krig_env.evaluation.evaluate import (
     GAMES,
     SEARCH_GAMES,
     evaluate,
@@ -19,7 +16,10 @@ from krig_env.training.evaluate import (
     rules_for,
     wanted,
 )
-from krig_env.training.replies import critic_for, searching, why_no_search
+from krig_env.evaluation.match import deals_for
+from krig_env.evaluation.replies import critic_for, searching, why_no_search
+from krig_env.policies.contract import player_for
+from krig_env.simulation.cluster import placement
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -11,16 +11,16 @@ from dataclasses import asdict, fields
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
-from krig_env import interrupts
-from krig_env.checks import printable, require
 from krig_env.cli.output import Outlet
 from krig_env.cli.output import note as note
-from krig_env.errors import KrigError
-from krig_env.files import check_writable
+from krig_env.core import interrupts
+from krig_env.core.checks import printable, require
+from krig_env.core.errors import KrigError
+from krig_env.core.files import check_writable
+from krig_env.core.rules import RULE_NAMES, Rules
 from krig_env.formats.deals import TypedDeal, read_deal
 from krig_env.policies.entries import PYTHON_FILE
 from krig_env.policies.names import Entry
-from krig_env.rules import RULE_NAMES, Rules
 
 BAD_INPUT, INTERRUPTED = 2, interrupts.INTERRUPTED
 POLICY = "a script, champion, master, a Python file, a weights file or a run's folder"

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from krig_env.checks import printable
+from krig_env.core.checks import printable
 from krig_env.view.table import Rows, as_text
 
 

@@ -5,19 +5,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from krig_env.checks import MAX_SEED, whole
 from krig_env.cli import flags as shared
 from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.output import note, print_json
+from krig_env.core.checks import MAX_SEED, check_int
+from krig_env.core.errors import KrigValueError
+from krig_env.core.rules import RULE_NAMES, Rules
 from krig_env.engine import SCRIPTS
-from krig_env.errors import KrigValueError
 from krig_env.formats.records import load_record
+from krig_env.interactive.live import LiveGame
+from krig_env.interactive.play import HUMAN, STAND_IN, play, result_of, seat_labels, with_stand_ins
+from krig_env.interactive.resume import players_of, who
 from krig_env.policies.names import champion_for
-from krig_env.rules import RULE_NAMES, Rules
-from krig_env.study.job import Job
-from krig_env.study.live import LiveGame
-from krig_env.study.play import HUMAN, STAND_IN, play, result_of, seat_labels, with_stand_ins
-from krig_env.study.resume import players_of, who
+from krig_env.simulation.job import Job
 from krig_env.view.shell import command
 
 SHORT_DECK = 20  # cards; a game with more takes a person over five minutes
@@ -50,7 +50,7 @@ def main(flags: argparse.Namespace) -> None:
     given = _policies(flags, rules.players, saved)
     policies, people = with_stand_ins(given, rules.players, flags.auto)
     job = Job(rules, flags.seed, policies, deal, flags.shuffle)
-    number = whole("game", flags.game or 0, 0, MAX_SEED)
+    number = check_int("game", flags.game or 0, 0, MAX_SEED)
     if flags.record and flags.deal and Path(flags.deal).resolve() == Path(flags.record).resolve():
         raise KrigValueError(f"--record would replace the deal in {flags.deal}")
     if flags.json and (people or flags.window):

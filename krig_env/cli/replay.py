@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from krig_env.checks import printable, require
 from krig_env.cli import flags as shared
 from krig_env.cli.display import add_screen_flags, screen_for
-from krig_env.errors import KrigValueError
-from krig_env.files import check_writable
+from krig_env.core.checks import printable, require
+from krig_env.core.errors import KrigValueError
+from krig_env.core.files import check_writable
+from krig_env.core.rules import Rules
+from krig_env.core.scene import Scene
 from krig_env.formats.records import load_record, replay
-from krig_env.rules import Rules
-from krig_env.scene import Scene
-from krig_env.study.live import endless
-from krig_env.study.play import play
+from krig_env.interactive.live import endless
+from krig_env.interactive.play import play
 from krig_env.view.screen import AUTO, DELAY, QUIT
 
 MAX_FRAMES = 2000

@@ -4,11 +4,11 @@ import argparse
 from dataclasses import asdict
 from functools import partial
 
-from krig_env.checks import printable
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, stages
-from krig_env.files import check_writable
-from krig_env.study.review import review
+from krig_env.core.checks import printable
+from krig_env.core.files import check_writable
+from krig_env.interactive.review import review
 from krig_env.view.page import without_nan
 
 

@@ -5,16 +5,16 @@ import sys
 import textwrap
 from types import ModuleType
 
-from krig_env.checks import printable, seed_or_random
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import forecast
 from krig_env.cli.output import print_json, print_table, progress_bar
+from krig_env.core.checks import printable, seed_or_random
+from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats.deals import TypedDeal, deal_text
 from krig_env.policies.contract import players_for, sees_all
-from krig_env.study.cluster import placement
-from krig_env.study.match import SEES_ALL
-from krig_env.study.simulate import simulate
-from krig_env.study.summary import Summary, Tally
+from krig_env.simulation.cluster import placement
+from krig_env.simulation.simulate import simulate
+from krig_env.simulation.summary import Summary, Tally
 from krig_env.view.shell import command
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from krig_env.cli import flags as shared
 from krig_env.cli.output import note, print_json, print_table, progress_bar
-from krig_env.exact.equilibrium import equilibrium, exploitability
-from krig_env.exact.solve import solve
+from krig_env.solvers.equilibrium import equilibrium, exploitability
+from krig_env.solvers.solve import solve
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -9,18 +9,18 @@ from itertools import combinations, permutations
 from pathlib import Path
 from types import ModuleType
 
-from krig_env.checks import printable
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import note, print_json, stages
+from krig_env.contests.standings import Standings
+from krig_env.contests.tournament import SECONDS, entered, tournament
+from krig_env.core.checks import printable
+from krig_env.core.errors import KrigValueError
+from krig_env.core.files import check_writable, replacing
 from krig_env.engine import SCRIPTS
-from krig_env.errors import KrigValueError
-from krig_env.files import check_writable, replacing
 from krig_env.formats.runs import is_run
 from krig_env.policies.names import CHAMPIONS, MASTERS, Entry
-from krig_env.study.cluster import placement
-from krig_env.study.standings import Standings
-from krig_env.study.tournament import SECONDS, entered, tournament
+from krig_env.simulation.cluster import placement
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

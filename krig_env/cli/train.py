@@ -8,18 +8,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from krig_env.checks import printable
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import note, print_table
+from krig_env.core.checks import printable
+from krig_env.core.intervals import score_text
+from krig_env.core.rules import RULE_NAMES
 from krig_env.engine import SCRIPTS
+from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats import runs
-from krig_env.intervals import score_text
-from krig_env.rules import RULE_NAMES
-from krig_env.study.match import SEES_ALL
-from krig_env.training.config import SETTINGS, TrainConfig
+from krig_env.trainers.config import SETTINGS, TrainConfig
+from krig_env.trainers.learner import Training
 from krig_env.training.launch import train
-from krig_env.training.learner import Training
 from krig_env.view.shell import command
 
 

@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import asdict
 
-from krig_env.checks import whole
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table, progress_bar
+from krig_env.core.checks import check_int
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +14,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def main(flags: argparse.Namespace) -> int:
-    from krig_env.study.verify import CHECKS, Row  # SciPy is slow to import
+    from krig_env.verification.verify import CHECKS, Row  # SciPy is slow to import
 
-    seed = whole("seed", flags.seed, 0, 2**32 - 1) << 32  # far apart, as envs use seed + i
+    seed = check_int("seed", flags.seed, 0, 2**32 - 1) << 32  # far apart, as envs use seed + i
     rows: list[Row] = []
     with progress_bar(len(CHECKS), "group") as bar:
         for check in CHECKS:

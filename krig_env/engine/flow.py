@@ -1,100 +1,100 @@
 """A game's course: the deal, and a whole layer with its notes."""
 
+from krig_env.engine.beliefs.tracking import forget, track_hand, track_layer, track_pickup
 from krig_env.engine.compiler.arrays import Ints
 from krig_env.engine.compiler.jit import compiled, inline
-from krig_env.engine.game.chance import seed_game, shuffle, shuffle_held
 from krig_env.engine.game.layer import judge, lay, ready, settle, shuffle_loose
 from krig_env.engine.game.rewards import count_worth
-from krig_env.engine.game.state import NOBODY, PLAYING, Game, SeatNotes, Setup, has, players, put
-from krig_env.engine.knowledge.notes import forget, note_hand, note_layer, note_pickup
+from krig_env.engine.game.rng import seed_game, shuffle, shuffle_held
+from krig_env.engine.game.state import NOBODY, PLAYING, Game, Params, SeatBeliefs, has, players, put
 
 
 @compiled
-def start(game: Game, rules: Setup, notes: SeatNotes) -> None:
+def start(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
     """Deal game `game.number` of `game.seed`."""
     seed_game(game, game.seed, game.number)
-    rest = game.table[: rules.deck.rest_size]
+    rest = game.table[: params.deck.rest_size]
     for i in range(len(rest)):
-        rest[i] = rules.deck.rest[i]
-    shuffle(game.chance, rest)
-    deal(game, rules, rest)
-    for seat in range(players(game, rules)):
-        if rules.deck.shuffle:
+        rest[i] = params.deck.rest[i]
+    shuffle(game.rng_state, rest)
+    deal(game, params, rest)
+    for seat in range(players(game, params)):
+        if params.deck.shuffle:
             shuffle_held(game, seat, 0, game.count[seat])
-    begin_notes(game, rules, notes, rules.remembering)
-    count_worth(game, rules)
+    begin_beliefs(game, params, beliefs, params.remembering)
+    count_worth(game, params)
 
 
 @inline
-def begin_notes(game: Game, rules: Setup, notes: SeatNotes, observers: int) -> None:
-    if notes is not None:
-        for observer in range(len(notes)):
+def begin_beliefs(game: Game, params: Params, beliefs: SeatBeliefs, observers: int) -> None:
+    if beliefs is not None:
+        for observer in range(len(beliefs)):
             if has(observers, observer):
-                forget(game, rules, notes[observer], observer)
+                forget(game, params, beliefs[observer], observer)
 
 
 @inline
-def deal(game: Game, rules: Setup, rest: Ints) -> None:
+def deal(game: Game, params: Params, rest: Ints) -> None:
     """Begin a game. `rest` has the cards that are left to chance, in the order drawn."""
     dealt = 0
-    for seat in range(players(game, rules)):
-        game.top[seat], game.count[seat] = 0, rules.deck.pile_sizes[seat]
+    for seat in range(players(game, params)):
+        game.top[seat], game.count[seat] = 0, params.deck.pile_sizes[seat]
         game.hand[seat] = game.side[seat] = game.up[seat] = game.slot[seat] = 0
         for place in range(game.count[seat]):
-            card = rules.deck.deal[dealt + place]
+            card = params.deck.deal[dealt + place]
             put(game, seat, place, card if card > 0 else rest[-card])
         dealt += game.count[seat]
     game.rounds = game.wars = game.layers = game.ran_out = game.shuffling = 0
     game.layer = game.table_size = game.downs = game.depth = game.taken = 0
-    game.alive = game.fight = (1 << players(game, rules)) - 1
+    game.alive = game.fight = (1 << players(game, params)) - 1
     game.end, game.taker = PLAYING, NOBODY
-    ready(game, rules)
+    ready(game, params)
 
 
 @inline
-def advance(game: Game, rules: Setup, notes: SeatNotes) -> None:
+def advance(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
     """Play one layer with the slots that are chosen."""
-    if notes is None and len(game.top) == 2 and game.layer == 0:
-        open_round(game, rules)
+    if beliefs is None and len(game.top) == 2 and game.layer == 0:
+        open_round(game, params)
     else:
-        play_layer(game, rules, notes)
+        play_layer(game, params, beliefs)
 
 
 @inline
-def open_round(game: Game, rules: Setup) -> None:
+def open_round(game: Game, params: Params) -> None:
     """Most layers open a round of two seats. These stores change nothing, but they tell the
     compiler so, and it makes a copy of the layer that is free of loops."""
     game.layer = game.table_size = game.downs = game.shuffling = game.end = 0
     game.laying = game.fight = 0b11
-    play_layer(game, rules, None)
+    play_layer(game, params, None)
 
 
 @inline
-def play_layer(game: Game, rules: Setup, notes: SeatNotes) -> None:
-    lay_and_settle(game, rules, notes)
+def play_layer(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
+    lay_and_settle(game, params, beliefs)
     shuffle_loose(game)
-    look_at_hands(game, rules, notes)
+    look_at_hands(game, params, beliefs)
 
 
 @inline
-def lay_and_settle(game: Game, rules: Setup, notes: SeatNotes) -> None:
+def lay_and_settle(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
     """All of a layer that comes before chance."""
-    if notes is not None:
-        for observer in range(len(notes)):
-            if has(rules.remembering, observer):
-                note_layer(game, rules, notes[observer], observer)
-    lay(game, rules)
-    taker = judge(game, rules)
-    if notes is not None and taker != NOBODY:
-        for observer in range(len(notes)):
-            if has(rules.remembering, observer):
-                note_pickup(game, rules, notes[observer], taker)
-    settle(game, rules, taker)
+    if beliefs is not None:
+        for observer in range(len(beliefs)):
+            if has(params.remembering, observer):
+                track_layer(game, params, beliefs[observer], observer)
+    lay(game, params)
+    taker = judge(game, params)
+    if beliefs is not None and taker != NOBODY:
+        for observer in range(len(beliefs)):
+            if has(params.remembering, observer):
+                track_pickup(game, params, beliefs[observer], taker)
+    settle(game, params, taker)
 
 
 @inline
-def look_at_hands(game: Game, rules: Setup, notes: SeatNotes) -> None:
-    if notes is not None:
-        for observer in range(len(notes)):
-            if has(rules.remembering, observer):
-                note_hand(game, rules, notes[observer], observer)
+def look_at_hands(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
+    if beliefs is not None:
+        for observer in range(len(beliefs)):
+            if has(params.remembering, observer):
+                track_hand(game, params, beliefs[observer], observer)

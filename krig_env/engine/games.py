@@ -8,27 +8,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from krig_env.checks import check_memory, whole
+from krig_env.core.checks import check_int, check_memory
+from krig_env.core.errors import KrigRuntimeError, KrigValueError
+from krig_env.core.rules import Piles, Rules
+from krig_env.core.scene import Scene
 from krig_env.engine import step as kernels
 from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.game.setup import (
+from krig_env.engine.game.state import PLAYING, layout
+from krig_env.engine.observations.fields import ObservationSpec, width
+from krig_env.engine.params import (
     WORDS_AND_SIGHT,
     WORDS_AND_VIEW,
     is_usual,
-    make_setup,
+    make_params,
     set_deal,
     showing,
 )
-from krig_env.engine.game.snapshot import piles_of, scene_of
-from krig_env.engine.game.state import PLAYING, layout
-from krig_env.engine.knowledge.fields import Sight, width
-from krig_env.engine.players.callers import Caller, Player, Seating
-from krig_env.engine.players.scripts import OUTSIDE, SCRIPTS
-from krig_env.engine.search.position import Position
-from krig_env.engine.search.worlds import resample_games
-from krig_env.errors import KrigRuntimeError, KrigValueError
-from krig_env.rules import Piles, Rules
-from krig_env.scene import Scene
+from krig_env.engine.python_policy import Player, PythonPolicy, Seating
+from krig_env.engine.scripted.policies import OUTSIDE, SCRIPTS
+from krig_env.engine.snapshot import piles_of, scene_of
+from krig_env.search.position import Position
+from krig_env.search.worlds import resample_games
 
 MAX_GAMES = 10**8  # in one batch
 WORTH_FIXING = 64  # games; in a smaller batch, Python takes most of a step's time
@@ -65,17 +65,17 @@ class Games:
         deal: Piles | None = None,
         shuffle: bool = False,
         watched: int = 0,
-        sight: Sight = Sight(),  # noqa: B008
+        obs_spec: ObservationSpec = ObservationSpec(),  # noqa: B008
         gamma: float | None = None,
         max_layers: int = 0,
         first: int = 0,
     ) -> None:
         self.rules, self.deal, self.shuffle = rules, deal, shuffle
-        self.watched, self.sight, self.agents = watched, sight, range(first, first + watched)
-        self._width = width(rules, sight.observation)
-        self._setup = setup = showing(make_setup(rules, deal, shuffle), rules, sight)
-        self._shown: dict[Sight, Records] = {}  # setups for other sights
-        setup[["watched", "first_watched", "max_layers"]] = watched, first, max_layers
+        self.watched, self.obs_spec, self.agents = watched, obs_spec, range(first, first + watched)
+        self._width = width(rules, obs_spec.observation)
+        self._setup = setup = showing(make_params(rules, deal, shuffle), rules, obs_spec)
+        self._shown: dict[ObservationSpec, Records] = {}  # setups for other sights
+        setup[["num_agents", "first_agent", "max_layers"]] = watched, first, max_layers
         setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
         cards = max(rules.deck_size, sum(map(len, deal or ())))
         game_type, self._notes_type = layout(rules.players, cards)
@@ -86,7 +86,7 @@ class Games:
         self._notes: Records | None = None
         self._seated: dict[int, Seating] = {}  # the seats that have had a function
         self._wake()
-        self._show(sight, self.agents)
+        self._show(obs_spec, self.agents)
 
     def _wake(self) -> None:
         """Make what a copy or a pickle leaves behind."""
@@ -151,20 +151,20 @@ class Games:
             if self._state["alive"].any():
                 kernels.start_notes(*self._arrays, new)
 
-    def _show(self, sight: Sight, seats: Sequence[int]) -> None:
-        if sight.remembers:
-            self.remember(None if sight.observation == "memory" else seats)
+    def _show(self, obs_spec: ObservationSpec, seats: Sequence[int]) -> None:
+        if obs_spec.remembers:
+            self.remember(None if obs_spec.observation == "memory" else seats)
 
     def _admit(self, player: Player, seat: int) -> int:
         """Begin the notes that a player needs. Returns what `Game.script` calls it."""
         if isinstance(player, str):
-            if SCRIPTS[player].sight == "memory":
+            if SCRIPTS[player].obs_spec == "memory":
                 self.remember()
             return SCRIPTS[player].number
         if player is not None and player.searches:
             self.remember(spectator=True)
         elif player is not None:
-            self._show(player.sight, [seat])
+            self._show(player.obs_spec, [seat])
         return OUTSIDE
 
     def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
@@ -174,7 +174,7 @@ class Games:
         others = (seat for seat in range(self.rules.players) if seat not in self.agents)
         for seat, player in zip(others, players, strict=False):
             self._state["script"][rows, seat] = self._admit(player, seat)
-            caller = player if isinstance(player, Caller) else None
+            caller = player if isinstance(player, PythonPolicy) else None
             if caller is None and len(rows) >= len(self) == len(np.unique(rows)):
                 self._seated.pop(seat, None)
             elif caller or seat in self._seated:
@@ -203,21 +203,21 @@ class Games:
         return self._state[name][rows].copy()
 
     def observe(
-        self, seat: int, sight: Sight | None = None, rows: Ints | None = None
+        self, seat: int, obs_spec: ObservationSpec | None = None, rows: Ints | None = None
     ) -> tuple[Floats, Ints]:
         """New arrays with a seat's observations and int8 masks."""
-        sight, rows = sight or self.sight, np.arange(len(self)) if rows is None else rows
-        if sight not in self._shown:
-            self._shown[sight] = showing(self._setup, self.rules, sight)
-        observations = np.empty((len(rows), width(self.rules, sight.observation)), np.float32)
+        obs_spec, rows = obs_spec or self.obs_spec, np.arange(len(self)) if rows is None else rows
+        if obs_spec not in self._shown:
+            self._shown[obs_spec] = showing(self._setup, self.rules, obs_spec)
+        observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
         with self._lock:
-            arrays = self._state, self._shown[sight], self._notes
-            fixed = WORDS_AND_VIEW if sight.remembers and self._is_worth_fixing else ()
+            arrays = self._state, self._shown[obs_spec], self._notes
+            fixed = WORDS_AND_VIEW if obs_spec.remembers and self._is_worth_fixing else ()
             kernels.observe_games(*arrays, rows, seat, observations, masks, fixed=fixed)
         return observations, masks
 
-    def suggest(self, player: str | Caller) -> Ints:
+    def suggest(self, player: str | PythonPolicy) -> Ints:
         """What a player would lay for each watched seat: (games, watched)."""
         rows, slots = np.arange(len(self)), np.zeros((self.watched, len(self)), np.int64)
         for seat, found in zip(self.agents, slots, strict=True):
@@ -228,11 +228,11 @@ class Games:
                 found[:] = self._take(seat, rows, False, found, lays=False)
             else:
                 answer = self.answer(player, seat, rows)
-                found[:] = self._take(seat, rows, player.sight.sort_hand, answer, lays=False)
+                found[:] = self._take(seat, rows, player.obs_spec.sort_hand, answer, lays=False)
         return np.ascontiguousarray(slots.T)
 
     def chances(
-        self, player: str | Caller, seat: int, dice: int | None = None
+        self, player: str | PythonPolicy, seat: int, dice: int | None = None
     ) -> tuple[Floats, bool]:
         """How likely a player is to lay each slot in each game, and whether those are sorted."""
         rows = np.arange(len(self))
@@ -240,11 +240,11 @@ class Games:
             return kernels.script_chances(self._arrays, rows, seat, player), False
         answer = self.answer(player, seat, rows, dice=dice)
         chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
-        return chances, player.sight.sort_hand
+        return chances, player.obs_spec.sort_hand
 
     def answer(
         self,
-        caller: Caller,
+        caller: PythonPolicy,
         seat: int,
         rows: Ints,
         state: Floats | None = None,
@@ -262,8 +262,8 @@ class Games:
             lays &= (games["hand"][rows, seat] > 1) & (games["end"][rows] == PLAYING)
             if not len(rows := rows[chosen := np.flatnonzero(lays)]):
                 return np.zeros(size, np.int64)
-        observations, masks = self.observe(seat, caller.sight, rows)
-        position = Position(seat, self, rows, caller.sight, dice)
+        observations, masks = self.observe(seat, caller.obs_spec, rows)
+        position = Position(seat, self, rows, caller.obs_spec, dice)
         more = {"position": position} if caller.searches else {}
         try:
             checked = None if caller.only_to_choose else lays
@@ -281,7 +281,7 @@ class Games:
 
     def choose(self, seat: int, slot: int) -> None:
         """Set the slot of a seat that has no player, in every game."""
-        self._state["slot"][:, seat] = whole("slot", slot, 0, self.rules.slots - 1)
+        self._state["slot"][:, seat] = check_int("slot", slot, 0, self.rules.slots - 1)
 
     def settle(self, slots: Ints) -> None:
         """Set the watched seats' slots, and the scripts', and lay nothing yet."""
@@ -308,12 +308,16 @@ class Games:
             if state is not None:
                 kept[rows, : state.shape[1]] = state
 
-    def _ask_one(self, caller: Caller, seat: int, rows: Ints, kept: Floats) -> tuple[Ints, Any]:
+    def _ask_one(
+        self, caller: PythonPolicy, seat: int, rows: Ints, kept: Floats
+    ) -> tuple[Ints, Any]:
         rows, state = rows if self.watched else rows[self._state["end"][rows] == PLAYING], None
         if caller.state_size:
             state = np.where(self.read("layers", rows)[:, None], kept[rows, : caller.state_size], 0)
         if len(rows):
-            self._take(seat, rows, caller.sight.sort_hand, self.answer(caller, seat, rows, state))
+            self._take(
+                seat, rows, caller.obs_spec.sort_hand, self.answer(caller, seat, rows, state)
+            )
         return rows, state
 
     def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Any, lays: bool = True) -> Ints:
@@ -375,7 +379,7 @@ class Games:
 
     def _check_range(self, slots: Ints) -> None:
         for place in np.argwhere((slots < 0) | (slots >= self.rules.slots)).tolist():
-            whole(f"actions{place}", int(slots[tuple(place)]), 0, self.rules.slots - 1)
+            check_int(f"actions{place}", int(slots[tuple(place)]), 0, self.rules.slots - 1)
 
     def step_one(self, slot: int) -> tuple[Floats, Ints, float, int, int, int]:
         """`step` for one game and one seat, with less to allocate.
@@ -399,7 +403,7 @@ class Games:
                 kernel(state, setup, notes, each[slot], observation, mask, rewards, flags, totals)
         return observation, mask, paid[0], ends[3], counts[0], counts[1]
 
-    def course(self) -> Iterator[None]:
+    def run_to_end(self) -> Iterator[None]:
         """Play unwatched games to their ends. Yields at the start and after each layer."""
         outputs, ends = self._outputs(), self._state["end"]
         yield
@@ -412,7 +416,7 @@ class Games:
         self.check_idle()
         self.remember()
         with self._lock:
-            sees_all = self.sight.observation == "full"
+            sees_all = self.obs_spec.observation == "full"
             resample_games(*self._arrays, seat, np.uint64(seed), sees_all)
         for seated in self._seated.values():
             seated.state[:] = 0
@@ -444,9 +448,9 @@ class Games:
         each = self._state.itemsize + (self.rules.players + 1) * self._notes_type.itemsize
         check_memory(f"a fork of {copies:,} worlds", copies * (each + 2 * self._output))
 
-    def room_for_worlds(self, size: int, sight: Sight, gamma: float | None) -> "Games":
+    def room_for_worlds(self, size: int, obs_spec: ObservationSpec, gamma: float | None) -> "Games":
         """A batch for `draw_worlds` to fill, with one game to spare. It knows only the rules."""
-        worlds = copy.copy(blank := _no_games(self.rules, sight, gamma))
+        worlds = copy.copy(blank := _no_games(self.rules, obs_spec, gamma))
         worlds._shown, worlds._seated = blank._shown, {}
         worlds.check_room(size)
         worlds._setup[["remembering", "stays_ended"]] = 2 ** (self.rules.players + 1) - 1, True
@@ -471,8 +475,8 @@ class Games:
 
 
 @lru_cache(maxsize=32)
-def _no_games(rules: Rules, sight: Sight, gamma: float | None) -> Games:
-    return Games(rules, 0, watched=rules.players, sight=sight, gamma=gamma)
+def _no_games(rules: Rules, obs_spec: ObservationSpec, gamma: float | None) -> Games:
+    return Games(rules, 0, watched=rules.players, obs_spec=obs_spec, gamma=gamma)
 
 
 def taken(records: Records, rows: Ints | None = None) -> Records:

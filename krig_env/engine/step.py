@@ -7,24 +7,24 @@ import numpy as np
 
 from krig_env.engine.compiler.arrays import U64, Floats, Ints, Records
 from krig_env.engine.compiler.jit import Kernel, inline, row
-from krig_env.engine.flow import advance, begin_notes, start
-from krig_env.engine.game.chance import roll
+from krig_env.engine.flow import advance, begin_beliefs, start
 from krig_env.engine.game.hands import position, real_slot
-from krig_env.engine.game.rewards import ending, move_worth, pay, potential
+from krig_env.engine.game.rewards import end_reward, ending, move_worth, potential
+from krig_env.engine.game.rng import roll
 from krig_env.engine.game.state import (
     CAP,
     PLAYING,
-    AllNotes,
-    EveryNote,
+    AllBeliefs,
     Game,
-    Setup,
+    OptionalBeliefs,
+    Params,
     has,
-    read,
+    read_params,
     read_places,
     read_units,
 )
-from krig_env.engine.observe import observe, write_mask
-from krig_env.engine.players.scripts import (
+from krig_env.engine.observations.observe import observe, write_mask
+from krig_env.engine.scripted.policies import (
     FACES,
     SCRIPTS,
     choose,
@@ -39,8 +39,8 @@ TERMINATED, TRUNCATED, ACTIVE, ENDING = range(4)  # the parts of `flags`
 @Kernel
 def step_games(
     games: Sequence[Game],
-    setup: Records,
-    notes: AllNotes,
+    packed: Records,
+    beliefs: OptionalBeliefs,
     slots: Ints,
     observations: Floats,
     masks: Ints,
@@ -55,106 +55,121 @@ def step_games(
     `totals` has each game's rounds, then its wars. Returns how many episodes ended, or -1 and moves
     nothing if a slot is out of range.
     """
-    rules, rows, ended, bad = read(setup), len(slots), 0, False
+    params, rows, ended, bad = read_params(packed), len(slots), 0, False
     for slot in slots:
-        bad |= U64(slot) >= U64(rules.hand)
+        bad |= U64(slot) >= U64(params.hand)
     if bad:
         return -1
-    width, places, units = len(observations) // max(1, rows), read_places(setup), read_units(setup)
-    lowest = rules.first_watched
+    width, places, units = (
+        len(observations) // max(1, rows),
+        read_places(packed),
+        read_units(packed),
+    )
+    lowest = params.first_agent
     for i in range(len(games)):
-        game, seat_notes, first = games[i], row(notes, i), i * rules.watched - lowest
-        before = active(game, rules)
-        if before or (not rules.watched and game.end == PLAYING):
-            for seat in range(lowest, lowest + rules.watched):
-                game.slot[seat] = real_slot(game, rules, seat, slots[first + seat], rules.sort_hand)
-                rewards[first + seat] = potential(game, rules, seat) if rules.shaped else 0.0
-            choose(game, rules, seat_notes)
-            advance(game, rules, seat_notes)
-            if rules.shaped:
-                move_worth(game, rules)
-        elif rules.watched and not rules.stays_ended:
+        game, seat_beliefs, first = games[i], row(beliefs, i), i * params.num_agents - lowest
+        before = active(game, params)
+        if before or (not params.num_agents and game.end == PLAYING):
+            for seat in range(lowest, lowest + params.num_agents):
+                game.slot[seat] = real_slot(
+                    game, params, seat, slots[first + seat], params.sort_hand
+                )
+                rewards[first + seat] = potential(game, params, seat) if params.shaped else 0.0
+            choose(game, params, seat_beliefs)
+            advance(game, params, seat_beliefs)
+            if params.shaped:
+                move_worth(game, params)
+        elif params.num_agents and not params.stays_ended:
             game.number += U64(1)
-            start(game, rules, seat_notes)
-        after = active(game, rules)
-        for seat in range(lowest, lowest + rules.watched):
+            start(game, params, seat_beliefs)
+        after = active(game, params)
+        for seat in range(lowest, lowest + params.num_agents):
             at, end, reward = first + seat, ending(game, seat), 0.0
-            if rules.shaped and has(before, seat):
-                reward = rules.deck.gamma * potential(game, rules, seat) - rewards[at]
+            if params.shaped and has(before, seat):
+                reward = params.deck.gamma * potential(game, params, seat) - rewards[at]
             flags[TERMINATED * rows + at] = flags[TRUNCATED * rows + at] = False
             if has(before & ~after, seat):
                 flags[TERMINATED * rows + at] = end not in (PLAYING, CAP)
-                flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, rules)
-                reward += pay(game, rules, seat)
+                flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, params)
+                reward += end_reward(game, params, seat)
                 ended += 1
             flags[ACTIVE * rows + at], flags[ENDING * rows + at] = has(after, seat), end
             rewards[at] = reward
-            observe(game, rules, seat_notes, seat, places, units, observations[at * width :])
-            write_mask(game, rules, seat, masks[at * rules.hand :])
+            observe(game, params, seat_beliefs, seat, places, units, observations[at * width :])
+            write_mask(game, params, seat, masks[at * params.hand :])
         totals[i], totals[len(games) + i] = game.rounds, game.wars
     return ended
 
 
 @inline
-def out_of_time(game: Game, rules: Setup) -> bool:
-    return 0 < rules.max_layers <= game.layers
+def out_of_time(game: Game, params: Params) -> bool:
+    return 0 < params.max_layers <= game.layers
 
 
 @inline
-def active(game: Game, rules: Setup) -> int:
+def active(game: Game, params: Params) -> int:
     """The watched seats whose episodes are running."""
-    if game.end != PLAYING or out_of_time(game, rules):
+    if game.end != PLAYING or out_of_time(game, params):
         return 0
-    return game.alive & (1 << rules.watched) - 1 << rules.first_watched
+    return game.alive & (1 << params.num_agents) - 1 << params.first_agent
 
 
 @Kernel
-def settle_slots(games: Sequence[Game], setup: Records, notes: AllNotes, slots: Ints) -> None:
+def settle_slots(
+    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, slots: Ints
+) -> None:
     """Set every seat's slot as `step_games` is about to."""
-    rules = read(setup)
+    params = read_params(packed)
     for i in range(len(games)):
-        for seat in range(rules.watched):
-            shown = slots[i * rules.watched + seat]
-            games[i].slot[seat] = real_slot(games[i], rules, seat, shown, rules.sort_hand)
+        for seat in range(params.num_agents):
+            shown = slots[i * params.num_agents + seat]
+            games[i].slot[seat] = real_slot(games[i], params, seat, shown, params.sort_hand)
         if games[i].end == PLAYING:
-            choose(games[i], rules, row(notes, i))
+            choose(games[i], params, row(beliefs, i))
 
 
 @Kernel
-def start_games(games: Sequence[Game], setup: Records, notes: AllNotes, rows: Ints) -> None:
-    rules = read(setup)
+def start_games(
+    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, rows: Ints
+) -> None:
+    params = read_params(packed)
     for i in rows:
-        start(games[i], rules, row(notes, i))
+        start(games[i], params, row(beliefs, i))
 
 
 @Kernel
-def start_notes(games: Sequence[Game], setup: Records, notes: EveryNote, seats: int) -> None:
+def start_notes(games: Sequence[Game], packed: Records, beliefs: AllBeliefs, seats: int) -> None:
     for i in range(len(games)):
-        begin_notes(games[i], read(setup), notes[i], seats)
+        begin_beliefs(games[i], read_params(packed), beliefs[i], seats)
 
 
 @Kernel
 def observe_games(
     games: Sequence[Game],
-    setup: Records,
-    notes: AllNotes,
+    packed: Records,
+    beliefs: OptionalBeliefs,
     rows: Ints,
     seat: int,
     observations: Floats,
     masks: Ints,
 ) -> None:
-    rules, places, units = read(setup), read_places(setup), read_units(setup)
+    params, places, units = read_params(packed), read_places(packed), read_units(packed)
     for k, i in enumerate(rows):
-        observe(games[i], rules, row(notes, i), seat, places, units, observations[k])
-        write_mask(games[i], rules, seat, masks[k])
+        observe(games[i], params, row(beliefs, i), seat, places, units, observations[k])
+        write_mask(games[i], params, seat, masks[k])
 
 
 @Kernel
 def script_slots(
-    games: Sequence[Game], setup: Records, notes: AllNotes, seat: int, script: int, slots: Ints
+    games: Sequence[Game],
+    packed: Records,
+    beliefs: OptionalBeliefs,
+    seat: int,
+    script: int,
+    slots: Ints,
 ) -> None:
     for i in range(len(games)):
-        slots[i] = scripted_slot(games[i], read(setup), row(notes, i), seat, script)
+        slots[i] = scripted_slot(games[i], read_params(packed), row(beliefs, i), seat, script)
 
 
 def script_chances(arrays: Sequence[Any], rows: Ints, seat: int, name: str) -> Floats:
@@ -168,24 +183,24 @@ def script_chances(arrays: Sequence[Any], rows: Ints, seat: int, name: str) -> F
 @Kernel
 def count_faces(
     games: Sequence[Game],
-    setup: Records,
-    notes: AllNotes,
+    packed: Records,
+    beliefs: OptionalBeliefs,
     rows: Ints,
     seat: int,
     script: int,
     faces: int,
     counts: Floats,
 ) -> None:
-    rules = read(setup)
+    params = read_params(packed)
     for k, i in enumerate(rows):
         for face in range(faces):
-            counts[k, slot_with_die(games[i], rules, row(notes, i), seat, script, face)] += 1
+            counts[k, slot_with_die(games[i], params, row(beliefs, i), seat, script, face)] += 1
 
 
 @Kernel
 def take_slots(
     games: Sequence[Game],
-    setup: Records,
+    packed: Records,
     _notes: None,
     rows: Ints,
     seat: int,
@@ -198,18 +213,18 @@ def take_slots(
 
     Where `chances` has rows, the slots are drawn from those with the seat's dice.
     """
-    rules = read(setup)
+    params = read_params(packed)
     for k in range(len(chances)):
         left = (roll(games[rows[k]], seat) >> U64(11)) * 2.0**-53
-        for slot in range(rules.hand):
+        for slot in range(params.hand):
             slots[k] = slot if left >= 0 and chances[k, slot] > 0 else slots[k]
             left -= chances[k, slot]
     for k, i in enumerate(rows):
         game = games[i]
-        slot = real_slot(game, rules, seat, slots[k], sort_hand)
+        slot = real_slot(game, params, seat, slots[k], sort_hand)
         if lays:
             game.slot[seat] = slot
         else:
             slot *= slot < game.hand[seat]
-            shown = position(game, rules, seat, slot) if rules.sort_hand else slot
+            shown = position(game, params, seat, slot) if params.sort_hand else slot
             slots[k] = shown * has(game.laying, seat)

@@ -5,28 +5,28 @@ from itertools import permutations
 
 import numpy as np
 
+from krig_env.core.rules import Rules
 from krig_env.engine.compiler.arrays import U64, Bools, Records
 from krig_env.engine.compiler.jit import Kernel, compiled, copy_record, inline, row
 from krig_env.engine.flow import open_round, play_layer, start
-from krig_env.engine.game.setup import WORDS, is_usual
 from krig_env.engine.game.state import (
     CAP,
     CYCLE,
     NOBODY,
     PLAYING,
     WON,
-    AllNotes,
     Game,
-    SeatNotes,
-    Setup,
+    OptionalBeliefs,
+    Params,
+    SeatBeliefs,
     card_at,
     first,
     players,
-    read,
+    read_params,
 )
 from krig_env.engine.games import Games
-from krig_env.engine.players.scripts import choose
-from krig_env.rules import Rules
+from krig_env.engine.params import WORDS, is_usual
+from krig_env.engine.scripted.policies import choose
 
 OUTCOME = np.dtype(
     [(name, "i8") for name in ("end", "winner", "rounds", "wars", "cycle_length", "ran_out")]
@@ -69,26 +69,26 @@ def outcomes_of(games: Games) -> Records:
 
 @Kernel
 def play_games(
-    games: Sequence[Game], setup: Records, notes: AllNotes, outcomes: Records, stop: Bools
+    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, outcomes: Records, stop: Bools
 ) -> int:
     """Play one game for each outcome, numbered on from `games[GAME].number`.
 
     Another thread may set `stop[0]`. Returns the number of games that were finished.
     """
-    rules = read(setup)
-    game, seat_notes = games[GAME], row(notes, GAME)
+    params = read_params(packed)
+    game, seat_beliefs = games[GAME], row(beliefs, GAME)
     for i in range(len(outcomes)):
-        start(game, rules, seat_notes)
-        if rules.can_cycle:
+        start(game, params, seat_beliefs)
+        if params.can_cycle:
             copy_record(games[OPENING], game)
         span, repeated, cycle_length = 256, False, 0
         while game.end == PLAYING and not repeated and not stop[0]:  # Brent's method
-            if rules.can_cycle:
+            if params.can_cycle:
                 copy_record(games[MARK], game)
-            repeated = play_rounds(game, rules, seat_notes, span, games[MARK], stop)
+            repeated = play_rounds(game, params, seat_beliefs, span, games[MARK], stop)
             span *= 2
-        if notes is None and rules.can_cycle and (repeated or game.end == CAP):
-            cycle_length = first_repeat(games, rules, repeated, stop)
+        if beliefs is None and params.can_cycle and (repeated or game.end == CAP):
+            cycle_length = first_repeat(games, params, repeated, stop)
         if stop[0]:
             return i
         write_outcome(game, outcomes[i], cycle_length)
@@ -113,35 +113,35 @@ def write_outcome(game: Game, outcome: np.void, cycle_length: int) -> None:
 
 @inline
 def play_rounds(
-    game: Game, rules: Setup, notes: SeatNotes, most: int, mark: Game, stop: Bools
+    game: Game, params: Params, beliefs: SeatBeliefs, most: int, mark: Game, stop: Bools
 ) -> bool:
     """Play up to `most` rounds. If the game can cycle, stop with True at the piles of `mark`."""
     while most > 0 and game.end == PLAYING and not stop[0]:
         left = min(most, BETWEEN_STOPS)
         most -= left
         while left > 0 and game.end == PLAYING:
-            play_round(game, rules, notes)
+            play_round(game, params, beliefs)
             left -= 1
-            if rules.can_cycle and game.layer == 0 and same_piles(game, mark, rules):
+            if params.can_cycle and game.layer == 0 and same_piles(game, mark, params):
                 return True
     return False
 
 
 @inline
-def play_round(game: Game, rules: Setup, notes: SeatNotes) -> None:
-    opened = notes is None and len(game.top) == 2
-    if notes is None and opened:
-        choose(game, rules, None)
-        open_round(game, rules)
+def play_round(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
+    opened = beliefs is None and len(game.top) == 2
+    if beliefs is None and opened:
+        choose(game, params, None)
+        open_round(game, params)
     while game.end == PLAYING and (game.layer > 0 or not opened):
-        choose(game, rules, notes)
-        play_layer(game, rules, notes)
+        choose(game, params, beliefs)
+        play_layer(game, params, beliefs)
         opened = True
 
 
 @inline
-def same_piles(game: Game, other: Game, rules: Setup) -> bool:
-    for seat in range(players(game, rules)):
+def same_piles(game: Game, other: Game, params: Params) -> bool:
+    for seat in range(players(game, params)):
         if game.count[seat] != other.count[seat]:
             return False
         for place in range(game.count[seat]):
@@ -151,13 +151,13 @@ def same_piles(game: Game, other: Game, rules: Setup) -> bool:
 
 
 @compiled
-def reaches(game: Game, rules: Setup, most: int, mark: Game, stop: Bools) -> bool:
+def reaches(game: Game, params: Params, most: int, mark: Game, stop: Bools) -> bool:
     """`play_rounds`, compiled once for all its rarer uses."""
-    return play_rounds(game, rules, None, most, mark, stop)
+    return play_rounds(game, params, None, most, mark, stop)
 
 
 @inline
-def first_repeat(games: Sequence[Game], rules: Setup, repeated: bool, stop: Bools) -> int:
+def first_repeat(games: Sequence[Game], params: Params, repeated: bool, stop: Bools) -> int:
     """Put a game that came back to its mark, or met the cap, at its first repeat if it has one.
 
     Returns the cycle's length, or 0 for a game that stays capped.
@@ -167,16 +167,16 @@ def first_repeat(games: Sequence[Game], rules: Setup, repeated: bool, stop: Bool
         # If any piles have repeated by now, these lie on the cycle and will be back as soon.
         copy_record(mark, game)
         game.end = PLAYING
-        if not reaches(game, rules, rules.max_rounds, mark, stop):
+        if not reaches(game, params, params.max_rounds, mark, stop):
             copy_record(game, mark)
             return 0
     # Start again with two games, one a cycle ahead. They first meet at the first repeat.
     length = game.rounds - mark.rounds
     copy_record(game, trailer)
-    met = reaches(game, rules, length, trailer, stop)
+    met = reaches(game, params, length, trailer, stop)
     while not met and game.end == PLAYING and not stop[0]:
-        reaches(trailer, rules, 1, mark, stop)
-        met = reaches(game, rules, 1, trailer, stop)
+        reaches(trailer, params, 1, mark, stop)
+        met = reaches(game, params, 1, trailer, stop)
     if not met:
         return 0
     game.end = CYCLE

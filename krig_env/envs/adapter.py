@@ -8,15 +8,15 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import require, true_or_false
-from krig_env.engine import ENDS, WON, Bools, Games, Ints, Sight, fields, lows
+from krig_env.advice.adviser import Advice, Adviser
+from krig_env.core.checks import require, true_or_false
+from krig_env.core.errors import KrigAttributeError, KrigValueError
+from krig_env.core.rules import Piles, Rules, check_deal
+from krig_env.core.scene import Scene
+from krig_env.engine import ENDS, WON, Bools, Games, Ints, ObservationSpec, fields, lows
 from krig_env.envs.keywords import RENDER_MODES, SETTINGS, check_mode, check_options, checked
 from krig_env.envs.seeding import Seeded
-from krig_env.errors import KrigAttributeError, KrigValueError
-from krig_env.policies.advice import Advice, Adviser
 from krig_env.policies.contract import Policy, player_for, players_for
-from krig_env.rules import Piles, Rules, check_deal
-from krig_env.scene import Scene
 from krig_env.view.notebook import scene_html
 from krig_env.view.text import describe
 
@@ -36,7 +36,7 @@ class Adapter(Seeded):
 
     metadata: dict[str, Any]
     rules: Rules
-    sight: Sight
+    obs_spec: ObservationSpec
     observation_fields: dict[str, slice]
     _window: "Window | None" = None
     _kind = Games
@@ -57,16 +57,16 @@ class Adapter(Seeded):
             size,
             deal=values["deal"],
             watched=rules.players if every_seat else 1,
-            sight=(sight := Sight(values["observation"], values["sort_hand"])),
+            obs_spec=(obs_spec := ObservationSpec(values["observation"], values["sort_hand"])),
             gamma=values["gamma"] if values["reward"] == "shaped" else None,
             max_layers=max_episode_steps or 0,
             first=self._own_seat,
         )
-        self._values: dict[str, Any] = values | {"rules": rules, "sight": sight}
+        self._values: dict[str, Any] = values | {"rules": rules, "obs_spec": obs_spec}
         self._values["max_episode_steps"] = max_episode_steps
         self._numeric, self._mode = values["numeric_info"], values["render_mode"]
         self._opponents: list[Any] = ["self"] * size
-        self.observation_fields = fields(rules, sight.observation)
+        self.observation_fields = fields(rules, obs_spec.observation)
         self.metadata = metadata() | getattr(type(self), "metadata", {})
 
     @classmethod
@@ -105,7 +105,7 @@ class Adapter(Seeded):
         if games.watched > 1:
             raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
         players = players_for(
-            opponent, games.rules.players - 1, games.rules, "opponent", games.sight
+            opponent, games.rules.players - 1, games.rules, "opponent", games.obs_spec
         )
         games.seat(players, rows)
         if rows is None:
@@ -114,7 +114,7 @@ class Adapter(Seeded):
             self._opponents[row] = opponent
 
     def _box(self, observation: str = "") -> spaces.Space[Any]:
-        low = lows(self.rules, observation or self.sight.observation)
+        low = lows(self.rules, observation or self.obs_spec.observation)
         return spaces.Box(low, np.ones_like(low))
 
     def _given_deal(self, options: object, ours: tuple[str, ...] = ("deal",)) -> Piles | None:
@@ -126,26 +126,28 @@ class Adapter(Seeded):
         if not self._dealt:
             raise ResetNeeded(NOT_RUNNING)
 
-    def _observe(self, rows: Ints | None = None, sight: Sight | None = None) -> tuple[Any, Ints]:
+    def _observe(
+        self, rows: Ints | None = None, obs_spec: ObservationSpec | None = None
+    ) -> tuple[Any, Ints]:
         """Observations and masks, with a row for each agent of each game."""
         self._need_deal()
-        seen = [self._games.observe(seat, sight, rows) for seat in self._games.agents]
+        seen = [self._games.observe(seat, obs_spec, rows) for seat in self._games.agents]
         observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
         return observations.reshape(-1, observations.shape[2]), masks.reshape(-1, masks.shape[2])
 
     def _masks(self) -> Bools:
-        return self._observe(sight=Sight())[1].view(bool)
+        return self._observe(obs_spec=ObservationSpec())[1].view(bool)
 
     def _suggest(self, policy: Policy) -> Ints:
         self._need_deal()
-        return self._games.suggest(player_for(policy, self.rules, sight=self.sight))
+        return self._games.suggest(player_for(policy, self.rules, obs_spec=self.obs_spec))
 
     def _advise(self, adviser: Policy | None) -> Advice:
         """With the axes (games, agents, slots)."""
         self._need_deal()
         ask = Adviser(adviser, self.rules)
         each = [
-            astuple(ask(self._games, seat, self.sight.sort_hand)) for seat in self._games.agents
+            astuple(ask(self._games, seat, self.obs_spec.sort_hand)) for seat in self._games.agents
         ]
         return Advice(*(np.stack(part, 1) for part in zip(*each, strict=True)))
 
@@ -161,7 +163,7 @@ class Adapter(Seeded):
         """A game with the agents' hands in the order that their actions use."""
         scene = self._games.scene(row, seat=self._own_seat, reveal=self.reveal)
         seats = [*scene.seats]
-        for i in self._games.agents if self.sight.sort_hand else ():
+        for i in self._games.agents if self.obs_spec.sort_hand else ():
             seats[i] = replace(seats[i], hand=tuple(sorted(seats[i].hand, key=lambda c: c or 0)))
         return replace(scene, seats=tuple(seats))
 

@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete, Space
 
-from krig_env.checks import brief, is_list, whole, whole_numbers
+from krig_env.advice.adviser import Advice
+from krig_env.core.checks import check_int, check_int_array, is_list, short_repr
+from krig_env.core.errors import KrigAttributeError, KrigTypeError, KrigValueError
 from krig_env.engine import MAX_GAMES, Bools, Ints, Step
 from krig_env.envs.adapter import Adapter
 from krig_env.envs.keywords import SETTINGS, near_miss
 from krig_env.envs.seeding import Seeds
-from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
-from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policies, Policy
 
 Indices = int | Sequence[int] | Ints | range | None
@@ -38,8 +38,8 @@ class Batch(Adapter):
     ) -> None:
         no_limit = isinstance(max_episode_steps, int | np.integer) and max_episode_steps == -1
         limit = None if no_limit else max_episode_steps
-        limit = None if limit is None else whole("max_episode_steps", limit, 1, 2**62)
-        size = whole("num_envs", games, 1, MAX_GAMES)
+        limit = None if limit is None else check_int("max_episode_steps", limit, 1, 2**62)
+        size = check_int("num_envs", games, 1, MAX_GAMES)
         self._set_up(size, keywords, (*others, "max_episode_steps"), every_seat, limit)
         self.single_observation_space = self._box()
         self.single_action_space = Discrete(self.rules.slots)
@@ -49,7 +49,7 @@ class Batch(Adapter):
         deal, size = self._given_deal(options, RESET_OPTIONS), len(self._games)
         chosen = (options or {}).get("reset_mask", np.ones(size, bool))
         if not is_list(chosen) or (chosen := np.array(chosen)).dtype != bool:
-            raise KrigTypeError(f"reset_mask must be an array of bools, not {brief(chosen)}")
+            raise KrigTypeError(f"reset_mask must be an array of bools, not {short_repr(chosen)}")
         if chosen.shape != (size,) or not chosen.any():
             raise KrigValueError(f"reset_mask must have shape ({size},) and a True in it")
         if not chosen.all():
@@ -64,7 +64,7 @@ class Batch(Adapter):
     def _step(self, actions: object, shape: tuple[int, ...]) -> Step:
         self._need_deal()
         return self._games.step(
-            whole_numbers("actions must be a slot for each agent", actions, shape)
+            check_int_array("actions must be a slot for each agent", actions, shape)
         )
 
     def _restart(self, step: Step, rows: Ints) -> None:
@@ -102,7 +102,9 @@ class Envs(Batch):
         if indices is None:
             return np.arange(size)
         listed = indices if is_list(indices) or isinstance(indices, Iterator | Set) else [indices]
-        return np.array([whole("an index", i, -size, size - 1) % size for i in listed], np.int64)
+        return np.array(
+            [check_int("an index", i, -size, size - 1) % size for i in listed], np.int64
+        )
 
     def _spec_of_one(self) -> EnvSpec:
         """What `gym.make` would record for one of these envs."""
@@ -133,7 +135,7 @@ class Envs(Batch):
             return [self._spec_of_one()] * len(rows)
         name = f"single_{name}" if name in ("observation_space", "action_space") else name
         if not hasattr(self, name):
-            raise KrigAttributeError(f"the envs have no attribute {brief(name)}")
+            raise KrigAttributeError(f"the envs have no attribute {short_repr(name)}")
         return [getattr(self, name)] * len(rows)
 
     def _set_each(self, name: str, values: Sequence[Any], rows: Ints) -> None:
@@ -154,7 +156,7 @@ class Envs(Batch):
             raise KrigAttributeError(f"{name} cannot be set")
         elif meant := near_miss(name, ("opponent", "render_mode")):
             raise KrigAttributeError(
-                f"setting {brief(name)} would do nothing: did you mean {meant}?"
+                f"setting {short_repr(name)} would do nothing: did you mean {meant}?"
             )
         else:
             self._extras.setdefault(name, {}).update(zip(rows.tolist(), values, strict=True))
@@ -176,5 +178,5 @@ class Envs(Batch):
             self.set_opponent(*args, **more)
             return [None] * len(rows)
         raise KrigAttributeError(
-            f"a batch has action_masks, advise, render, set_opponent and suggest, not {brief(name)}"
+            f"a batch has action_masks, advise, render, set_opponent and suggest, not {short_repr(name)}"
         )

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
-from krig_env.checks import brief, one_of, true_or_false
+from krig_env.core.checks import one_of, short_repr, true_or_false
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import RULE_NAMES, Deal, RuleKeywords, Rules, check_deal, check_keywords
 from krig_env.engine import OBSERVATIONS
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.rules import RULE_NAMES, Deal, RuleKeywords, Rules, check_deal, check_keywords
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 
@@ -27,6 +27,12 @@ class EnvKeywords(RuleKeywords, total=False):
     reveal: bool
 
 
+MEMORY_TASK: EnvKeywords = {
+    "variant": "choose",
+    "observation": "cards",
+    "sort_hand": True,
+    "numeric_info": True,
+}
 IDS: dict[str, EnvKeywords] = {
     "Krig-v0": {"variant": "classic"},
     "KrigChoose-v0": {"variant": "choose"},
@@ -36,6 +42,11 @@ IDS: dict[str, EnvKeywords] = {
         "sort_hand": True,
         "numeric_info": True,
     },
+    "KrigMemoryEasy-v0": MEMORY_TASK
+    | {"ranks": 6, "suits": 2, "pickup": "winner_first", "max_rounds": 200},
+    "KrigMemoryMedium-v0": MEMORY_TASK
+    | {"ranks": 8, "suits": 2, "pickup": "winner_first", "max_rounds": 300},
+    "KrigMemoryHard-v0": MEMORY_TASK | {"max_rounds": 2000},
 }
 REWARD_THRESHOLDS = {"KrigChoose-v1": 0.97}  # the mean return of 98.5% wins against `top`
 DEFAULTS: EnvKeywords = {
@@ -49,7 +60,7 @@ DEFAULTS: EnvKeywords = {
     "reveal": False,
 }
 KEYWORDS = (*DEFAULTS, *RULE_NAMES)
-SETTINGS = (*KEYWORDS, "rules", "sight", "max_episode_steps", "opponent")  # an env's attributes
+SETTINGS = (*KEYWORDS, "rules", "obs_spec", "max_episode_steps", "opponent")  # an env's attributes
 
 
 def with_id(id: str, keywords: EnvKeywords) -> EnvKeywords:
@@ -67,7 +78,7 @@ def checked(given: Mapping[str, Any], others: tuple[str, ...]) -> tuple[Rules, d
         values[name] = true_or_false(name, values[name])
     values["render_mode"], gamma = check_mode(values["render_mode"]), values["gamma"]
     if not isinstance(gamma, Real) or isinstance(gamma, bool) or not 0 <= float(gamma) <= 1:
-        raise KrigValueError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
+        raise KrigValueError(f"gamma must be a number from 0 to 1, not {short_repr(gamma)}")
     if values["deal"] is not None:
         values["deal"] = check_deal(rules, values["deal"], from_deck=True)
     return rules, values
@@ -88,10 +99,14 @@ def check_options(options: object, ours: tuple[str, ...]) -> Mapping[str, Any]:
     if options is None:
         return {}
     if not isinstance(options, Mapping):
-        raise KrigTypeError(f"options must be a dict, like {{'deal': ...}}, not {brief(options)}")
+        raise KrigTypeError(
+            f"options must be a dict, like {{'deal': ...}}, not {short_repr(options)}"
+        )
     for name in options:
         if meant := near_miss(name, ours):
-            raise KrigValueError(f"there is no reset option {brief(name)}: did you mean {meant!r}?")
+            raise KrigValueError(
+                f"there is no reset option {short_repr(name)}: did you mean {meant!r}?"
+            )
         if name not in ours and name in (*SETTINGS, "opponents", "policies", "seed", "shuffle"):
             raise KrigValueError(
                 f"{name} is no reset option, and would do nothing: use {', '.join(ours)}"

@@ -8,11 +8,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, Space
 from pettingzoo import ParallelEnv
 
-from krig_env.checks import action_slot, brief, one_of
-from krig_env.engine import Floats, Sight
+from krig_env.core.checks import action_slot, one_of, short_repr
+from krig_env.core.errors import KrigTypeError
+from krig_env.engine import Floats, ObservationSpec
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import EnvKeywords
-from krig_env.errors import KrigTypeError
 from krig_env.policies.contract import Policy
 
 ByAgent = dict[str, Any]
@@ -54,7 +54,9 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         if not self.agents:
             raise ResetNeeded(NOT_RUNNING)
         if not isinstance(actions, Mapping):
-            raise KrigTypeError(f"actions must be a dict from agent to slot, not {brief(actions)}")
+            raise KrigTypeError(
+                f"actions must be a dict from agent to slot, not {short_repr(actions)}"
+            )
         for agent in actions:
             one_of("an agent in actions", agent, self.possible_agents)
         seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
@@ -86,4 +88,4 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
     def state(self) -> Floats:
         """Seat 0's "full" observation: every card in order."""
         self._need_deal()
-        return self._games.observe(0, Sight("full"))[0][0]
+        return self._games.observe(0, ObservationSpec("full"))[0][0]

@@ -9,15 +9,15 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
 
-from krig_env.checks import whole
+from krig_env.core.checks import check_int
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.files import Where
+from krig_env.core.rules import RULE_NAMES, check_deal, rules_from
 from krig_env.engine import PLAYING
 from krig_env.envs.adapter import NOT_RUNNING
 from krig_env.envs.keywords import IDS
 from krig_env.envs.single import KrigEnv
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.files import Where
 from krig_env.formats.records import Recorder, load_record, replay
-from krig_env.rules import RULE_NAMES, check_deal, rules_from
 
 
 class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
@@ -62,11 +62,11 @@ def env_at(record: Where, layer: int, seat: int = 0, **keywords: Any) -> KrigEnv
     saved = load_record(record)
     if fixed := [name for name in (*RULE_NAMES, "deal") if name in keywords]:
         raise KrigValueError(f"{fixed[0]} cannot change the game in {record}: leave it out")
-    rules, layer = rules_from(saved["rules"]), whole("layer", layer, 0, saved["layers"])
+    rules, layer = rules_from(saved["rules"]), check_int("layer", layer, 0, saved["layers"])
     if saved["deal"] is not None:
         check_deal(rules, saved["deal"], from_deck=True)
     keywords = {**IDS["KrigChoose-v1"], **asdict(rules), **keywords}
-    env = KrigEnv._seated_at(seat := whole("seat", seat, 0, rules.players - 1), **keywords)
+    env = KrigEnv._seated_at(seat := check_int("seat", seat, 0, rules.players - 1), **keywords)
     env.spec = replace(gymnasium.spec("KrigChoose-v1"), kwargs=keywords)
     games = next(islice(replay(saved, remember=True), layer, None))
     env._games.play_on_from(games)

@@ -7,15 +7,15 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from krig_env.checks import is_list, whole
+from krig_env.core.checks import check_int, is_list
+from krig_env.core.errors import KrigValueError
+from krig_env.core.rules import Rules
 from krig_env.engine import CAP, MAX_GAMES, PLAYING, WON, Bools, Floats, Step
 from krig_env.envs.adapter import metadata
 from krig_env.envs.batch import Envs
 from krig_env.envs.keywords import EnvKeywords, with_id
-from krig_env.errors import KrigValueError
 from krig_env.policies.contract import Policies
 from krig_env.policies.names import is_name
-from krig_env.rules import Rules
 
 
 class KrigVecEnv(Envs, VecEnv):
@@ -35,7 +35,7 @@ class KrigVecEnv(Envs, VecEnv):
         max_episode_steps: int | None = None,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        keywords, rows = with_id(id, keywords), whole("num_envs", num_envs, 1, MAX_GAMES)
+        keywords, rows = with_id(id, keywords), check_int("num_envs", num_envs, 1, MAX_GAMES)
         every_seat = is_name(opponent, "self")
         seats = Rules(players=keywords.get("players", 2)).players if every_seat else 1
         if rows % seats:

@@ -7,13 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, Position, Sight
+from krig_env.advice.adviser import Advice
+from krig_env.core.rules import Rules, check_keywords
+from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec
 from krig_env.envs.batch import Batch
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.envs.seeding import Seeds
-from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policy
-from krig_env.rules import Rules, check_keywords
+from krig_env.search.position import Position
 
 
 class KrigSeatsEnv(Batch):
@@ -88,13 +89,13 @@ class KrigSeatsEnv(Batch):
 
 
 def _worlds_env(
-    rules: Rules, keywords: dict[str, Any], draw: Callable[[Sight, float | None], Games]
+    rules: Rules, keywords: dict[str, Any], draw: Callable[[ObservationSpec, float | None], Games]
 ) -> tuple[KrigSeatsEnv, Floats, dict[str, Any]]:
     """What `position.fork` returns."""
     check_keywords(keywords, ("observation", "sort_hand", "reward", "gamma"))
     env = KrigSeatsEnv(**asdict(rules), **keywords)
     gamma = env._values["gamma"] if env._values["reward"] == "shaped" else None
-    env._games, env._dealt = (worlds := draw(env.sight, gamma)), True
+    env._games, env._dealt = (worlds := draw(env.obs_spec, gamma)), True
     env.num_envs, _ = env._shape = len(worlds), rules.players
     alive = worlds.read("alive") * (worlds.read("end") == PLAYING)
     env._active = alive[:, None] >> np.arange(rules.players) & 1 == 1

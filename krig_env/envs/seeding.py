@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import MAX_SEED, brief, is_list, seed_or_random, whole
+from krig_env.core.checks import MAX_SEED, check_int, is_list, seed_or_random, short_repr
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import Piles
 from krig_env.engine import Games, Ints
-from krig_env.errors import KrigTypeError, KrigValueError
-from krig_env.rules import Piles
 
 Seeds = int | Sequence[int | None] | Ints | None
 
@@ -23,7 +23,7 @@ class Seeded:
     _dealt = False
 
     def _seed(self, seed: int | None) -> None:
-        seed = whole("seed", seed_or_random(seed), 0, MAX_SEED - len(self._games) + 1)
+        seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - len(self._games) + 1)
         self._np_random, self._np_random_seed = np.random.default_rng(seed), seed
         self._new_series = True
 
@@ -44,7 +44,9 @@ class Seeded:
     @np_random.setter
     def np_random(self, value: np.random.Generator) -> None:
         if not isinstance(value, np.random.Generator):
-            raise KrigTypeError(f"np_random must be a numpy.random.Generator, not {brief(value)}")
+            raise KrigTypeError(
+                f"np_random must be a numpy.random.Generator, not {short_repr(value)}"
+            )
         self._np_random, self._np_random_seed, self._new_series = value, -1, True
 
     def _deal(self, seed: Any, deal: Piles | None = None, rows: Ints | None = None) -> None:

@@ -6,12 +6,12 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from krig_env.checks import MAX_SEED, action_slot, seed_or_random, whole
+from krig_env.advice.adviser import Advice
+from krig_env.core.checks import MAX_SEED, action_slot, check_int, seed_or_random
 from krig_env.engine import CAP, Bools, Floats
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import KEYWORDS, EnvKeywords
 from krig_env.envs.vector import KrigVectorEnv
-from krig_env.policies.advice import Advice
 from krig_env.policies.contract import Policies, Policy
 
 
@@ -119,8 +119,8 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
-        self._games.check_room(n := whole("n", n, 1, 10**8))
-        seed = whole("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
+        self._games.check_room(n := check_int("n", n, 1, 10**8))
+        seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
         keywords = {name: getattr(self, name) for name in KEYWORDS}
         if self._mode == "human":  # imagined games are not for the window
             keywords["render_mode"] = None

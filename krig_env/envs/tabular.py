@@ -11,12 +11,12 @@ from gymnasium.spaces import Discrete
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
-from krig_env.checks import action_slot, brief, whole
+from krig_env.core.checks import action_slot, check_int, short_repr
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import Rules, check_same_game
 from krig_env.engine import Bools, Floats, Ints, decode
 from krig_env.envs.single import KrigEnv
-from krig_env.errors import KrigTypeError, KrigValueError
 from krig_env.policies.contract import Policy
-from krig_env.rules import Rules, check_same_game
 
 LAYERS = ("opening", "war, face down", "war, face up")
 MAX_STATES = 2_000_000
@@ -89,7 +89,9 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
     def decode(self, state: int) -> tuple[tuple[int, ...], str]:
         """The hand, lowest card first, and the kind of layer: one of `LAYERS`."""
         hands = self._states.hands
-        hand, layer = divmod(whole("state", state, 0, len(hands) * len(LAYERS) - 1), len(LAYERS))
+        hand, layer = divmod(
+            check_int("state", state, 0, len(hands) * len(LAYERS) - 1), len(LAYERS)
+        )
         return hands[hand], LAYERS[layer]
 
     def policy(self, values: ArrayLike) -> "TablePolicy":
@@ -98,7 +100,7 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
         if table.shape != (shape := (len(self._states.hands) * len(LAYERS), rules.slots)):
             raise KrigValueError(f"values must have shape {shape}, not {table.shape}")
         if np.isnan(table).any():
-            raise KrigValueError(f"values must be numbers, but has NaN: {brief(values)}")
+            raise KrigValueError(f"values must be numbers, but has NaN: {short_repr(values)}")
         held = np.repeat([max(1, len(hand)) for hand in self._states.hands], len(LAYERS))
         table[np.arange(rules.slots) >= held[:, None]] = -np.inf
         return TablePolicy(self._states, table.argmax(axis=1))

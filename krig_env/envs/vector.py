@@ -7,13 +7,13 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from krig_env.checks import is_list, one_of
+from krig_env.core.checks import is_list, one_of
+from krig_env.core.errors import KrigValueError
 from krig_env.engine import ENDS, WON, Bools, Floats, Ints, Step
 from krig_env.envs.adapter import Adapter, metadata
 from krig_env.envs.batch import Envs
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.envs.seeding import Seeds
-from krig_env.errors import KrigValueError
 from krig_env.policies.contract import Policies
 
 Infos = dict[str, Any]

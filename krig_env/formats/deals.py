@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import accumulate, pairwise, product
 from types import EllipsisType
 
-from krig_env.checks import brief
-from krig_env.errors import KrigFileNotFoundError, KrigValueError
-from krig_env.files import read_text
-from krig_env.rules import HIGHEST_CARD, MAX_CARDS
+from krig_env.core.checks import short_repr
+from krig_env.core.errors import KrigFileNotFoundError, KrigValueError
+from krig_env.core.files import read_text
+from krig_env.core.rules import HIGHEST_CARD, MAX_CARDS
 
 MAX_BYTES = 1_000_000
 _WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -66,7 +66,7 @@ def read_deal(
         is_path = re.fullmatch(r"\S*\.[A-Za-z]\w*|(~|\.\.?)?/.*", source)
         if is_path or not _has(_is_card if source.isalnum() else _is_in_any_form, source):
             raise KrigFileNotFoundError(
-                f'{brief(source)} is no file, and no deal such as "A K 10 / 2 3 4"'
+                f'{short_repr(source)} is no file, and no deal such as "A K 10 / 2 3 4"'
             )
     try:
         piles, titles = _listed(lines, players, name, _is_plain)
@@ -76,7 +76,7 @@ def read_deal(
         except KrigValueError as refusal:
             piles, titles = _as_exercise(lines, players, name, notice, refusal)
     for where, line in titles[:10]:
-        notice(f"{where}: skipped {brief(line.strip())}, a title with no card in it")
+        notice(f"{where}: skipped {short_repr(line.strip())}, a title with no card in it")
     cards = [card for pile in piles for card in pile]
     if is_file and (None in cards or ... in cards):  # a ? may be what is left of a suit
         parts = (
@@ -128,12 +128,16 @@ def _listed(
     rows, titles = _sort(lines, counts)
     piles = [_pile(_row_words(row), row[0]) for row in rows]
     if len(piles) != players:
-        hint = f"; {titles[-1][0]}: {brief(_words(titles[-1][1])[0])} is no card" if titles else ""
+        hint = (
+            f"; {titles[-1][0]}: {short_repr(_words(titles[-1][1])[0])} is no card"
+            if titles
+            else ""
+        )
         if len(piles) > players and _count(_row_words(rows[0])[0]):
             hint += "; if some numbers are counts of cards, they do not match the piles"
         for (where, line), pile in zip(rows, piles, strict=True):
             if len(piles) > players and {*pile} <= {*_SIGNS.values()}:
-                hint += f"; {where}: {brief(line.strip())} is a pile too"
+                hint += f"; {where}: {short_repr(line.strip())} is a pile too"
         raise KrigValueError(
             f"{name} must have a pile for each of {players} players (--players), one on each line "
             f"or with / between, but has {len(piles)}{hint}"
@@ -209,7 +213,7 @@ def _row_words(row: Line) -> list[str]:
     label, rest = _split_label(text.rstrip("/ \t"))
     if len(labels := _words(label)) > 1 and all(map(_is_plain, labels)):
         raise KrigValueError(
-            f"{where}: the label {brief(label.strip())} before ':' looks like cards"
+            f"{where}: the label {short_repr(label.strip())} before ':' looks like cards"
         )
     return _words(rest)
 
@@ -275,6 +279,6 @@ def _card(word: str, where: str) -> Card:
     if match and 1 <= (card := int(match[1]) if match[1] else NAMES[match[2]]) <= HIGHEST_CARD:
         return card
     raise KrigValueError(
-        f"{where}: {brief(word)} is no card; use 1 to {HIGHEST_CARD}, T, J, Q, K or A, "
+        f"{where}: {short_repr(word)} is no card; use 1 to {HIGHEST_CARD}, T, J, Q, K or A, "
         "with or without a suit, or joker, ? or ..."
     )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from krig_env.checks import MAX_SEED, whole
+from krig_env.core.checks import MAX_SEED, check_int
+from krig_env.core.errors import KrigError, KrigTypeError, KrigValueError
+from krig_env.core.files import Where, read_versioned, write_json
+from krig_env.core.pickups import BY_CHANCE
+from krig_env.core.rules import Piles, check_deal, rules_from
 from krig_env.engine import Games
-from krig_env.errors import KrigError, KrigTypeError, KrigValueError
-from krig_env.files import Where, read_versioned, write_json
-from krig_env.pickups import BY_CHANCE
-from krig_env.rules import Piles, check_deal, rules_from
 
 FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
 KEYS = ("rules", "seed", "game", "deal", "shuffle", "layers", "slots", "final")
@@ -97,7 +97,10 @@ def replay(record: dict[str, Any], remember: bool = False) -> Iterator[Games]:
     """
     if not isinstance(record["rules"], dict) or not isinstance(record["shuffle"], bool):
         raise KrigTypeError("rules must be an object, and shuffle true or false")
-    rules, layers = rules_from(record["rules"]), whole("layers", record["layers"], 0, MAX_LAYERS)
+    rules, layers = (
+        rules_from(record["rules"]),
+        check_int("layers", record["layers"], 0, MAX_LAYERS),
+    )
     deal = None if record["deal"] is None else check_deal(rules, record["deal"])
     digits, seats = set(map(str, range(rules.slots))), rules.players * (rules.variant == "choose")
     slots = record["slots"]
@@ -116,9 +119,9 @@ def replay(record: dict[str, Any], remember: bool = False) -> Iterator[Games]:
     if remember:
         games.remember(spectator=True)
     games.seat([None] * rules.players)
-    seed, number = (whole(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
+    seed, number = (check_int(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
     games.start(seed, number)
-    for layer, _ in enumerate(games.course()):
+    for layer, _ in enumerate(games.run_to_end()):
         yield games
         if layer == layers:
             return

@@ -10,16 +10,16 @@ from typing import Any
 
 import filelock
 
-from krig_env.checks import brief, one_of, require, true_or_false
-from krig_env.engine import OBSERVATIONS
-from krig_env.errors import (
+from krig_env.core.checks import one_of, require, short_repr, true_or_false
+from krig_env.core.errors import (
     KrigFileExistsError,
     KrigFileNotFoundError,
     KrigTypeError,
     KrigValueError,
 )
-from krig_env.files import Where, read_versioned
-from krig_env.rules import RULE_NAMES, Rules
+from krig_env.core.files import Where, read_versioned
+from krig_env.core.rules import RULE_NAMES, Rules
+from krig_env.engine import OBSERVATIONS
 
 FORMAT_VERSION = 2
 MAX_BYTES = 20_000_000
@@ -80,7 +80,7 @@ def read_run(folder: Where, *, history: bool = False) -> dict[str, Any]:
             raise KrigTypeError("env must be an object with the environment's keywords")
         for name, (wanted, fits) in HISTORY.items() if history else ():
             if not fits(run.get(name)):
-                raise KrigTypeError(f"{name} must be {wanted}, not {brief(run.get(name))}")
+                raise KrigTypeError(f"{name} must be {wanted}, not {short_repr(run.get(name))}")
     with damage_in(path, "env."):
         env = run["env"]
         one_of("observation", env.get("observation", "table"), OBSERVATIONS)
@@ -88,7 +88,7 @@ def read_run(folder: Where, *, history: bool = False) -> dict[str, Any]:
         rules_of(run)
         for name, (wanted, fits) in ENV.items() if history else ():
             if name in env and not fits(env[name]):
-                raise KrigTypeError(f"{name} must be {wanted}, not {brief(env[name])}")
+                raise KrigTypeError(f"{name} must be {wanted}, not {short_repr(env[name])}")
     return run
 
 

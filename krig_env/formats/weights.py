@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from krig_env.errors import KrigValueError
-from krig_env.files import Where, check_size, check_version, replacing
+from krig_env.core.errors import KrigValueError
+from krig_env.core.files import Where, check_size, check_version, replacing
 
 FORMAT, FORMAT_VERSION = "krig-env policy", 1
 MAX_BYTES = 100_000_000

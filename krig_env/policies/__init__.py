@@ -1,1 +1,1 @@
-"""Who may take a seat: the contract, names and files, and networks."""
+"""What a policy is, and how a name, a path or a function becomes one."""

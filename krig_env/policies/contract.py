@@ -10,11 +10,12 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from krig_env.checks import brief, is_list, one_of, true_or_false, whole
-from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Caller, Floats, Position, Sight
-from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.core.checks import check_int, is_list, one_of, short_repr, true_or_false
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import Rules
+from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Floats, ObservationSpec, PythonPolicy
 from krig_env.policies.names import resolve
-from krig_env.rules import Rules
+from krig_env.search.position import Position
 
 MAX_STATE_SIZE = 1_000_000
 
@@ -41,15 +42,15 @@ Policies: TypeAlias = Policy | Sequence[Policy]
 
 
 def player_for(
-    policy: object, rules: Rules, name: str = "policy", sight: Sight | None = None
-) -> str | Caller:
+    policy: object, rules: Rules, name: str = "policy", obs_spec: ObservationSpec | None = None
+) -> str | PythonPolicy:
     """A checked policy, as the engine seats it. It is shown `sight` unless it asks for another."""
-    player = _checked(resolve(policy, rules.players), rules, name, sight or Sight())
+    player = _checked(resolve(policy, rules.players), rules, name, obs_spec or ObservationSpec())
     return "top" if rules.variant == "classic" else player  # there nobody is asked
 
 
-def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller:
-    if isinstance(policy, Caller):
+def _checked(policy: Any, rules: Rules, name: str, obs_spec: ObservationSpec) -> str | PythonPolicy:
+    if isinstance(policy, PythonPolicy):
         return policy
     if isinstance(policy, str):
         if policy == "human":
@@ -64,7 +65,7 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
     if not callable(policy):
         raise KrigTypeError(
             f"{name} must be one of {', '.join(SCRIPTS)}, a path, or a function of "
-            f"(observations, masks), not {brief(policy)}"
+            f"(observations, masks), not {short_repr(policy)}"
         )
     if inspect.isfunction(policy) and _takes_one_argument(policy):
         raise KrigTypeError(
@@ -77,14 +78,14 @@ def _checked(policy: Any, rules: Rules, name: str, sight: Sight) -> str | Caller
     if hasattr(policy, "for_rules"):  # it reads observations, and needs to know their fields
         policy = policy.for_rules(rules)
     if (observation := getattr(policy, "observation", None)) is not None:
-        sight = Sight(one_of(f"{name}.observation", observation, OBSERVATIONS))
+        obs_spec = ObservationSpec(one_of(f"{name}.observation", observation, OBSERVATIONS))
     if (sort_hand := getattr(policy, "sort_hand", None)) is not None:
-        sight = sight._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
+        obs_spec = obs_spec._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
     size = getattr(policy, "state_size", None)
-    size = 0 if size is None else whole(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
+    size = 0 if size is None else check_int(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
     searches = true_or_false(f"{name}.searches", getattr(policy, "searches", False))
     only_to_choose = vars(type(policy)).get("only_to_choose", False)  # a subclass may count calls
-    return Caller(policy, sight, size, searches, only_to_choose, source)
+    return PythonPolicy(policy, obs_spec, size, searches, only_to_choose, source)
 
 
 def _takes_one_argument(function: Any) -> bool:
@@ -93,9 +94,9 @@ def _takes_one_argument(function: Any) -> bool:
     )
 
 
-def sees_all(player: str | Caller) -> bool:
+def sees_all(player: str | PythonPolicy) -> bool:
     """Whether a player is shown the hidden cards, so that its score is no fair one."""
-    return isinstance(player, Caller) and player.sight.observation == "full"
+    return isinstance(player, PythonPolicy) and player.obs_spec.observation == "full"
 
 
 def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
@@ -110,6 +111,10 @@ def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
 
 
 def players_for(
-    policies: object, seats: int, rules: Rules, name: str = "policies", sight: Sight | None = None
-) -> list[str | Caller]:
-    return [player_for(one, rules, name, sight) for one in per_seat(policies, seats, name)]
+    policies: object,
+    seats: int,
+    rules: Rules,
+    name: str = "policies",
+    obs_spec: ObservationSpec | None = None,
+) -> list[str | PythonPolicy]:
+    return [player_for(one, rules, name, obs_spec) for one in per_seat(policies, seats, name)]

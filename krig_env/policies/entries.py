@@ -14,9 +14,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from krig_env.checks import brief
-from krig_env.errors import KrigError, KrigFileNotFoundError, KrigTypeError, KrigValueError
-from krig_env.files import Where, read_text
+from krig_env.core.checks import short_repr
+from krig_env.core.errors import KrigError, KrigFileNotFoundError, KrigTypeError, KrigValueError
+from krig_env.core.files import Where, read_text
 
 MAX_BYTES = 20_000_000
 PYTHON_FILE = re.compile(r"(.+\.py)(?::([^:/\\]+))?", re.IGNORECASE | re.DOTALL)
@@ -30,7 +30,7 @@ def import_policy(path: Where) -> Any:
     Each call runs the file anew, with its own copies of the files that it imports from beside it.
     """
     if not isinstance(path, str | PathLike) or not (parts := PYTHON_FILE.fullmatch(str(path))):
-        raise KrigTypeError(f'import_policy takes "bo.py" or "bo.py:name", not {brief(path)}')
+        raise KrigTypeError(f'import_policy takes "bo.py" or "bo.py:name", not {short_repr(path)}')
     file, name = Path(parts[1]), parts[2]
     if not file.is_file():
         raise KrigFileNotFoundError(f"there is no file {file}")

@@ -7,16 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from krig_env.checks import brief, true_or_false, whole
-from krig_env.engine import SCRIPTS, Sight
-from krig_env.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
-from krig_env.files import Where
+from krig_env.core.checks import check_int, short_repr, true_or_false
+from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
+from krig_env.core.files import Where
+from krig_env.core.rules import MAX_PLAYERS, Rules
+from krig_env.engine import SCRIPTS, ObservationSpec
 from krig_env.formats import runs
+from krig_env.networks.logit_policy import LogitPolicy, Setting
+from krig_env.networks.network import Network, read_network
+from krig_env.networks.sb3 import TorchPolicy
 from krig_env.policies.entries import PYTHON_FILE, import_policy
-from krig_env.policies.network import Network, read_network
-from krig_env.policies.rater import Rater, Setting
-from krig_env.policies.sb3 import TorchPolicy
-from krig_env.rules import MAX_PLAYERS, Rules
 
 # A name with a version keeps its meaning for ever. The champion has a file for each of these seats.
 CHAMPIONS, MASTERS = ("champion", "champion-v0"), ("master", "master-v0")
@@ -57,7 +57,7 @@ def resolve(policy: Any, players: int = 2) -> Any:
     _refuse_python(policy)
     if not os.path.exists(policy):
         raise KrigValueError(
-            f"there is no policy {brief(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
+            f"there is no policy {short_repr(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
             "master, a weights file, or the folder of a saved run"
         )
     path = runs.outside(Path(policy).resolve())
@@ -89,14 +89,16 @@ def load_policy(run: Where, deterministic: bool | None = None, *, players: int =
     Only a run of format 1 needs PyTorch and runs pickled code: load those only if you trust them.
     """
     if not isinstance(run, str | PathLike):
-        raise KrigTypeError(f"load_policy takes a weights file or a run's folder, not {brief(run)}")
+        raise KrigTypeError(
+            f"load_policy takes a weights file or a run's folder, not {short_repr(run)}"
+        )
     _refuse_python(run)
     path = runs.outside(Path(run))
     policy: Network | TorchPolicy
     if is_name(run, *MASTERS) and deterministic:
         raise KrigValueError(f"{run} cannot be deterministic: it samples a solution")
     if is_name(run, *CHAMPIONS, *MASTERS):
-        policy = _shipped(str(run), whole("players", players, 2, MAX_PLAYERS))
+        policy = _shipped(str(run), check_int("players", players, 2, MAX_PLAYERS))
     elif path.is_dir():
         policy = _of_run(path)
     elif path.exists():
@@ -104,7 +106,7 @@ def load_policy(run: Where, deterministic: bool | None = None, *, players: int =
     else:
         raise KrigFileNotFoundError(f"{run} is no saved run and no weights file: it does not exist")
     policy.source = policy.source or str(run)
-    if deterministic is not None and isinstance(policy, Rater):
+    if deterministic is not None and isinstance(policy, LogitPolicy):
         policy.deterministic = true_or_false("deterministic", deterministic)
     return policy
 
@@ -145,9 +147,11 @@ def _of_run(folder: Path) -> Network | TorchPolicy:
         return read_network(path)
     # PyTorch plays these as it always did: NumPy would round differently, and change some games.
     model = runs.load_model(run["algorithm"], path)
-    sight = Sight(run["env"].get("observation", "table"), run["env"].get("sort_hand", False))
+    obs_spec = ObservationSpec(
+        run["env"].get("observation", "table"), run["env"].get("sort_hand", False)
+    )
     try:
-        policy = TorchPolicy(model, Setting(runs.rules_of(run), sight))
+        policy = TorchPolicy(model, Setting(runs.rules_of(run), obs_spec))
     except KrigValueError as error:
         raise KrigValueError(f"{folder} is damaged: {error}") from None
     policy.source = str(path)

@@ -5,29 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from krig_env.checks import brief, true_or_false, whole
-from krig_env.engine import (
-    BY_HANDS,
-    BY_SORTED_HANDS,
-    Bools,
-    Caller,
-    Floats,
-    Games,
-    Ints,
-    Layer,
-    Position,
-    Sight,
-    Worlds,
-    branch,
-    decode,
-    quick_silu,
-    solve_layer,
-)
-from krig_env.errors import KrigTypeError, KrigValueError
+from krig_env.core.checks import check_int, short_repr, true_or_false
+from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.rules import Rules
+from krig_env.engine import Bools, Floats, Games, Ints, ObservationSpec, PythonPolicy, decode
+from krig_env.networks.network import Forward, Network
+from krig_env.networks.silu import quick_silu
 from krig_env.policies import names
 from krig_env.policies.contract import Policy, player_for
-from krig_env.policies.network import Forward, Network
-from krig_env.rules import Rules
+from krig_env.search.branches import branch
+from krig_env.search.position import Position, Worlds
+from krig_env.search.regret_matching import Layer, solve_layer
+from krig_env.search.worlds import BY_HANDS, BY_SORTED_HANDS
 
 AT_ONCE, MOST_ROWS = 4096, 128  # worlds and rows; a row's number shares 63 bits with a hand
 Solution = Callable[[int, Ints, Floats, Any], Floats]  # of a seat, rows, observations and masks
@@ -57,19 +46,19 @@ class Search:
     ) -> None:
         self.network, self.against = names.resolve(network), against
         if not isinstance(self.network, Network):
-            raise KrigTypeError(f'Search takes a Network or "champion", not {brief(network)}')
+            raise KrigTypeError(f'Search takes a Network or "champion", not {short_repr(network)}')
         if self.network.rules.players != 2 or not self.network.seeing_critic:
             raise KrigValueError(
                 f"{self.network!r} cannot search: that takes two seats and a seeing_critic. Use "
                 "champion, or train a network with --lookahead"
             )
-        self.worlds = whole("worlds", worlds, 1, 10**6)
+        self.worlds = check_int("worlds", worlds, 1, 10**6)
         self._sides = np.array([0.5, -0.5] if true_or_false("both_sides", both_sides) else [1], "f")
         self._critic = Forward(self.network.seeing_critic, quick_silu)
         self.rules, self._sight = self.network.setting
         self.observation, self.sort_hand = self._sight
         self._other = None if against is None else player_for(against, self.rules, "against")
-        if isinstance(self._other, Caller) and self._other.state_size:
+        if isinstance(self._other, PythonPolicy) and self._other.state_size:
             raise KrigValueError("against cannot have state_size: a world holds no policy's state")
         reply = "" if against is None else f", against={names.name_of(against)}"
         self.source = f"Search({names.name_of(network)}{reply})"
@@ -88,7 +77,7 @@ class Search:
             chances[rows] = self._played(position.part(rows), observations[rows], masks[rows])
         return chances
 
-    def values(self, position: Position, other: str | Caller) -> Floats:
+    def values(self, position: Position, other: str | PythonPolicy) -> Floats:
         """(rows, slots): the mean pay after each slot against this player; -inf if it is empty."""
         parts = map(position.part, self._parts(np.arange(len(position))))
         return np.concatenate([self._against(part, other) for part in parts])
@@ -99,14 +88,16 @@ class Search:
 
     def _against(self, position: Position, other: Any) -> Floats:
         seat, solver = position.seat, getattr(other, "function", None)
-        sorts = isinstance(other, Caller) and other.sight.sort_hand
+        sorts = isinstance(other, PythonPolicy) and other.obs_spec.sort_hand
         games, owners, _ = worlds = self._draw(position, self.worlds, False, sorts)
         if isinstance(solver, Search) and solver.against is None:  # one solution serves all hands
-            seen = games.observe(1 - seat, other.sight)
+            seen = games.observe(1 - seat, other.obs_spec)
             chances = solver._solve(position)(1 - seat, owners, *seen)
         else:
             chances = games.chances(other, 1 - seat)[0]
-        held = games.observe(seat, Sight(), np.flatnonzero(np.diff(owners, prepend=-1)))[1]
+        held = games.observe(seat, ObservationSpec(), np.flatnonzero(np.diff(owners, prepend=-1)))[
+            1
+        ]
         return np.where(held, self._means(worlds, seat, chances, sorts), -np.inf)
 
     def _means(self, worlds: Worlds, seat: int, chances: Floats, sorts: bool) -> Floats:
@@ -172,7 +163,7 @@ class Search:
     def _types(self, worlds: Worlds, seat: int) -> tuple[Ints, Ints, Bools, Floats]:
         """The keys of a seat's distinct hands, each world's, and their masks and probabilities."""
         keys = self._keys(
-            worlds.owners, worlds.games.observe(seat, Sight("table", self.sort_hand))[0]
+            worlds.owners, worlds.games.observe(seat, ObservationSpec("table", self.sort_hand))[0]
         )
         keys, firsts, types = np.unique(keys, return_index=True, return_inverse=True)
         seen, masks = worlds.games.observe(seat, self._sight, firsts)

@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from krig_env.checks import brief, is_list, true_or_false
-from krig_env.engine import Bools, Floats, Ints, Position, decode, width
-from krig_env.errors import KrigAttributeError, KrigTypeError, KrigValueError
-from krig_env.rules import Rules
+from krig_env.core.checks import is_list, short_repr, true_or_false
+from krig_env.core.errors import KrigAttributeError, KrigTypeError, KrigValueError
+from krig_env.core.rules import Rules
+from krig_env.engine import Bools, Floats, Ints, decode, width
+from krig_env.search.position import Position
 
 T = TypeVar("T")
 Cards = tuple[int, ...]
@@ -144,7 +145,9 @@ class SimplePolicy:
 
     def __init__(self, function: Choice, memory: bool, searches: bool = False) -> None:
         if not callable(function):
-            raise KrigTypeError(f"simple_policy takes a function of a view, not {brief(function)}")
+            raise KrigTypeError(
+                f"simple_policy takes a function of a view, not {short_repr(function)}"
+            )
         update_wrapper(self, function, ("__name__", "__doc__"), ())
         self.function, self._rules = function, Rules(variant="choose")
         self.observation = "memory" if true_or_false("memory", memory) else "table"
@@ -184,7 +187,7 @@ class SimplePolicy:
         is_card = isinstance(answer, int | np.integer) and answer in view.hand
         hint = f"; for that card, return view.hand.index({answer})" * is_card
         raise KrigValueError(
-            f"{self!r} returned {brief(answer)} for the hand {view.hand}. It must return a slot "
+            f"{self!r} returned {short_repr(answer)} for the hand {view.hand}. It must return a slot "
             f"from 0 to {len(view.hand) - 1}, or a probability for each{hint}"
         )
 

@@ -1,1 +1,1 @@
-"""Training an agent with PPO or lookahead, and scoring one against scripts and replies."""
+"""`train`: a trainer's run from its settings to a saved and scored folder."""

@@ -10,18 +10,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from krig_env.checks import brief, require
+from krig_env.core.checks import require, short_repr
+from krig_env.core.errors import KrigFileExistsError, KrigTypeError, KrigValueError
+from krig_env.core.files import Where, replacing, write_json
+from krig_env.core.interrupts import saving
+from krig_env.core.intervals import share_interval
 from krig_env.engine import SCRIPTS
-from krig_env.errors import KrigFileExistsError, KrigTypeError, KrigValueError
-from krig_env.files import Where, replacing, write_json
+from krig_env.evaluation.evaluate import evaluate
+from krig_env.evaluation.match import Match, matches
 from krig_env.formats import runs
-from krig_env.interrupts import saving
-from krig_env.intervals import share_interval
 from krig_env.policies.contract import Policy
-from krig_env.study.match import Match, matches
-from krig_env.training.config import TrainConfig
-from krig_env.training.evaluate import evaluate
-from krig_env.training.learner import Training
+from krig_env.trainers.config import TrainConfig
+from krig_env.trainers.learner import Training
 from krig_env.version import __version__
 
 CHECKPOINT_SECONDS = 20
@@ -45,7 +45,7 @@ def train(
     logs each update in `progress.csv`, and with `tensorboard` for TensorBoard too.
     """
     if not isinstance(config, TrainConfig | None):
-        raise KrigTypeError(f"config must be a krig_env.TrainConfig, not {brief(config)}")
+        raise KrigTypeError(f"config must be a krig_env.TrainConfig, not {short_repr(config)}")
     if resume and overwrite:
         raise KrigValueError("give --resume or --overwrite, not both")
     if (resume or tensorboard) and out is None:

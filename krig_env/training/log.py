@@ -10,8 +10,8 @@ from stable_baselines3.common.logger import (
     TensorBoardOutputFormat,
 )
 
+from krig_env.core.interrupts import saving
 from krig_env.formats import runs
-from krig_env.interrupts import saving
 
 STEPS = "time/total_timesteps"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from krig_env.checks import printable
-from krig_env.scene import Scene
+from krig_env.core.checks import printable
+from krig_env.core.scene import Scene
 
 COURT = {11: "J", 12: "Q", 13: "K", 14: "A"}
 JOKER = "joker"

@@ -6,7 +6,7 @@ import importlib.util
 import io
 from collections.abc import Sequence
 
-from krig_env.scene import Scene
+from krig_env.core.scene import Scene
 from krig_env.view.text import describe
 
 

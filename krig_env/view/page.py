@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from krig_env.scene import Scene
+from krig_env.core.scene import Scene
 from krig_env.view.cards import face, heading, listed, news, seat_names
 
 Frame = dict[str, Any]

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
 
-from krig_env.files import Where, replacing
-from krig_env.scene import Scene
+from krig_env.core.files import Where, replacing
+from krig_env.core.scene import Scene
 from krig_env.view.cards import counted, face, heading, listed, news, seat_names, shown_layers
 from krig_env.view.sprites import GOLD, HEIGHT, WIDTH, font, sprite
 

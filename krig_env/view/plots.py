@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from krig_env.checks import printable
-from krig_env.files import Where, replacing
-from krig_env.intervals import share_interval
+from krig_env.core.checks import printable
+from krig_env.core.files import Where, replacing
+from krig_env.core.intervals import share_interval
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
 GREY = "#666666"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from krig_env.rules import Rules
-from krig_env.scene import Scene
+from krig_env.core.rules import Rules
+from krig_env.core.scene import Scene
 
 GO_ON, AUTO, QUIT, HELP, TIP = "", "a", "q", "?", "t"
 DELAY = 0.6  # seconds between two layers that play by themselves

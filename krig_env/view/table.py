@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Sequence
 from dataclasses import fields
 
-from krig_env.checks import printable
+from krig_env.core.checks import printable
 
 LONGEST_REPR = 500
 Rows = Sequence[Sequence[str]]
@@ -36,10 +36,10 @@ class Tabulated:
 
     def __repr__(self) -> str:
         shown = [field.name for field in fields(self) if field.repr]  # type: ignore[arg-type]
-        return short_repr(self, shown)
+        return fields_repr(self, shown)
 
 
-def short_repr(thing: object, names: Sequence[str]) -> str:
+def fields_repr(thing: object, names: Sequence[str]) -> str:
     """A dataclass's repr of these attributes, with long ones cut as far as they must be."""
     cut = reprlib.Repr()
     for most in (LONGEST_REPR // 3, 8, 4, 2, 1, 0):  # items of each list

@@ -7,9 +7,9 @@ import textwrap
 import time
 from collections.abc import Sequence
 
-from krig_env.checks import brief
-from krig_env.rules import Rules
-from krig_env.scene import Scene
+from krig_env.core.checks import short_repr
+from krig_env.core.rules import Rules
+from krig_env.core.scene import Scene
 from krig_env.view.notebook import scene_html
 from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, TIP, Tip, explain
 from krig_env.view.text import TO_ASCII, describe
@@ -55,7 +55,7 @@ class Terminal:
             elif key == TIP and tip:
                 print(*(textwrap.fill(told, 78) for told in tip()), sep="\n")
             else:
-                print(f"{brief(key)} is no choice here.")
+                print(f"{short_repr(key)} is no choice here.")
         return None
 
     def pause(self) -> str | None:

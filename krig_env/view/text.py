@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from krig_env.scene import Scene
+from krig_env.core.scene import Scene
 from krig_env.view.cards import (
     JOKER,
     Face,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from krig_env.errors import KrigRuntimeError
-from krig_env.rules import Rules
-from krig_env.scene import Scene
+from krig_env.core.errors import KrigRuntimeError
+from krig_env.core.rules import Rules
+from krig_env.core.scene import Scene
 from krig_env.view.picture import captioned, paint, slot_at
 from krig_env.view.screen import AUTO, DELAY, GO_ON, HELP, QUIT, TIP, Tip, explain
 

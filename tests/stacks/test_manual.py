@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from conftest import PAGES, ROOT, python
+from helpers import PAGES, ROOT, python
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 
-from conftest import ROOT, python
+from helpers import ROOT, python
 
 EXACT = """
 import numba, numpy as np, pytest

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from krig_env.errors import KrigError
-from krig_env.files import replacing
+from krig_env.core.errors import KrigError
+from krig_env.core.files import replacing
 
 _ENGINE = Path(__file__).parent.parent
 
@@ -23,7 +23,11 @@ def _digest(value: object) -> str:
 
 
 def fingerprint(engine: Path) -> str:
-    sources = [engine.parent / "rules.py", engine.parent / "pickups.py", *engine.rglob("*.py")]
+    sources = [
+        engine.parent / "core/rules.py",
+        engine.parent / "core/pickups.py",
+        *engine.rglob("*.py"),
+    ]
     return _digest([path.read_text(encoding="utf-8") for path in sorted(sources)])
 
 

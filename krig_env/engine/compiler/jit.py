@@ -211,7 +211,7 @@ def switch(
 
     lines = [f"def switch(case, {given}):"]
     for i in range(len(cases)):
-        guard = "notes is not None and " * ("notes" in inspect.signature(cases[i]).parameters)
+        guard = "belief is not None and " * ("belief" in inspect.signature(cases[i]).parameters)
         lines.append(f"    if {guard}case == {i}: return {call(f'case_{i}')}")
     known["__name__"] = __name__
     exec("\n".join([*lines, "    return 0"]), known)
@@ -321,13 +321,13 @@ def row(typing: Any, notes: Any, i: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def scratch(_: Any, size: Any, dtype: Any) -> Any:
+def stack_zeros(_: Any, size: Any, dtype: Any) -> Any:
     """`np.zeros(size, dtype)` on the caller's stack, for a constant size."""
     return _on_stack(size, dtype, zeroed=True)
 
 
 @intrinsic(prefer_literal=True)
-def room(_: Any, size: Any, dtype: Any) -> Any:
+def stack_array(_: Any, size: Any, dtype: Any) -> Any:
     """The same for `np.empty`."""
     return _on_stack(size, dtype, zeroed=False)
 

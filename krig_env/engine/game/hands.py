@@ -4,7 +4,7 @@ An order is a whole number with a hexadecimal digit for each position: the slot 
 """
 
 from krig_env.engine.compiler.jit import inline
-from krig_env.engine.game.state import Game, Setup, card_at
+from krig_env.engine.game.state import Game, Params, card_at
 
 AS_HELD = 0x76543210
 
@@ -16,31 +16,31 @@ def sort_key(game: Game, seat: int, slot: int) -> int:
 
 
 @inline
-def extremes(game: Game, rules: Setup, seat: int) -> tuple[int, int]:
+def extremes(game: Game, params: Params, seat: int) -> tuple[int, int]:
     """The first slots that hold the lowest and the highest card of a hand."""
     lowest = highest = 1 << 16
-    for slot in range(rules.hand):  # the slot rides in the low bits, so there is no branch
+    for slot in range(params.hand):  # the slot rides in the low bits, so there is no branch
         key = sort_key(game, seat, slot)
         lowest, highest = min(lowest, key), min(highest, key ^ 127 << 3)
     return lowest & 7, highest & 7
 
 
 @inline
-def position(game: Game, rules: Setup, seat: int, slot: int) -> int:
+def position(game: Game, params: Params, seat: int, slot: int) -> int:
     """Where a slot is shown in a sorted hand."""
     before, key = 0, sort_key(game, seat, slot)
-    for other in range(rules.hand):
+    for other in range(params.hand):
         before += sort_key(game, seat, other) < key
     return before
 
 
 @inline
-def shown_order(game: Game, rules: Setup, seat: int, sort_hand: int) -> int:
+def shown_order(game: Game, params: Params, seat: int, sort_hand: int) -> int:
     if not sort_hand:
         return AS_HELD
-    order = AS_HELD >> 4 * rules.hand << 4 * rules.hand
-    for slot in range(rules.hand):
-        order |= slot << 4 * position(game, rules, seat, slot)
+    order = AS_HELD >> 4 * params.hand << 4 * params.hand
+    for slot in range(params.hand):
+        order |= slot << 4 * position(game, params, seat, slot)
     return order
 
 
@@ -51,8 +51,8 @@ def slot_at(order: int, place: int) -> int:
 
 
 @inline
-def real_slot(game: Game, rules: Setup, seat: int, shown: int, sort_hand: int) -> int:
+def real_slot(game: Game, params: Params, seat: int, shown: int, sort_hand: int) -> int:
     """The slot that a seat means by `shown`. An empty one means the first that it is shown."""
     if not sort_hand:
         return shown
-    return slot_at(shown_order(game, rules, seat, sort_hand), shown * (shown < game.hand[seat]))
+    return slot_at(shown_order(game, params, seat, sort_hand), shown * (shown < game.hand[seat]))

@@ -11,11 +11,19 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from krig_env.core.pickups import PICKUPS
+from krig_env.core.rules import (
+    HIGHEST_CARD,
+    MAX_CARDS,
+    MAX_PLAYERS,
+    REFILLS,
+    SHORTS,
+    VARIANTS,
+    WARS,
+)
 from krig_env.engine.compiler.arrays import I64, Floats, Ints, Records
 from krig_env.engine.compiler.jit import inline, reader, trailing_zeros
-from krig_env.engine.knowledge.fields import Places, Units
-from krig_env.pickups import PICKUPS
-from krig_env.rules import HIGHEST_CARD, MAX_CARDS, MAX_PLAYERS, REFILLS, SHORTS, VARIANTS, WARS
+from krig_env.engine.observations.fields import Places, Units
 
 # A rule's word is stored as its place among the words of that rule.
 SHUFFLED, SIDE_PILE = map([*PICKUPS].index, ("shuffled", "side_pile"))
@@ -31,7 +39,7 @@ CARD_VALUES = HIGHEST_CARD + 1
 class Game:
     """One game, between two layers."""
 
-    chance: Annotated[Ints, "u8", 2]  # the generator for the deal and the pickups
+    rng_state: Annotated[Ints, "u8", 2]  # the generator for the deal and the pickups
     rounds: Annotated[int, "i8"]
     layers: Annotated[int, "i8"]
     alive: Annotated[int, "i4"]  # seats that are not out
@@ -55,7 +63,7 @@ class Game:
     script: Annotated[Ints, "i4", "seats"]  # who chooses: a script's number, or below 0 Python
     wars: Annotated[int, "i8"]
     ran_out: Annotated[int, "i8"]  # `layers` when a seat last had no card for a war
-    dice: Annotated[int, "u8"]  # the key of the policies' chance
+    policy_key: Annotated[int, "u8"]  # the key of the policies' chance
     seed: Annotated[int, "u8"]
     number: Annotated[int, "u8"]  # which game of that seed
     per_worth: Annotated[float, "f8"]  # 1 over the worth of all cards in play, for shaping
@@ -64,21 +72,23 @@ class Game:
     table: Annotated[Ints, "i4", "ring"]  # in the order laid; see `entry`
 
 
-class Notes:
-    """What one seat remembers; see knowledge/notes.py."""
+class Belief:
+    """What one seat remembers; see beliefs/notes.py."""
 
     worth: Annotated[Floats, "f8", "seats"]  # of the cards that a seat is known to hold
     unseen_worth: Annotated[float, "f8"]  # the mean over the unseen cards
     unseen_card: Annotated[float, "f8"]
     known: Annotated[Ints, "i2", "seats"]  # how many cards a seat is known to hold
-    doubt: Annotated[Floats, "f4", "seats", 3]  # of each habit
+    violation_rate: Annotated[Floats, "f4", "seats", 3]  # of each habit
     broken: Annotated[int, "i4"]  # habits that were ever gone against: bit 3 * seat + habit
     looked: Annotated[int, "i4"]  # cards of its own hand that it has looked at
-    muddled: Annotated[int, "i4"]  # seats whose hand may hold cards of other lots than it seems
+    order_unknown: Annotated[
+        int, "i4"
+    ]  # seats whose hand may hold cards of other lots than it seems
     cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`
     unseen: Annotated[Ints, "count", CARD_VALUES]  # copies of each card whose place is unknown
     unseen_below: Annotated[Floats, "f4", 80]  # the share of them below each card of a deck
-    news: Annotated[bool, "?"]  # whether `unseen` has changed since these were worked out
+    stale: Annotated[bool, "?"]  # whether `unseen` has changed since these were worked out
     table: Annotated[Ints, "i1", "ring"]
 
 
@@ -98,7 +108,7 @@ class Deck:
     shuffle: Annotated[bool, "?"]  # whether each pile is shuffled after that
 
 
-class Setup(NamedTuple):
+class Params(NamedTuple):
     """What all games of a batch share. Words and flags are whole numbers."""
 
     players: int
@@ -115,8 +125,8 @@ class Setup(NamedTuple):
     max_rounds: int
     ranks: int  # with the jokers'
     deck_size: int
-    watched: int  # how many seats a step takes slots for and reports on
-    first_watched: int
+    num_agents: int  # how many seats a step takes slots for and reports on
+    first_agent: int
     observation: int  # what those are shown
     sort_hand: int
     shaped: int
@@ -126,10 +136,10 @@ class Setup(NamedTuple):
     deck: Deck
 
 
-SeatNotes: TypeAlias = Sequence[Notes] | None  # of one game; None if nobody remembers
-EveryNote: TypeAlias = Sequence[Sequence[Notes]]
-AllNotes: TypeAlias = EveryNote | None
-read: Callable[[Records], Setup] = reader(Setup)
+SeatBeliefs: TypeAlias = Sequence[Belief] | None  # of one game; None if nobody remembers
+AllBeliefs: TypeAlias = Sequence[Sequence[Belief]]
+OptionalBeliefs: TypeAlias = AllBeliefs | None
+read_params: Callable[[Records], Params] = reader(Params)
 read_places, read_units = reader(Places, "at_"), reader(Units, "per_")  # of the observation
 
 
@@ -142,14 +152,14 @@ def _fields(record: type, **sizes: int | str) -> list[tuple[Any, ...]]:
 
 
 PLACES, UNITS = [f"at_{k}" for k in Places._fields], [f"per_{k}" for k in Units._fields]
-_NUMBERS = [(k, "f8" if k in UNITS else "i8") for k in (*Setup._fields[:-1], *PLACES, *UNITS)]
-SETUP = np.dtype(_NUMBERS + _fields(Deck), align=True)
+_NUMBERS = [(k, "f8" if k in UNITS else "i8") for k in (*Params._fields[:-1], *PLACES, *UNITS)]
+PARAMS = np.dtype(_NUMBERS + _fields(Deck), align=True)
 
 
 @cache
 def _layout(seats: int, ring: int) -> tuple[np.dtype, np.dtype]:
     count = "i1" if ring < 128 else "i2"
-    game, notes = (_fields(kind, seats=seats, ring=ring, count=count) for kind in (Game, Notes))
+    game, notes = (_fields(kind, seats=seats, ring=ring, count=count) for kind in (Game, Belief))
     return np.dtype(game, align=True), np.dtype(notes, align=True)
 
 
@@ -161,9 +171,9 @@ def layout(players: int, cards: int) -> tuple[np.dtype, np.dtype]:
 
 
 @inline
-def players(game: Game, rules: Setup) -> int:
+def players(game: Game, params: Params) -> int:
     """`rules.players`, but a constant in the smallest layout, so that its loops unroll."""
-    return 2 if len(game.top) == 2 else rules.players
+    return 2 if len(game.top) == 2 else params.players
 
 
 @inline
@@ -211,7 +221,7 @@ def first(seats: int) -> int:
 
 
 @inline
-def clockwise(game: Game, rules: Setup, seat: int, steps: int) -> int:
+def clockwise(game: Game, params: Params, seat: int, steps: int) -> int:
     """The seat that is `steps` (0 to players) on from `seat`."""
-    seats = players(game, rules)
+    seats = players(game, params)
     return seat + steps - seats if seat + steps >= seats else seat + steps

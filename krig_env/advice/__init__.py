@@ -1,0 +1,1 @@
+"""Advice: what each of a seat's cards is worth."""

@@ -1,0 +1,1 @@
+"""Tournaments, and contests between entries that other people hand in."""

@@ -1,0 +1,1 @@
+"""Plain values and their checks: rules, pickups, scenes, errors and files."""

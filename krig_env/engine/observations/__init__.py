@@ -1,0 +1,1 @@
+"""What a seat is shown: the table of fields, and the code that writes them."""

@@ -1,0 +1,1 @@
+"""How good a policy is: matches, `evaluate`, its report, and best responses."""

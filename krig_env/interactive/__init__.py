@@ -1,0 +1,1 @@
+"""One game at a time: playing it, going on with it later, and reviewing it."""

@@ -1,0 +1,1 @@
+"""Many games at once: `simulate`, its sums, and the workers that play them."""

@@ -1,0 +1,1 @@
+"""The learning algorithms: PPO, lookahead and self-play, with their settings."""

@@ -1,0 +1,1 @@
+"""The claims that `krig verify` checks against published results and the solver."""

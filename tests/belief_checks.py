@@ -1,0 +1,34 @@
+"""Checks of a seat's belief against the cards that are really there."""
+
+from collections import Counter
+
+import numpy as np
+
+
+def all_cards(games):
+    scene = games.scene(reveal=True)
+    return sum(games.piles(), [laid.card for laid in scene.table if scene.taker is None])
+
+
+def assert_beliefs_are_true(games, observer):
+    notes, game, placed = games._notes[0, observer], games._state[0], []
+    for seat, cards in enumerate(games.piles()):
+        cells = np.roll(notes["cells"][seat], -game["top"][seat]).tolist()
+        hand = game["hand"][seat] * (seat != observer)  # another's hand is known in no sure order
+        starts = [0] + [i for i in range(max(hand, 1), len(cards)) if cells[i] < 128]
+        for start, end in zip(starts, [*starts[1:], len(cards)], strict=True):
+            believed = [cell % 128 for cell in cells[start:end] if cell % 128]
+            assert not Counter(believed) - Counter(cards[start:end])
+        assert not any(cells[len(cards) :])
+        known = [cell % 128 for cell in cells if cell % 128]
+        worth = sum(((card - 1) / games.rules.all_ranks) ** 6 for card in known)
+        assert notes["known"][seat] == len(known)
+        assert abs(notes["worth"][seat] - worth) < 1e-9
+        placed += known
+        if seat == observer:
+            assert cells[: game["hand"][seat]] == cards[: game["hand"][seat]]
+    for i in range(game["table_size"]):
+        assert notes["table"][i] in (0, game["table"][i] & 127)
+        placed.append(int(notes["table"][i]))
+    unseen = Counter({card: n for card, n in enumerate(notes["unseen"].tolist()) if n})
+    assert unseen == Counter(games.rules.deck) - Counter(placed)
