@@ -1,7 +1,7 @@
-"""What release 0.2.0 added, pinned as `released.py` pins 0.1.
+"""What release 0.2.0 added, pinned as `released_01.py` pins 0.1.
 
-Running this file on commit 2516fa9 wrote `stored/released-0.2.npz`, and the weights file, the run
-and the record that the last cases open. They must never be written again from later code.
+Running these cases on commit 2516fa9 wrote `stored/released-0.2.npz`, and the weights file, the
+run and the record that the last cases open. They must never be written again from later code.
 """
 
 import shutil
@@ -10,92 +10,107 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from released_01 import CHOOSE, RULES, SCRIPTS, STORED, digest, fields, simulated, single, vector
+from pinning import CHOOSE, RULES, SCRIPTED, STORED, attributes, store_digests
+from released_01 import simulated, single, vector
 
 import krig_env
 from krig_env import Network, Rules
 
-WEIGHTS, RUN = STORED / "weights-1.safetensors", STORED / "run-2-lookahead"
+WEIGHTS = STORED / "weights-1.safetensors"
+RUN = STORED / "run-2-lookahead"
 SMALL = {"ranks": 4, "suits": 2, "max_rounds": 60}
 NEWER = {"jokers": CHOOSE | {"jokers": 2, "ranks": 6, "pickup": "loser_stack"}}
 
 
 def seats(**keywords):
-    tables, dice = krig_env.seats_env(3, **keywords), np.random.default_rng(4)
+    tables = krig_env.seats_env(3, **keywords)
+    rng = np.random.default_rng(4)
     yield tables.reset(seed=6)
     for step in range(100):
-        yield tables.suggest(SCRIPTS[step % 7])
-        yield tables.step(dice.integers(tables.rules.slots, size=(3, tables.rules.players)))
+        yield tables.suggest(SCRIPTED[step % 7])
+        yield tables.step(rng.integers(tables.rules.slots, size=(3, tables.rules.players)))
 
 
 def forked(**keywords):
-    env, dice = gym.make("KrigChoose-v1", **keywords).unwrapped, np.random.default_rng(5)
+    env = gym.make("KrigChoose-v1", **keywords).unwrapped
+    rng = np.random.default_rng(5)
     env.reset(seed=8)
     for step in range(40):
         if step % 8 == 7:
             worlds = env.fork(3, step)
             for _ in range(12):
                 yield worlds.step(worlds.suggest("counter"))
-        if any(env.step(dice.integers(env.action_space.n))[2:4]):
+        if any(env.step(rng.integers(env.action_space.n))[2:4]):
             env.reset()
 
 
 def tabular():
-    env, dice = krig_env.Tabular(gym.make("KrigChoose-v0", **SMALL)), np.random.default_rng(6)
+    env = krig_env.Tabular(gym.make("KrigChoose-v0", **SMALL))
+    rng = np.random.default_rng(6)
     yield env.reset(seed=0)
     for _ in range(100):
-        yield env.suggest("saver"), (result := env.step(dice.integers(3))), env.decode(result[0])
+        suggestion = env.suggest("saver")
+        result = env.step(rng.integers(3))
+        yield suggestion, result, env.decode(result[0])
         if result[2] or result[3]:
             yield env.reset()
-    policy = env.policy(dice.random((env.observation_space.n, 3)))
+    policy = env.policy(rng.random((env.observation_space.n, 3)))
     yield from simulated(CHOOSE | SMALL, policies=[policy, "random"])
 
 
 def viewed(rules):
     names = "hand lowest highest face_down wars_in_round table_size pile_sizes last_up hand_sizes "
     names += "side_sizes in_fight downs_left known unseen next_cards habits matchups"
-    seen = []
-    policy = krig_env.simple_policy(memory=True)(lambda v: seen.append(fields(v, names)) or 1)
+    views = []
+
+    @krig_env.simple_policy(memory=True)
+    def policy(view):
+        views.append(attributes(view, names))
+        return 1
+
     krig_env.play(Rules(**rules | {"max_rounds": 30}), seed=2, policies=policy)
-    return seen
+    return views
 
 
 def scored(policy, rules=None, games=40):
     """Not the intervals, which that release made too narrow."""
     report = krig_env.evaluate(policy, rules, games, seed=3)
-    yield fields(report, "games seed score scores champion exploiter")
-    yield [fields(one, "games wins losses draws capped score") for one in report.matches.values()]
+    yield attributes(report, "games seed score scores champion exploiter")
+    counts = "games wins losses draws capped score"
+    yield [attributes(match, counts) for match in report.matches.values()]
 
 
-def chances(name):
+def probabilities(name):
     policy = krig_env.load_policy(name, deterministic=False)
     envs = gym.make_vec("KrigChoose-v1", 3, observation=policy.observation, **vars(policy.rules))
-    seen, info = envs.reset(seed=1)
+    observations, info = envs.reset(seed=1)
     for _ in range(80):
-        yield policy(seen, info["action_mask"]) / 10  # BLAS may round them by more than 1e-6
-        seen, *_, info = envs.step(envs.suggest("counter"))
+        yield (
+            policy(observations, info["action_mask"]) / 10
+        )  # BLAS may round them by keywords than 1e-6
+        observations, *_, info = envs.step(envs.suggest("counter"))
     yield [layer for part in (policy.critic, policy.seeing_critic) for layer in part[-1:]]
 
 
 def cases():
     for name, rules in (RULES | NEWER).items():
         for kind, sort_hand in (("odds", True), ("outlook", name in ("choose", "eight"))):
-            more = {"observation": kind, "sort_hand": sort_hand, "numeric_info": True}
-            yield f"{name}-{kind}", partial(single, 100, opponent="counter", **more, **rules)
+            keywords = {"observation": kind, "sort_hand": sort_hand, "numeric_info": True}
+            yield f"{name}-{kind}", partial(single, 100, opponent="counter", **keywords, **rules)
     for name in ("choose", "three", "eight", "high_first", "side_pile"):
-        more = RULES[name] | {"observation": "outlook", "reward": "shaped"}
-        yield f"{name}-seats", partial(seats, id="KrigChoose-v1", **more)
-        yield f"{name}-fork", partial(forked, opponent="counter", **more)
+        keywords = RULES[name] | {"observation": "outlook", "reward": "shaped"}
+        yield f"{name}-seats", partial(seats, id="KrigChoose-v1", **keywords)
+        yield f"{name}-fork", partial(forked, opponent="counter", **keywords)
         yield f"{name}-view", partial(viewed, RULES[name])
     yield "vector-v1", partial(vector, "KrigChoose-v1", 256, 150, reward="shaped")
-    more = {"observation": "outlook", "opponent": "champion-v0"}
-    yield "vector-outlook", partial(vector, "KrigChoose-v1", 64, 100, **more)
+    keywords = {"observation": "outlook", "opponent": "champion-v0"}
+    yield "vector-outlook", partial(vector, "KrigChoose-v1", 64, 100, **keywords)
     yield "tabular", tabular
     yield "score", partial(scored, "striker", Rules(**RULES["three"]), 60)
     yield "score-champion", partial(scored, "champion-v0", games=6)
-    yield "champion", partial(chances, "champion-v0")
+    yield "champion", partial(probabilities, "champion-v0")
     for name, path in {"weights": WEIGHTS, "run": RUN}.items():
-        yield name, partial(chances, path)
+        yield name, partial(probabilities, path)
         yield f"score-{name}", partial(scored, path)
 
 
@@ -105,28 +120,27 @@ def store_files():
     with chdir(STORED):  # the report names its folder
         agent = krig_env.train(config, RUN.name).policy
     (RUN / "learning_curve.png").unlink()
-    inputs, dice = agent.layers[0][0].shape[1], np.random.default_rng(0)
+    inputs = agent.layers[0][0].shape[1]
+    rng = np.random.default_rng(0)
     Network(
-        [(dice.normal(size=weight.shape), bias) for weight, bias in agent.layers],
+        [(rng.normal(size=weight.shape), bias) for weight, bias in agent.layers],
         "elu",
         gym.make("KrigChoose-v1", observation="outlook", **SMALL),
         deterministic=False,
         masked=True,
         epsilon=0.25,
-        normalization=(dice.random(inputs), 1 + dice.random(inputs), 0.5),
+        normalization=(rng.random(inputs), 1 + rng.random(inputs), 0.5),
         critic=agent.critic,
         seeing_critic=agent.seeing_critic,
     ).save(WEIGHTS)
-    rules, deal = Rules(**NEWER["jokers"] | {"max_rounds": 40}), [[8, None, 3, ...], [2, ...]]
-    more = {"deal": deal, "seed": 1, "policies": ["counter", "random"]}
-    krig_env.play(rules, record=STORED / "record-2-jokers.json", **more)
+    rules = Rules(**NEWER["jokers"] | {"max_rounds": 40})
+    deal = [[8, None, 3, ...], [2, ...]]
+    keywords = {"deal": deal, "seed": 1, "policies": ["counter", "random"]}
+    krig_env.play(rules, record=STORED / "record-2-jokers.json", **keywords)
 
 
 if __name__ == "__main__":
     assert krig_env.__version__ == "0.2.0"
     shutil.rmtree(RUN, ignore_errors=True)
     store_files()
-    arrays = {}
-    for name, case in cases():
-        arrays[name], arrays[f"{name} floats"] = digest(case())
-    np.savez_compressed(STORED / "released-0.2.npz", **arrays)
+    store_digests(cases(), STORED / "released-0.2.npz")
