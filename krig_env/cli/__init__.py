@@ -1,32 +1,21 @@
-"""The `krig` command. Each module here is one subcommand: it parses, calls and prints."""
+"""The `krig` command, and the helpers that let a script parse, fail and print as it does.
 
-import argparse
-import os
-import sys
-import threading
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+`commands.py` lists the subcommands. Each is a module here that parses, calls and prints. Importing
+this package loads none of them, so that `run` can take charge of Ctrl-C before the slow imports.
+"""
 
-from krig_env.cli import evaluate, play, replay, review, simulate, solve, tournament, train, verify
-from krig_env.cli.flags import (
-    Parser,
-    add_rule_flags,
-    guarded,
-    number,
-    plots_for,
-    policy_of,
-    rules_of,
-)
-from krig_env.cli.output import only_json, print_table
-from krig_env.core import interrupts
-from krig_env.core.checks import check_int
-from krig_env.core.intervals import score_text, share_text
-from krig_env.engine import while_compiling
-from krig_env.interactive.warming import Warming
-from krig_env.version import __version__
+import importlib
+from typing import TYPE_CHECKING, NoReturn
 
-# What a script needs to parse, fail and print as the command does; see docs/architecture.md.
+if TYPE_CHECKING:
+    from krig_env.cli.commands import main
+    from krig_env.cli.flags import add_rule_flags, plots_for, policy_of, rules_of
+    from krig_env.cli.guard import guarded
+    from krig_env.cli.output import print_table
+    from krig_env.cli.parser import Parser, number
+    from krig_env.core.checks import check_int
+    from krig_env.core.intervals import score_text, share_text
+
 __all__ = [
     "Parser",
     "add_rule_flags",
@@ -40,50 +29,36 @@ __all__ = [
     "rules_of",
     "score_text",
     "share_text",
-    "train",
 ]
-COMPILING = "Compiling the engine. Later runs start at once."
+
+# The module that each helper is imported from, when it is first used.
+_HOMES = {
+    "Parser": "cli.parser",
+    "add_rule_flags": "cli.flags",
+    "check_int": "core.checks",
+    "guarded": "cli.guard",
+    "main": "cli.commands",
+    "number": "cli.parser",
+    "plots_for": "cli.flags",
+    "policy_of": "cli.flags",
+    "print_table": "cli.output",
+    "rules_of": "cli.flags",
+    "score_text": "core.intervals",
+    "share_text": "core.intervals",
+}
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command line and return its exit code."""
-    parser = Parser(prog="krig", description="The card game War: play it, study it, prove it.")
-    parser.add_argument("--version", action="version", version=f"krig-env {__version__}")
-    commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    for module in (play, replay, review, simulate, solve, train, evaluate, tournament, verify):
-        name, about = module.__name__.rpartition(".")[2], module.__doc__
-        command = commands.add_parser(name, help=about, description=about)
-        command.set_defaults(main=module.main)
-        module.add_flags(command)
-    flags = parser.parse_args(arguments)
-    return guarded(f"krig {flags.command}", lambda: _run(flags))
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"krig_env.{_HOMES[name]}"), name)
 
 
-def _run(flags: argparse.Namespace) -> int | None:
-    with only_json() if any(map(vars(flags).get, ("json", "compact_lengths"))) else nullcontext():
-        return flags.main(flags)
+def run() -> NoReturn:
+    """Run `krig` as a program: take charge of Ctrl-C, run the command line, and exit."""
+    from krig_env.cli import ctrl_c
 
+    ctrl_c.exit_at_once()  # nothing has begun that could be reported or saved
+    from krig_env.cli.commands import run_program
 
-def run() -> None:
-    """The installed command."""
-    code = guarded("krig", _start)
-    warming = any(isinstance(thread, Warming) for thread in threading.enumerate())
-    if code == interrupts.INTERRUPTED or interrupts.heard.is_set() or warming:
-        os._exit(code)  # without waiting for a thread that is compiling
-    sys.exit(code)
-
-
-@cache
-def _say_compiling() -> AbstractContextManager:
-    print(COMPILING, file=sys.stderr)
-    return nullcontext()
-
-
-def _start() -> int:
-    interrupts.watch()
-    if sys.stderr.isatty():
-        while_compiling.append(_say_compiling)
-    for stream in (sys.stdin, sys.stdout):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
-    return main()
+    run_program()

@@ -17,58 +17,106 @@ from krig_env.view.table import Rows, as_text
 class Outlet:
     """Standard output or error, whose loss does not stop the work: the rest goes nowhere.
 
-    A fault of another kind than `harmless`, such as a full disk, is raised once. After any
-    fault it has the attribute `lost`, for work that is only there to be read.
+    Args:
+        stream: The real stream.
+        harmless: The kind of fault to keep quiet about. Any other, such as a full disk, is raised
+            once.
     """
 
     def __init__(self, stream: TextIO, harmless: type[OSError]) -> None:
-        self.stream, self.harmless = stream, harmless
+        self.stream = stream
+        self.harmless = harmless
+        self._failed = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
 
+    @property
+    def lost(self) -> bool:
+        """Whether a write has failed. Work that is only there to be read can then stop."""
+        return self._failed or getattr(self.stream, "lost", False)
+
     def write(self, text: str) -> int:
-        self._try(self.stream.write, text)
+        """Write `text`, and return its length."""
+        with self._surviving():
+            self.stream.write(text)
         return len(text)
 
     def flush(self) -> None:
-        self._try(self.stream.flush)
+        """Flush the stream."""
+        with self._surviving():
+            self.stream.flush()
 
-    def _try(self, action: Callable[..., object], *arguments: str) -> None:
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
         try:
-            action(*arguments)
+            yield
         except OSError as error:
-            self.lost = True
+            self._failed = True
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self.stream.fileno())
-            # On Windows a closed pipe is EINVAL.
-            if not isinstance(error, self.harmless) and error.errno != errno.EINVAL:
+            is_closed_pipe_on_windows = error.errno == errno.EINVAL
+            if not isinstance(error, self.harmless) and not is_closed_pipe_on_windows:
                 raise OSError(error.errno, error.strerror, "standard output") from None
 
 
-def note(text: str) -> None:
-    print(f"note: {printable(text)}", file=sys.stderr)
+class _Aside(Outlet):
+    """Stands in for standard output and writes to standard error, but keeps the way for JSON."""
 
-
-def print_table(rows: Rows, left: int = 1) -> None:
-    """Print rows in columns. The first `left` columns are flush left, and the others right."""
-    print(as_text(rows, left))
-
-
-def print_json(content: Any) -> None:
-    print(json.dumps(content), file=getattr(sys.stdout, "for_json", sys.stdout), flush=True)
+    def __init__(self) -> None:
+        super().__init__(sys.stderr, harmless=OSError)
+        self.for_json = sys.stdout
 
 
 def only_json() -> AbstractContextManager:
-    """Whatever else is printed, as by a user's policy, goes to standard error."""
-    aside: Any = Outlet(sys.stderr, OSError)
-    aside.for_json = sys.stdout
-    return redirect_stdout(aside)
+    """Return a block in which only `print_json` reaches standard output.
+
+    Whatever else is printed, as by a user's policy, goes to standard error.
+    """
+    return redirect_stdout(_Aside())
+
+
+def print_json(content: object) -> None:
+    """Print `content` as one line of JSON on standard output."""
+    print(json.dumps(content), file=getattr(sys.stdout, "for_json", sys.stdout), flush=True)
+
+
+def print_table(rows: Rows, left: int = 1) -> None:
+    """Print rows in columns.
+
+    Args:
+        rows: The cells, as text.
+        left: How many columns are flush left. The others are flush right.
+    """
+    print(as_text(rows, left))
+
+
+def note(text: str) -> None:
+    """Tell the user `text` on standard error, in one line that begins with "note:"."""
+    print(f"note: {printable(text)}", file=sys.stderr)
+
+
+def progress_bar(total: int | None, unit: str = "game") -> tqdm:
+    """Make a bar on standard error that shows only after a second, and only in a terminal.
+
+    Args:
+        total: The units of work in all, or None if that is not known yet.
+        unit: What the bar calls one of them.
+
+    Returns:
+        The bar, for use in a `with` block.
+    """
+    hidden = not sys.stderr.isatty()
+    return tqdm(total=total, unit=unit, unit_scale=True, delay=1, leave=False, disable=hidden)
 
 
 @contextmanager
 def stages() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for work in stages, which tell their unit, what is done and their total."""
+    """Show one bar for work in stages. It starts again with each stage.
+
+    Yields:
+        A function that the work calls with its stage's unit, what is done, and the total.
+    """
     with progress_bar(None) as bar:
 
         def progress(unit: str, done: int, total: int) -> None:
@@ -78,9 +126,3 @@ def stages() -> Iterator[Callable[[str, int, int], None]]:
             bar.update(done - bar.n)
 
         yield progress
-
-
-def progress_bar(total: int | None, unit: str = "game") -> tqdm:
-    """A bar on standard error that shows only on a long run, and only in a terminal."""
-    hidden = not sys.stderr.isatty()
-    return tqdm(total=total, unit=unit, unit_scale=True, delay=1, leave=False, disable=hidden)

@@ -9,32 +9,32 @@ class KrigError(Exception):
 
 
 class KrigValueError(KrigError, ValueError):
-    pass
+    """An argument or a file has a value that is not allowed."""
 
 
 class KrigTypeError(KrigError, TypeError):
-    pass
+    """An argument is of the wrong kind."""
 
 
 class KrigAttributeError(KrigError, AttributeError):
-    pass
+    """An attribute does not exist, or cannot be set."""
 
 
 class KrigRuntimeError(KrigError, RuntimeError):
-    pass
+    """A call cannot be made now, or its work cannot be finished."""
 
 
 class KrigFileNotFoundError(KrigError, FileNotFoundError):
-    pass
+    """A file or folder that was named does not exist."""
 
 
 class KrigFileExistsError(KrigError, FileExistsError):
-    pass
+    """Something that would be overwritten is in the way."""
 
 
 class KrigConnectionError(KrigError, ConnectionError):
-    pass
+    """A cluster does not answer, or was lost."""
 
 
 class KrigModuleNotFoundError(KrigError, ModuleNotFoundError):
-    pass
+    """An optional dependency is not installed."""

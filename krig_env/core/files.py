@@ -1,4 +1,8 @@
-"""Reading and writing the files that users keep."""
+"""Reading and writing the files that users keep.
+
+Every write of the package goes through `replacing`, or through `naming` if it adds to a file. So a
+kill never leaves half a file, and a write that fails says which file it was.
+"""
 
 import json
 import os
@@ -11,19 +15,27 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigValueError
 from krig_env.core.interrupts import saving
 
 Where = str | PathLike[str]
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+# UTF-16 and UTF-32 need their byte-order mark. Without it, short UTF-8 texts pass for them.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries to replace a file
 
 
 def read_limited(path: Where, limit: int) -> bytes:
-    """A file's bytes, if they are at most `limit`. It reads no further, even from a pipe."""
+    """Read a file that must not be too large. It reads no further, even from a pipe.
+
+    Args:
+        path: The file.
+        limit: The most bytes that it may have.
+
+    Returns:
+        Its bytes.
+    """
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
     check_size(path, len(data), limit)
@@ -31,20 +43,48 @@ def read_limited(path: Where, limit: int) -> bytes:
 
 
 def read_text(path: Where, limit: int) -> str:
-    """A file's text, in whichever of the usual encodings it was saved."""
+    """Read a text file in whichever of the usual encodings it was saved.
+
+    Args:
+        path: The file.
+        limit: The most bytes that it may have.
+
+    Returns:
+        Its text, with the line ends that it has.
+
+    Raises:
+        KrigValueError: If it is too large, or is no text in one of `ENCODINGS`.
+    """
+    import charset_normalizer  # slow to import, and few programs read a text file
+
     data = read_limited(path, limit)
-    return str(
-        charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best() or ""
-    )
+    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise KrigValueError(
+            f"{path} is no text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark: "
+            "save it as plain text in UTF-8"
+        )
+    return str(text)
 
 
 def check_size(path: Where, size: int, limit: int) -> None:
+    """Refuse the file `path` if its `size` in bytes is over `limit`."""
     if size > limit:
         raise KrigValueError(f"{path} is larger than the limit of {limit / 1e6:.0f} MB")
 
 
 def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str, Any]:
-    """A JSON object whose `format_version` this release can read."""
+    """Read a JSON object whose `format_version` this release knows.
+
+    Args:
+        path: The file.
+        what: What an error calls this kind of file, such as "game record".
+        newest: The highest version that can be read.
+        limit: The most bytes that the file may have.
+
+    Returns:
+        The object. Nothing in it but the version has been checked.
+    """
     data = read_limited(path, limit)
     try:
         content = json.loads(data)
@@ -58,6 +98,14 @@ def read_versioned(path: Where, what: str, newest: int, limit: int) -> dict[str,
 
 
 def check_version(path: Where, what: str, version: object, newest: int) -> None:
+    """Refuse a file whose format version is missing, or newer than this release.
+
+    Args:
+        path: The file.
+        what: What the error calls this kind of file.
+        version: The version that the file states.
+        newest: The highest version that can be read.
+    """
     if type(version) is not int or version < 1:
         raise KrigValueError(
             f"{path} is damaged, or is no {what}: format_version is {short_repr(version)}"
@@ -70,7 +118,15 @@ def check_version(path: Where, what: str, version: object, newest: int) -> None:
 
 
 def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
-    """Refuse a bad output path now, and not after the work is done."""
+    """Refuse a bad output path now, and not after the work is done.
+
+    Args:
+        path: The file that will be written. It need not exist.
+        suffixes: The endings that its name may have, in lower case. Empty allows any.
+
+    Returns:
+        The path as a `Path`.
+    """
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise KrigValueError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
@@ -87,28 +143,60 @@ def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
 
 
 @contextmanager
+def naming(path: Where) -> Iterator[None]:
+    """Make an `OSError` in this block name a file. By itself, a failed write names none.
+
+    Args:
+        path: The file or folder that the block writes.
+
+    Example:
+        >>> with naming("log.csv"), open("log.csv", "a") as log:
+        ...     log.write(line)
+    """
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+
+
+@contextmanager
 def replacing(path: Where) -> Iterator[Path]:
-    """Yield a path to write to, which then replaces `path` whole: a kill leaves the old or new."""
-    path = check_writable(path).resolve()
+    """Write a file whole or not at all: a kill or an error leaves the old one as it was.
+
+    Args:
+        path: The file to write.
+
+    Yields:
+        A draft beside it to write to, which takes its place when the block ends.
+
+    Raises:
+        OSError: If the write fails. Its `filename` is `path`, and not the draft.
+    """
+    target = check_writable(path).resolve()
     # Short, as the name itself may be at the system's limit. Writers tell a format by its suffix.
-    draft = path.with_name(f".{secrets.token_hex(4)}.draft{path.suffix[:16]}")
-    with saving():
+    draft = target.with_name(f".{secrets.token_hex(4)}.draft{target.suffix[:16]}")
+    with saving(), naming(path):
         try:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            for pause in PAUSES:  # Windows refuses while another process has the file open
-                with suppress(PermissionError):
-                    draft.replace(path)
-                    return
-                time.sleep(pause)
-            draft.replace(path)
+            _move(draft, target)
         finally:
             draft.unlink(missing_ok=True)
 
 
+def _move(draft: Path, target: Path) -> None:
+    """Move a file over another. Windows refuses that while a process has the other open."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    draft.replace(target)
+
+
 def write_json(path: Where, content: dict[str, Any]) -> None:
-    """Write a JSON object with one line for each key."""
+    """Write the JSON object `content` to `path`, with one line for each key."""
     lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()]
     with replacing(path) as draft:
         draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
