@@ -60,7 +60,7 @@ def test_the_released_names_are_there(release):
     ("run", "steps", "parts"),
     [
         (released_02.RUN, 2500, ["layers", "critic", "seeing_critic"]),
-        (released_03.RUN, 3500, ["layers", "critic"]),
+        (released_03.RUN, 5000, ["layers", "critic"]),
     ],
     ids=["lookahead", "pool"],
 )
