@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 from helpers import STORED, posix
@@ -24,7 +25,8 @@ def files_limited_to(size):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        yield
+        with mock.patch("sys.dont_write_bytecode", True):  # Python would leave cut .pyc files
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
