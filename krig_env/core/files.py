@@ -5,6 +5,7 @@ kill never leaves half a file, and a write that fails says which file it was.
 """
 
 import json
+import math
 import os
 import secrets
 import stat
@@ -21,7 +22,7 @@ from krig_env.core.interrupts import saving
 
 Where = str | PathLike[str]
 
-# UTF-16 and UTF-32 need their byte-order mark. Without it, short UTF-8 texts pass for them.
+# The first that fits counts. UTF-16 needs its byte-order mark: short UTF-8 texts would pass for it.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries to replace a file
 
@@ -58,7 +59,9 @@ def read_text(path: Where, limit: int) -> str:
     import charset_normalizer  # slow to import, and few programs read a text file
 
     data = read_limited(path, limit)
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # Not the library's best guess, to which a text with many suits looks garbled in UTF-8.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise KrigValueError(
             f"{path} is no text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark: "

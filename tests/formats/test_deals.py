@@ -1,14 +1,26 @@
 """Deals as people type and save them."""
 
+import random
+
 import pytest
 
 from krig_env.formats.deals import deal_text, read_deal
 
 PILES = [[14, 13, 10], [2, 3, 4]]
+UNICODE = ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le"]
+
+
+def encoded(text, encoding):
+    """Encode a text as an editor does, which begins UTF-16 and UTF-32 with a byte-order mark."""
+    if encoding.endswith(("-le", "-be")):
+        text = "\ufeff" + text
+    return text.encode(encoding)
 
 
 def read(tmp_path, content, players=2):
-    path, notices = tmp_path / "deal.txt", []
+    """Save `content` as a file, and return the piles that it reads as and the notices."""
+    path = tmp_path / "deal.txt"
+    notices = []
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_deal(str(path), players, notices.append), notices
 
@@ -35,11 +47,30 @@ def test_every_form_reads_alike_in_a_file_and_inline(text, tmp_path):
     assert read_deal(text, 2, pytest.fail) == PILES
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
 def test_every_encoding_reads_alike(encoding, tmp_path):
-    assert read(tmp_path, "Bjørn: “A”\u00a0K 10\r\nÅse: 2 3 4".encode(encoding)) == (PILES, [])
+    text = "Bjørn: “A”\u00a0K 10\r\nÅse: 2 3 4"
+    assert read(tmp_path, encoded(text, encoding)) == (PILES, [])
+
+
+def test_suits_in_utf_8_with_windows_line_ends_are_not_taken_for_utf_16(tmp_path):
+    assert read(tmp_path, "K♠, 8♥\r\n5♠, 6♠\r\n") == ([[13, 8], [5, 6]], [])
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_no_short_deal_with_suits_is_misread(encoding, line_end, tmp_path):
+    """The shorter a text is, the more encodings it fits."""
+    rng = random.Random(0)
+    spellings = dict(enumerate([*"23456789", "10", *"JQKA"], 2))
+    for _ in range(25):
+        piles = [rng.choices(range(2, 15), k=rng.randint(1, 3)) for _ in range(2)]
+        separator = rng.choice([" ", ", ", ";"])
+        lines = [
+            separator.join(spellings[card] + rng.choice("♠♥♦♣") for card in pile) for pile in piles
+        ]
+        text = line_end.join(lines) + rng.choice(["", line_end])
+        assert read(tmp_path, encoded(text, encoding)) == (piles, []), text
 
 
 def test_a_title_is_skipped_with_a_notice(tmp_path):
@@ -74,7 +105,7 @@ def test_a_title_is_skipped_with_a_notice(tmp_path):
         ("A?K?\n2?", "is no card"),
         ("A ... 2\n3", "line 1: '...' fills the rest"),
         ("", "has 0"),
-        (b"\x81\x8d A\n2", "is no card"),
+        (b"\x81\x8d A\n2", "is no text in UTF-8"),
         ("2 " * 500_001, "larger than the limit of 1 MB"),
     ],
     ids=lambda value: repr(value)[:20],
@@ -150,8 +181,7 @@ def test_jokers_and_cards_left_to_chance(text, piles):
 
 
 def test_a_file_says_how_many_cards_it_leaves_to_chance(tmp_path):
-    (tmp_path / "deal.txt").write_bytes("A ♠ K ♥\n2 3".encode("cp1252", "replace"))
-    read_deal(str(tmp_path / "deal.txt"), 2, (notices := []).append)
+    _, notices = read(tmp_path, "A ♠ K ♥\n2 3".encode("cp1252", "replace"))
     assert "leaves 2 of its cards (?) to chance" in notices[0]
 
 
