@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from krig_env.cli import main
 
+os.environ["KRIG_QUIET"] = "1"  # what a test reads from standard error must not depend on the cache
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)

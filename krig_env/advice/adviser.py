@@ -1,13 +1,24 @@
 """Advice: how an adviser would lay a seat's next card, and what each slot is worth."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules
-from krig_env.engine import Floats, Games, Ints, ObservationSpec, PythonPolicy, decode
+from krig_env.engine import (
+    Floats,
+    Games,
+    Ints,
+    ObservationSpec,
+    PythonPolicy,
+    Seating,
+    Stepper,
+    Turn,
+    decode,
+)
 from krig_env.networks.network import Forward, Network
 from krig_env.policies.contract import Policy, player_for, sees_all
 from krig_env.policies.names import champion_for, name_of
@@ -70,6 +81,7 @@ class Adviser:
         assert isinstance(player, PythonPolicy)
         if sees_all(player):
             raise KrigValueError(f"{self.name} sees all cards, and advice must not")
+        self.make_position = partial(Position.of_turn, make_env=None)
         self.player, self.network = player, network
         self.search = Search(network, worlds=WORLDS) if network.seeing_critic else None
         self.critic = Forward(network.critic, network.activation)
@@ -77,11 +89,13 @@ class Adviser:
     def __call__(self, games: Games, seat: int, sort_hand: bool = False) -> Advice:
         """For a seat of each game, with its slots sorted or as they are held."""
         games.remember(spectator=True)
-        chances, sorts = games.chances(self.player, seat, FOR_CHANCES)
+        chances, sorts = Seating(games, self.make_position).probabilities(
+            self.player, seat, FOR_CHANCES
+        )
         seen, masks = games.observe(seat, ObservationSpec())
         hand, pays = decode(self.rules, "table", seen, "hand"), np.full(chances.shape, np.nan)
         rows = np.flatnonzero((games.read("end") == 0) & (games.read("alive") >> seat & 1 == 1))
-        position = Position(seat, games, rows, self.player.obs_spec, FOR_VALUES)
+        position = self.make_position(Turn(games, seat, rows, self.player.obs_spec, FOR_VALUES))
         for part in np.array_split(np.arange(len(rows)), len(rows) // 32 + 1) if len(rows) else ():
             some = position.part(part)
             pays[rows[part]] = (
@@ -100,7 +114,8 @@ class Adviser:
     def _plainly(self, position: Position) -> Floats:
         """One layer in each world, and then the critic that gets the seat's own observation."""
         worlds = position.worlds(WORLDS, 0, False, self.player.obs_spec, gamma=1.0).games
-        worlds.settle(worlds.suggest(self.player))
+        seating = position.seating_in(worlds)
+        Stepper(seating).set_slots(seating.suggest(self.player))
         branches = branch_plainly(worlds, np.arange(len(worlds)), position.seat)
         pays = branches.table(self.critic(self.network.inputs(branches.after)))
         return pays.reshape(len(position), WORLDS, -1).mean(axis=1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from krig_env.cli.output import note
 from krig_env.core.rules import Rules
+from krig_env.engine import Stepper
 from krig_env.simulation.job import Job
 from krig_env.simulation.simulate import simulate
 from krig_env.simulation.workers import cores
@@ -20,8 +21,12 @@ def forecast(rules: Rules, work: Iterable[tuple[Any, int]], workers: int | None)
     """Time a few layers of each seating that searches. Scripts stand in for the games' length."""
     seconds, jobs = 0.0, {Job(rules, 0, seated, None, False): games for seated, games in work}
     for job, games in (one for one in jobs.items() if one[0].searches):
-        (probe := job.games(size := max(1, min(GAMES, games // 20)))).start(0, np.arange(size))
-        costs = np.diff([time.perf_counter() for _ in islice(probe.run_to_end(), LAYERS + 1)])
+        (probe := job.seating(size := max(1, min(GAMES, games // 20)))).games.start(
+            0, np.arange(size)
+        )
+        costs = np.diff(
+            [time.perf_counter() for _ in islice(Stepper(probe).run_to_end(), LAYERS + 1)]
+        )
         stand_ins = [one if isinstance(one, str) else "counter" for one in job.players]
         sample = simulate(rules, games=200, seed=0, policies=stand_ins)
         layers = (sample.mean_rounds or rules.max_rounds) + 2 * (sample.mean_wars or 0)

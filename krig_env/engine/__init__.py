@@ -1,10 +1,14 @@
-"""The compiled game. This file is its one face: nothing outside reads its records."""
+"""The compiled game. Python code outside it uses the names below.
 
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
+Only the kernels of `search/`, `solvers/` and `trainers/` reach further in, to the records of
+`game/state.py` and the parts that work on them.
+"""
+
+from krig_env.engine.asking import PositionMaker, Turn
+from krig_env.engine.compiler import Bools, Floats, Ints, Records, while_compiling
 from krig_env.engine.compiler.cache import FINGERPRINT
-from krig_env.engine.compiler.jit import while_compiling
 from krig_env.engine.game.state import CAP, CYCLE, DRAW, ENDS, LOST, NOBODY, PLAYING, WON
-from krig_env.engine.games import MAX_GAMES, Games, Step
+from krig_env.engine.games import MAX_GAMES, Contents, Games, Origin
 from krig_env.engine.observations.fields import (
     OBSERVATIONS,
     ObservationSpec,
@@ -16,4 +20,14 @@ from krig_env.engine.observations.fields import (
 from krig_env.engine.params import WORTH_POWER
 from krig_env.engine.python_policy import Player, PythonPolicy
 from krig_env.engine.scripted.policies import SCRIPTS
-from krig_env.engine.whole_games import OUTCOME, outcomes_of, play_orders, play_series
+from krig_env.engine.seating import Seating
+from krig_env.engine.stepper import Step, Stepper
+from krig_env.engine.whole_games import (
+    OUTCOME,
+    SERIES_ROWS,
+    deals_of,
+    outcomes_of,
+    play_orders,
+    play_series,
+    played_on,
+)

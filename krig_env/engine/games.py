@@ -1,60 +1,87 @@
-"""`Games`: a batch of games in memory, and the Python side of the compiled calls on it."""
+"""`Games`: the state of a batch of games. `Seating` says who plays them, and `Stepper` moves them."""
 
-import copy
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from krig_env.core.checks import check_int, check_memory
-from krig_env.core.errors import KrigRuntimeError, KrigValueError
+from krig_env.core.checks import check_memory
+from krig_env.core.errors import KrigRuntimeError
+from krig_env.core.game_state import GameState
 from krig_env.core.rules import Piles, Rules
 from krig_env.core.scene import Scene
-from krig_env.engine import step as kernels
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.game.state import PLAYING, layout
+from krig_env.engine import features, kernels
+from krig_env.engine.compiler import Floats, Ints, Records, Variant
+from krig_env.engine.game.state import FROM_PYTHON, layout
 from krig_env.engine.observations.fields import ObservationSpec, width
 from krig_env.engine.params import (
-    WORDS_AND_SIGHT,
-    WORDS_AND_VIEW,
+    STATIC_FIELDS,
+    STATIC_OBSERVATION,
+    constants,
+    copy_records,
     is_usual,
     make_params,
     set_deal,
     showing,
 )
-from krig_env.engine.python_policy import Player, PythonPolicy, Seating
-from krig_env.engine.scripted.policies import OUTSIDE, SCRIPTS
-from krig_env.engine.snapshot import piles_of, scene_of
-from krig_env.search.position import Position
-from krig_env.search.worlds import resample_games
+from krig_env.engine.slot_log import LAYERS_BETWEEN_CHECKS, SlotLog
+from krig_env.engine.snapshot import piles_of, scene_of, state_of
 
 MAX_GAMES = 10**8  # in one batch
-WORTH_FIXING = 64  # games; in a smaller batch, Python takes most of a step's time
-NO_SLOTS, NO_CHANCES = np.zeros(0, np.int64), np.zeros((0, 0))
+LARGE_BATCH = 64  # games; in a smaller one Python takes most of the time, so constants do not pay
+PublicField = Literal["seed", "number", "rounds", "wars", "layers", "end", "alive", "slot"]
 
 
-class Step(NamedTuple):
-    """One step, in new arrays. Row `i * watched + s` is seat `s` of game `i`."""
+class Contents(NamedTuple):
+    """Games in progress for a new batch to hold, such as worlds. They have no log.
 
-    observations: Floats
-    masks: Ints
-    rewards: Floats
-    terminated: Bools  # in the one step that ends the seat's episode
-    truncated: Bools
-    active: Bools  # whether its episode is running
-    ends: Ints  # how the game stands for it; PLAYING if only `max_layers` stopped it
-    rounds: Ints  # for each game
-    wars: Ints
-    ended: int  # how many episodes ended
+    Attributes:
+        state: Their records.
+        beliefs: By game and observer.
+        remembering: The observers whose beliefs those are, as a bit mask.
+    """
+
+    state: Records
+    beliefs: Records | None
+    remembering: int
+
+
+class Origin(NamedTuple):
+    """What a game began from. With its rules and its slots, that is the whole game."""
+
+    seed: int
+    number: int
+    deal: Piles | None
+    shuffle: bool
 
 
 class Games:
-    """`size` games under one set of rules. Callers check the deals and players that they pass.
+    """A batch of games under one set of rules. Threads may share it.
 
-    `watched` seats, from `first` on, get their slots from `step`, which shows them `sight` and pays
-    them, with shaping if there is a `gamma`. The others have players. Threads may share a batch.
+    Callers check the deals and numbers that they pass, since compiled code checks nothing.
+
+    Args:
+        rules: The rules of every game.
+        size: The number of games.
+        deal: The piles that every game starts from, in place of a shuffled deck.
+        shuffle: Whether each of those piles is shuffled.
+        agents: The seats that a `Stepper` takes actions for and reports on.
+        obs_spec: What the agents are shown.
+        gamma: The discount that their reward is shaped for, or None for no shaping.
+        max_layers: The number of layers that ends an episode, or 0 for no limit.
+        stays_ended: Whether a game whose episodes are over is left so, and not dealt anew.
+        keeps_log: Whether slots are logged. Without that, `remember` must come before the deal.
+        contents: Games to hold in place of `size` undealt ones.
+
+    Attributes:
+        state: An array of `Game` records.
+        params: What they share, packed for kernels.
+        beliefs: An array of `Belief` records by game and observer, or None if nobody remembers.
+        remembering: The observers who do, as a bit mask.
+        features: The optional parts of the engine that it takes to step these games.
+        lock: Held while a kernel runs on the games.
+        in_turn: Whether a Python policy is choosing its card in them.
     """
 
     def __init__(
@@ -64,122 +91,110 @@ class Games:
         *,
         deal: Piles | None = None,
         shuffle: bool = False,
-        watched: int = 0,
-        obs_spec: ObservationSpec = ObservationSpec(),  # noqa: B008
+        agents: range = range(0),
+        obs_spec: ObservationSpec = ObservationSpec(),  # noqa: B008 (it is a tuple)
         gamma: float | None = None,
         max_layers: int = 0,
-        first: int = 0,
+        stays_ended: bool = False,
+        keeps_log: bool = True,
+        contents: Contents | None = None,
     ) -> None:
-        self.rules, self.deal, self.shuffle = rules, deal, shuffle
-        self.watched, self.obs_spec, self.agents = watched, obs_spec, range(first, first + watched)
-        self._width = width(rules, obs_spec.observation)
-        self._setup = setup = showing(make_params(rules, deal, shuffle), rules, obs_spec)
-        self._shown: dict[ObservationSpec, Records] = {}  # setups for other sights
-        setup[["num_agents", "first_agent", "max_layers"]] = watched, first, max_layers
-        setup["shaped"], setup["gamma"] = gamma is not None, gamma or 0
-        cards = max(rules.deck_size, sum(map(len, deal or ())))
-        game_type, self._notes_type = layout(rules.players, cards)
-        self._output = 2 * watched * (4 * self._width + 64)  # bytes for each game, in two steps
-        check_memory(f"num_envs={size:,}", size * (game_type.itemsize + self._output))
-        self._state: Records = np.zeros(size, game_type)
-        self._state["script"][:, first : first + watched * bool(first)] = OUTSIDE
-        self._notes: Records | None = None
-        self._seated: dict[int, Seating] = {}  # the seats that have had a function
-        self._wake()
-        self._show(obs_spec, self.agents)
+        self.rules = rules
+        self.deal = deal
+        self.shuffle = shuffle
+        self.agents = agents
+        self.num_agents = len(agents)
+        self.obs_spec = obs_spec
+        self.gamma = gamma
+        self.width = width(rules, obs_spec.observation)
+        self.layout = layout(rules.players, max(rules.deck_size, sum(map(len, deal or ()))))
+        keeps_log = keeps_log and contents is None
+        if contents is None:
+            log_bytes = SlotLog(rules, int(keeps_log)).nbytes
+            check_memory(f"num_envs={size:,}", size * (self._bytes_per_game + log_bytes))
+            contents = Contents(np.zeros(size, self.layout.game), None, remembering=0)
+            contents.state["policy"] = FROM_PYTHON
+        self.state, self.beliefs, self.remembering = contents
+        self.log = SlotLog(rules, size if keeps_log else 0)
 
-    def _wake(self) -> None:
-        """Make what a copy or a pickle leaves behind."""
-        self._lock, self._asking = threading.Lock(), False
-        self._kernel: Callable[..., int] | None = None
-        self._one: tuple[Any, ...] = ()
-        self._rows: Iterator[tuple[Any, ...]] = iter(())
+        self.params = showing(make_params(rules, deal, shuffle), rules, obs_spec)
+        self.params["num_agents"] = len(agents)
+        self.params["first_agent"] = agents.start
+        self.params["shaped"] = gamma is not None
+        self.params["gamma"] = gamma or 0
+        self.params["max_layers"] = max_layers
+        self.params["stays_ended"] = stays_ended
+        self.params["remembering"] = self.remembering
+        self.params["bits_per_slot"] = self.log.bits_per_slot
+        self.params["word_shift"] = self.log.layers_per_word.bit_length() - 1
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "_lock": None,
-            "_kernel": None,
-            "_one": (),
-            "_rows": None,
-            "_shown": {},
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Unpickled arrays may be read-only, or lie in another env's memory."""
-        vars(self).update(state)
-        self._state, self._setup = taken(self._state), taken(self._setup)
-        self._notes = None if self._notes is None else taken(self._notes)
-        for seated in self._seated.values():
-            seated.state, seated._groups = seated.state.copy(), None
-        self._wake()
+        self.features = features.for_rules(rules, shaped=gamma is not None)
+        if agents:
+            self.features |= features.for_observation(*obs_spec)
+        self.lock = threading.Lock()
+        self.in_turn = False
+        self._steps_since_check = 0
+        self._own_origins: dict[int, Origin] = {}  # of games that were given a deal of their own
+        self._params_for: dict[ObservationSpec, Records] = {}
+        if obs_spec.remembers:
+            self.remember(agents)
 
     def __len__(self) -> int:
-        return len(self._state)
+        return len(self.state)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "lock": None, "in_turn": False, "_params_for": {}}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Unpickled arrays may be read-only, or lie in another env's memory, so copy them."""
+        vars(self).update(attributes)
+        self.state = copy_records(self.state)
+        self.params = copy_records(self.params)
+        self.beliefs = None if self.beliefs is None else copy_records(self.beliefs)
+        self.log.ring = self.log.ring.copy()
+        self.lock = threading.Lock()
 
     @property
-    def _arrays(self) -> tuple[Records, Records, Records | None]:
-        """The first three arguments of every kernel."""
-        return self._state, self._setup, self._notes
+    def arrays(self) -> tuple[Records, Records, Records | None]:
+        """The state, the params and the beliefs, with which most kernels' arguments begin."""
+        return self.state, self.params, self.beliefs
 
     @property
     def nbytes(self) -> int:
-        return self._state.nbytes + (0 if self._notes is None else self._notes.nbytes)
+        """The memory that the games take, with their beliefs and their log."""
+        beliefs = 0 if self.beliefs is None else self.beliefs.nbytes
+        return self.state.nbytes + beliefs + self.log.nbytes
+
+    @property
+    def _bytes_per_game(self) -> int:
+        """A game's record, and the arrays of two steps."""
+        return self.layout.game.itemsize + 2 * len(self.agents) * (4 * self.width + 64)
+
+    def check_room(self, copies: int) -> None:
+        """Refuse a fork that cannot fit in memory, with every observer's belief."""
+        beliefs = (self.rules.players + 1) * self.layout.belief.itemsize
+        check_memory(f"a fork of {copies:,} worlds", copies * (self._bytes_per_game + beliefs))
 
     def check_idle(self) -> None:
-        if self._asking:
+        """Refuse to change the games while a policy is choosing in them."""
+        if self.in_turn:
             raise KrigRuntimeError(
                 "a policy is choosing its card in this game: it cannot step, reset or reseat the "
                 "game in its own turn, and nor can another thread"
             )
 
-    def remember(self, seats: Sequence[int] | None = None, *, spectator: bool = False) -> None:
-        """Let some seats, or all, keep notes from now on. It costs time, so it waits for a need."""
-        observers = self.rules.players + spectator
-        wanted = sum(1 << seat for seat in (range(observers) if seats is None else seats))
-        with self._lock:
-            if not (new := wanted & ~self._setup["remembering"].item()):
-                return
-            if (old := self._notes) is None or old.shape[1] < observers:
-                size = len(self) * observers * self._notes_type.itemsize
-                check_memory(f"num_envs={len(self):,}", size)
-                self._notes = np.zeros((len(self), observers), self._notes_type)
-                self._kernel = None
-                if old is not None:
-                    self._notes.view(np.uint8)[:, : old.strides[0]] = old.view(np.uint8)
-            self._setup["remembering"] |= new
-            if self._state["alive"].any():
-                kernels.start_notes(*self._arrays, new)
+    def variant(self) -> Variant:
+        """Return how to compile a kernel that steps these games."""
+        fields = STATIC_FIELDS if self.agents and self._constants_pay else ()
+        return Variant(self.features, constants(self.params, fields))
 
-    def _show(self, obs_spec: ObservationSpec, seats: Sequence[int]) -> None:
-        if obs_spec.remembers:
-            self.remember(None if obs_spec.observation == "memory" else seats)
+    @property
+    def _constants_pay(self) -> bool:
+        return len(self) >= LARGE_BATCH and is_usual(self.rules)
 
-    def _admit(self, player: Player, seat: int) -> int:
-        """Begin the notes that a player needs. Returns what `Game.script` calls it."""
-        if isinstance(player, str):
-            if SCRIPTS[player].obs_spec == "memory":
-                self.remember()
-            return SCRIPTS[player].number
-        if player is not None and player.searches:
-            self.remember(spectator=True)
-        elif player is not None:
-            self._show(player.obs_spec, [seat])
-        return OUTSIDE
-
-    def seat(self, players: Sequence[Player], rows: Ints | None = None) -> None:
-        """Give each seat that is not watched its player, in all games or in `rows`."""
-        self.check_idle()
-        rows = np.arange(len(self)) if rows is None else rows
-        others = (seat for seat in range(self.rules.players) if seat not in self.agents)
-        for seat, player in zip(others, players, strict=False):
-            self._state["script"][rows, seat] = self._admit(player, seat)
-            caller = player if isinstance(player, PythonPolicy) else None
-            if caller is None and len(rows) >= len(self) == len(np.unique(rows)):
-                self._seated.pop(seat, None)
-            elif caller or seat in self._seated:
-                self._seated[seat] = self._seated.get(seat) or Seating(len(self))
-                self._seated[seat].seat(caller, rows)
+    @property
+    def _rules_variant(self) -> Variant:
+        return Variant(features.for_rules(self.rules, shaped=self.gamma is not None))
 
     def start(
         self,
@@ -187,299 +202,206 @@ class Games:
         numbers: int | Ints,
         rows: Ints | None = None,
         deal: Piles | None = None,
+        shuffle: bool = False,
     ) -> None:
-        """Deal game `numbers[i]` of `seeds[i]` in `rows[i]`. A `deal` is for these games only."""
-        self.check_idle()
-        rows, setup = np.arange(len(self)) if rows is None else rows, self._setup
-        if deal is not None:
-            set_deal(setup := setup.copy(), self.rules, deal)
-        with self._lock:
-            self._state["seed"][rows], self._state["number"][rows] = seeds, numbers
-            kernels.start_games(self._state, setup, self._notes, rows)
+        """Deal game `numbers[i]` of `seeds[i]` in `rows[i]`.
 
-    def read(self, name: str, rows: Ints | int | slice = slice(None)) -> Any:
-        """A copy of a field of the games that holds no card."""
-        assert name in ("seed", "number", "rounds", "wars", "layers", "end", "alive", "slot"), name
-        return self._state[name][rows].copy()
+        Args:
+            seeds: One seed, or one for each row.
+            numbers: Which game of that seed, likewise.
+            rows: Where to deal; by default everywhere.
+            deal: Piles for these games only, in place of the batch's.
+            shuffle: Whether each of those piles is shuffled.
+        """
+        self.check_idle()
+        rows = np.arange(len(self)) if rows is None else rows
+        params = self._params_with(deal, shuffle)
+        with self.lock:
+            self.state["seed"][rows] = seeds
+            self.state["number"][rows] = numbers
+            kernels.start_games(self.state, params, self.beliefs, rows, variant=self._rules_variant)
+            if deal is not None or self._own_origins:
+                for row in rows.tolist():
+                    self._own_origins.pop(row, None)
+                    if deal is not None:
+                        self._own_origins[row] = self.origin(row)._replace(
+                            deal=deal, shuffle=shuffle
+                        )
+
+    def _params_with(self, deal: Piles | None, shuffle: bool) -> Records:
+        if deal is None:
+            return self.params
+        params = copy_records(self.params)
+        set_deal(params, self.rules, deal, shuffle)
+        return params
+
+    def origin(self, row: int = 0) -> Origin:
+        """Return what the game in a row began from."""
+        seed = int(self.state["seed"][row])
+        number = int(self.state["number"][row])
+        own = self._own_origins.get(row)
+        if own is not None and (own.seed, own.number) == (seed, number):
+            return own
+        return Origin(seed, number, self.deal, self.shuffle)
+
+    def is_logged(self, row: int = 0) -> bool:
+        """Return whether a game's origin and slots give it again, which a world's do not."""
+        return len(self.log.ring) > 0 and bool(self.state["is_logged"][row])
+
+    def slots_laid(self, row: int = 0) -> Ints:
+        """Return a logged game's slots since its deal, as they are held: (layers, seats)."""
+        if not self.is_logged(row):
+            raise KrigRuntimeError("this game was never dealt, or has outgrown its log of slots")
+        return self.log.read(self.state, row)
+
+    def lay_slots(self, slots: Ints, row: int = 0) -> None:
+        """Play on in one game with given slots, of shape (layers, seats), and ask no policy."""
+        for start in range(0, len(slots), LAYERS_BETWEEN_CHECKS):
+            self.make_room_in_log()
+            some = np.ascontiguousarray(slots[start : start + LAYERS_BETWEEN_CHECKS], np.int8)
+            with self.lock:
+                kernels.lay_slots(
+                    *self.arrays, self.log.ring, row, some, variant=self._rules_variant
+                )
+        self.make_room_in_log()
+
+    def count_step(self) -> None:
+        """Note that a layer is about to be laid in every game, so that the log keeps up."""
+        self._steps_since_check += 1
+        if self._steps_since_check >= LAYERS_BETWEEN_CHECKS:
+            self.make_room_in_log()
+
+    def make_room_in_log(self) -> None:
+        """Make room for `LAYERS_BETWEEN_CHECKS` layers. Games that outgrow it keep beliefs instead."""
+        self._steps_since_check = 0
+        with self.lock:
+            self.log.make_room(self.state)
+        if self.log.is_full:
+            self.remember(spectator=True)
+            self.log.drop_archive(self.state)
+
+    def remember(self, seats: Iterable[int] | None = None, *, spectator: bool = False) -> None:
+        """Let observers keep beliefs, as if they had followed each game from its deal.
+
+        Beliefs cost time in every step, so they wait for a need, and are then made by replay.
+
+        Args:
+            seats: Which seats; by default all.
+            spectator: Whether a spectator does too, as drawing worlds needs.
+        """
+        observers = set(range(self.rules.players) if seats is None else seats)
+        if spectator:
+            observers.add(self.rules.players)
+        wanted = sum(1 << observer for observer in observers)
+        with self.lock:
+            new = wanted & ~self.remembering
+            if not new:
+                return
+            beliefs = self._beliefs_for(max(self.rules.players, wanted.bit_length()))
+            self._replay(beliefs, new)
+            self.beliefs = beliefs
+            self.remembering |= new
+            self.params["remembering"] = self.remembering
+            self.features = self.features | {"beliefs"}  # a new set tells a stepper to look again
+
+    def _beliefs_for(self, observers: int) -> Records:
+        """Return the beliefs, with room for so many observers."""
+        old = self.beliefs
+        if old is not None and old.shape[1] >= observers:
+            return old
+        check_memory(f"num_envs={len(self):,}", len(self) * observers * self.layout.belief.itemsize)
+        beliefs = np.zeros((len(self), observers), self.layout.belief)
+        if old is not None:
+            beliefs.view(np.uint8)[:, : old.strides[0]] = old.view(np.uint8)
+        return beliefs
+
+    def _replay(self, beliefs: Records, observers: int) -> None:
+        """Play each game that has been dealt again on a copy, for some observers to follow."""
+        params = copy_records(self.params)
+        params["remembering"] = observers
+        params["bits_per_slot"] = 0
+        variant = self._rules_variant
+        only_row = np.zeros(1, np.int64)
+        for row in np.flatnonzero(self.state["alive"]).tolist():
+            origin = self.origin(row)
+            own_params = params
+            if origin.deal is not self.deal and origin.deal is not None:
+                own_params = copy_records(params)
+                set_deal(own_params, self.rules, origin.deal, origin.shuffle)
+            copy = copy_records(self.state[row : row + 1]), own_params, beliefs[row : row + 1]
+            slots = self.slots_laid(row)
+            kernels.start_games(*copy, only_row, variant=variant)
+            if len(slots):
+                kernels.lay_slots(*copy, self.log.ring, 0, slots, variant=variant)
+
+    def replace_contents(self, contents: Contents) -> None:
+        """Hold as many other games from now on, with every observer's belief. Players stay."""
+        self.check_idle()
+        self.remember(spectator=True)
+        with self.lock:
+            contents.state["policy"] = self.state["policy"]
+            self.state = contents.state
+            self.beliefs = contents.beliefs
+
+    def contents(self, rows: Ints) -> Contents:
+        """Return copies of some games, with their beliefs, for another batch to hold."""
+        with self.lock:
+            beliefs = None if self.beliefs is None else copy_records(self.beliefs, rows)
+            return Contents(copy_records(self.state, rows), beliefs, self.remembering)
+
+    def read(self, name: PublicField, rows: Ints | int | slice = slice(None)) -> Any:
+        """Return a copy of a field that holds no card: an array, or for one row a number."""
+        return self.state[name][rows].copy()
 
     def observe(
         self, seat: int, obs_spec: ObservationSpec | None = None, rows: Ints | None = None
     ) -> tuple[Floats, Ints]:
-        """New arrays with a seat's observations and int8 masks."""
-        obs_spec, rows = obs_spec or self.obs_spec, np.arange(len(self)) if rows is None else rows
-        if obs_spec not in self._shown:
-            self._shown[obs_spec] = showing(self._setup, self.rules, obs_spec)
+        """Show a seat its games.
+
+        Args:
+            seat: The observer.
+            obs_spec: What it is shown; by default what the agents are.
+            rows: Which games; by default all.
+
+        Returns:
+            New arrays with a row for each game: float32 observations, and int8 action masks.
+        """
+        obs_spec = obs_spec or self.obs_spec
+        rows = np.arange(len(self)) if rows is None else rows
+        if obs_spec.remembers and not self.remembering >> seat & 1:
+            self.remember([seat])
+        if obs_spec not in self._params_for:
+            self._params_for[obs_spec] = showing(self.params, self.rules, obs_spec)
+        params = self._params_for[obs_spec]
+        static: Sequence[str] = ()
+        if obs_spec.remembers and self._constants_pay:
+            static = STATIC_OBSERVATION
+        needed = self._rules_variant.features or frozenset()
+        needed = needed & {features.HANDS} | features.for_observation(*obs_spec)
+        variant = Variant(needed, constants(params, static))
         observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
-        with self._lock:
-            arrays = self._state, self._shown[obs_spec], self._notes
-            fixed = WORDS_AND_VIEW if obs_spec.remembers and self._is_worth_fixing else ()
-            kernels.observe_games(*arrays, rows, seat, observations, masks, fixed=fixed)
+        with self.lock:
+            beliefs = self.beliefs if obs_spec.remembers else None
+            kernels.observe_games(
+                self.state, params, beliefs, rows, seat, observations, masks, variant=variant
+            )
         return observations, masks
 
-    def suggest(self, player: str | PythonPolicy) -> Ints:
-        """What a player would lay for each watched seat: (games, watched)."""
-        rows, slots = np.arange(len(self)), np.zeros((self.watched, len(self)), np.int64)
-        for seat, found in zip(self.agents, slots, strict=True):
-            script = self._admit(player, seat)
-            if isinstance(player, str):
-                with self._lock:
-                    kernels.script_slots(*self._arrays, seat, script, found)
-                found[:] = self._take(seat, rows, False, found, lays=False)
-            else:
-                answer = self.answer(player, seat, rows)
-                found[:] = self._take(seat, rows, player.obs_spec.sort_hand, answer, lays=False)
-        return np.ascontiguousarray(slots.T)
-
-    def chances(
-        self, player: str | PythonPolicy, seat: int, dice: int | None = None
-    ) -> tuple[Floats, bool]:
-        """How likely a player is to lay each slot in each game, and whether those are sorted."""
-        rows = np.arange(len(self))
-        if isinstance(player, str):
-            return kernels.script_chances(self._arrays, rows, seat, player), False
-        answer = self.answer(player, seat, rows, dice=dice)
-        chances = np.eye(self.rules.slots)[answer] if answer.ndim == 1 else answer
-        return chances, player.obs_spec.sort_hand
-
-    def answer(
-        self,
-        caller: PythonPolicy,
-        seat: int,
-        rows: Ints,
-        state: Floats | None = None,
-        dice: int | None = None,
-    ) -> Any:
-        """A function's slots or probabilities for a seat of some games."""
-        if caller.state_size and state is None:
-            raise KrigValueError(
-                "a policy with state_size must follow a game from its deal, so it cannot be asked "
-                "for one card: give it a seat"
-            )
-        games, size = self._state, len(rows)
-        lays = games["laying"][rows] >> seat & 1 == 1
-        if caller.only_to_choose:
-            lays &= (games["hand"][rows, seat] > 1) & (games["end"][rows] == PLAYING)
-            if not len(rows := rows[chosen := np.flatnonzero(lays)]):
-                return np.zeros(size, np.int64)
-        observations, masks = self.observe(seat, caller.obs_spec, rows)
-        position = Position(seat, self, rows, caller.obs_spec, dice)
-        more = {"position": position} if caller.searches else {}
-        try:
-            checked = None if caller.only_to_choose else lays
-            with caller.around():
-                answer = caller.ask(observations, masks.view(bool), state, seat, checked, **more)
-        finally:
-            position._games = None
-        if len(rows) == size:
-            return answer
-        whole_answer = np.zeros((size, *answer.shape[1:]), answer.dtype)
-        if answer.ndim == 2:
-            whole_answer[:, 0] = 1
-        whole_answer[chosen] = answer
-        return whole_answer
-
-    def choose(self, seat: int, slot: int) -> None:
-        """Set the slot of a seat that has no player, in every game."""
-        self._state["slot"][:, seat] = check_int("slot", slot, 0, self.rules.slots - 1)
-
-    def settle(self, slots: Ints) -> None:
-        """Set the watched seats' slots, and the scripts', and lay nothing yet."""
-        kernels.settle_slots(*self._arrays, slots.ravel(), fixed=self._fixed)
-
-    def hand_over(self, seat: int, script: str) -> None:
-        """Let a script play on for a seat that has no player. The others keep their state."""
-        self._state["script"][:, seat] = self._admit(script, seat)
-
-    def _ask(self) -> None:
-        """Have each function choose. If one fails, no card has moved and no state has changed."""
-        with self._lock:
-            self.check_idle()
-            self._asking = True
-        try:
-            states = [
-                (seated.state, *self._ask_one(caller, seat, rows, seated.state))
-                for seat, seated in self._seated.items()
-                for caller, rows in seated.groups()
-            ]
-        finally:
-            self._asking = False
-        for kept, rows, state in states:
-            if state is not None:
-                kept[rows, : state.shape[1]] = state
-
-    def _ask_one(
-        self, caller: PythonPolicy, seat: int, rows: Ints, kept: Floats
-    ) -> tuple[Ints, Any]:
-        rows, state = rows if self.watched else rows[self._state["end"][rows] == PLAYING], None
-        if caller.state_size:
-            state = np.where(self.read("layers", rows)[:, None], kept[rows, : caller.state_size], 0)
-        if len(rows):
-            self._take(
-                seat, rows, caller.obs_spec.sort_hand, self.answer(caller, seat, rows, state)
-            )
-        return rows, state
-
-    def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Any, lays: bool = True) -> Ints:
-        both = (answer, NO_CHANCES) if answer.ndim == 1 else (np.zeros(len(rows), np.int64), answer)
-        with self._lock:
-            kernels.take_slots(*self._arrays[:2], None, rows, seat, int(sort_hand), lays, *both)
-        return both[0]
-
-    def _run(self, *arrays: Any) -> int:
-        """The one step. It gets the slots and the outputs of `step_games`."""
-        if self._seated:
-            self._ask()
-        return self._lay(*arrays)
-
-    def _lay(self, slots: Ints, *outputs: Any) -> int:
-        with self._lock:
-            arrays = *self._arrays, slots, *outputs
-            if self._kernel is None:
-                self._kernel = kernels.step_games.unchecked(*arrays, fixed=self._fixed)
-            return self._kernel(*arrays)
-
-    @property
-    def _fixed(self) -> Sequence[str]:
-        return WORDS_AND_SIGHT if self.watched and self._is_worth_fixing else ()
-
-    @property
-    def _is_worth_fixing(self) -> bool:
-        return len(self) >= WORTH_FIXING and is_usual(self.rules)
-
-    def _outputs(self) -> tuple[Floats, Ints, Floats, Ints, Ints]:
-        rows = len(self) * self.watched
-        return (
-            np.empty(rows * self._width, np.float32),
-            np.empty(rows * self.rules.slots, np.int8),
-            np.empty(rows),
-            np.empty(4 * rows, np.int8),
-            np.empty(2 * len(self), np.int64),
-        )
-
-    def step(self, slots: Ints) -> Step:
-        """Lay a layer in every game, or deal its next if its watched seats were all done.
-
-        `slots` has whole numbers in the shape (games,) or (games, watched).
-        """
-        size, rows = len(self), len(self) * self.watched
-        assert slots.size == rows
-        if self._seated:
-            self._check_range(slots)
-        observations, masks, rewards, flags, totals = outputs = self._outputs()
-        if (ended := self._run(slots.astype(np.int64).ravel(), *outputs)) < 0:
-            self._check_range(slots)
-        seen, marks = (observations.reshape(rows, -1), masks.reshape(rows, -1)), flags.view(bool)
-        over: tuple[Any, Any, Any] = (
-            marks[:rows],
-            marks[rows : 2 * rows],
-            marks[2 * rows : 3 * rows],
-        )
-        return Step(*seen, rewards, *over, flags[3 * rows :], totals[:size], totals[size:], ended)
-
-    def _check_range(self, slots: Ints) -> None:
-        for place in np.argwhere((slots < 0) | (slots >= self.rules.slots)).tolist():
-            check_int(f"actions{place}", int(slots[tuple(place)]), 0, self.rules.slots - 1)
-
-    def step_one(self, slot: int) -> tuple[Floats, Ints, float, int, int, int]:
-        """`step` for one game and one seat, with less to allocate.
-
-        Returns its observation, mask, reward, ending, rounds and wars. The slot must be in range.
-        """
-        if not (fresh := next(self._rows, None)):
-            outputs = self._outputs()
-            each = [np.array([one], np.int64) for one in range(self.rules.slots)]
-            self._one = each, *outputs[2:], *(array.data for array in outputs[2:])
-            # Taking a row that nobody has had is quicker than making an array.
-            self._rows = zip(*(np.empty((256, len(x)), x.dtype) for x in outputs[:2]), strict=True)
-            fresh = next(self._rows)
-        observation, mask = fresh
-        each, rewards, flags, totals, paid, ends, counts = self._one
-        if self._seated or (kernel := self._kernel) is None:
-            self._run(each[slot], observation, mask, rewards, flags, totals)
-        else:  # `_run`, spelled out
-            state, setup, notes = self._state, self._setup, self._notes
-            with self._lock:
-                kernel(state, setup, notes, each[slot], observation, mask, rewards, flags, totals)
-        return observation, mask, paid[0], ends[3], counts[0], counts[1]
-
-    def run_to_end(self) -> Iterator[None]:
-        """Play unwatched games to their ends. Yields at the start and after each layer."""
-        outputs, ends = self._outputs(), self._state["end"]
-        yield
-        while (ends == PLAYING).any():
-            self._run(NO_SLOTS, *outputs)
-            yield
-
-    def redeal(self, seat: int, seed: int) -> None:
-        """Draw anew what a seat cannot know in game i, from `seed + i`. The others forget."""
-        self.check_idle()
-        self.remember()
-        with self._lock:
-            sees_all = self.obs_spec.observation == "full"
-            resample_games(*self._arrays, seat, np.uint64(seed), sees_all)
-        for seated in self._seated.values():
-            seated.state[:] = 0
-
-    def copy_from(self, source: "Games", seed: int) -> None:
-        """Make every game a copy of the one game of `source`, which was made alike.
-
-        Row i goes on with the games of `seed + i` after that, and not with those of `source`.
-        """
-        size, first = len(self), np.zeros(len(self), np.int64)
-        with source._lock:
-            self._state = taken(source._state, first)
-            self._notes = None if source._notes is None else taken(source._notes, first)
-        self._setup["remembering"], self._kernel = source._setup["remembering"], None
-        self._state["seed"] = np.uint64(seed) + np.arange(size, dtype=np.uint64)
-        self._state["number"] = 2**64 - 1
-        self._seated = {seat: Seating(size) for seat in source._seated}
-        for seat, seated in self._seated.items():
-            seated.seat(source._seated[seat].callers[0], np.arange(size))
-
-    def play_on_from(self, source: "Games") -> None:
-        """Take over the games of a batch with the same rules and shaping, but not its players."""
-        scripts, self._kernel = self._state["script"], None
-        self._state, self._notes = source._state, source._notes
-        self._state["script"], self._setup["remembering"] = scripts, source._setup["remembering"]
-
-    def check_room(self, copies: int) -> None:
-        """Refuse a fork that cannot fit, with every observer's notes and a step's arrays."""
-        each = self._state.itemsize + (self.rules.players + 1) * self._notes_type.itemsize
-        check_memory(f"a fork of {copies:,} worlds", copies * (each + 2 * self._output))
-
-    def room_for_worlds(self, size: int, obs_spec: ObservationSpec, gamma: float | None) -> "Games":
-        """A batch for `draw_worlds` to fill, with one game to spare. It knows only the rules."""
-        worlds = copy.copy(blank := _no_games(self.rules, obs_spec, gamma))
-        worlds._shown, worlds._seated = blank._shown, {}
-        worlds.check_room(size)
-        worlds._setup[["remembering", "stays_ended"]] = 2 ** (self.rules.players + 1) - 1, True
-        worlds._state = np.empty(size + 1, self._state.dtype)
-        worlds._notes = np.empty((size, self.rules.players + 1), self._notes_type)
-        return worlds
-
-    def keep(self, size: int) -> None:
-        assert self._notes is not None
-        self._state, self._notes = self._state[:size], self._notes[:size]
-
     def piles(self, row: int = 0) -> list[list[int]]:
-        """Each seat's cards: its hand in slot order, its pile, then its side pile."""
-        with self._lock:
-            return piles_of(self._state[row], self.rules)
+        """Return each seat's cards: its hand in slot order, its pile, then its side pile."""
+        with self.lock:
+            return piles_of(self.state[row], self.rules)
+
+    def game_state(self, row: int = 0) -> GameState:
+        """Return a game with all its cards. An agent's hand is in the order of its actions."""
+        with self.lock:
+            sorted_seats = self.agents if self.obs_spec.sort_hand else ()
+            return state_of(self.state[row], self.rules, sorted_seats)
 
     def scene(self, row: int = 0, *, seat: int = 0, reveal: bool = False) -> Scene:
-        """The game as a seat may see it, or with every card shown."""
-        with self._lock:
-            highest = self._setup["highest"].item()
-            return scene_of(self._state[row], self.rules, highest, seat, reveal)
-
-
-@lru_cache(maxsize=32)
-def _no_games(rules: Rules, obs_spec: ObservationSpec, gamma: float | None) -> Games:
-    return Games(rules, 0, watched=rules.players, obs_spec=obs_spec, gamma=gamma)
-
-
-def taken(records: Records, rows: Ints | None = None) -> Records:
-    """A copy of some rows, or of all. As bytes, since NumPy copies records field by field."""
-    plain = records.view(f"V{records.itemsize}")
-    return (plain.copy() if rows is None else plain.take(rows, axis=0)).view(records.dtype)
+        """Return a game as a seat may see it, or with `reveal` with every card shown."""
+        with self.lock:
+            return scene_of(
+                self.state[row], self.rules, self.params["highest"].item(), seat, reveal
+            )

@@ -1,31 +1,47 @@
-"""Who sits where: scripts, which the engine runs, and functions, which it asks."""
+"""`PythonPolicy`: a policy that is a function, with all that it asks for, and checks of its answer."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints
+from krig_env.engine.compiler import Bools, Floats, Ints
 from krig_env.engine.observations.fields import ObservationSpec
 
 SUM_TOLERANCE = 0.01  # passes half-precision floats and thirds typed as 0.333, but no logits
 
+Answer: TypeAlias = Ints | Floats
+"""A slot for each row, or a row of probabilities for each."""
+
 
 @dataclass(frozen=True, eq=False)
 class PythonPolicy:
-    """A function with what it asked for when it was seated. Later changes to it do not count."""
+    """A function's optional attributes, read once. Later changes to the function do not count.
 
-    function: Callable[..., Any]
+    Attributes:
+        function: Takes observations and masks, and gives slots or probabilities.
+        obs_spec: What it is shown.
+        state_size: The width of the memory that it gets as a third argument, or 0 for none.
+        searches: Whether it gets the keyword `position`.
+        only_to_choose: Whether it need not be asked where a seat has no choice.
+        thread_safe: Whether several threads may be inside it at once.
+        source: The policy that `function` was bound from, if it was.
+        around: Makes a context that is entered while it is asked.
+    """
+
+    function: Callable[..., ArrayLike]
     obs_spec: ObservationSpec
     state_size: int = 0
-    searches: bool = False  # whether it gets the keyword `position`
-    only_to_choose: bool = False  # whether it need not be asked where a seat has no choice
-    source: object = None  # the policy that `function` was bound from, if it was
-    around: Callable[[], AbstractContextManager] = nullcontext  # entered while it is asked
+    searches: bool = False
+    only_to_choose: bool = False
+    thread_safe: bool = False
+    source: object = None
+    around: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def ask(
         self,
@@ -34,72 +50,93 @@ class PythonPolicy:
         state: Floats | None,
         seat: int,
         lays: Bools | None = None,
-        **position: object,
-    ) -> Ints | Floats:
-        """Its checked answer: a slot for each row, or rows of probabilities that sum to 1.
+        **keywords: object,
+    ) -> Answer:
+        """Call the function, and check what it returns.
 
-        Where a row `lays` nothing, its hand may be empty, and a bad answer is taken as slot 0.
+        Args:
+            observations: A row for each game.
+            masks: Which slots hold a card.
+            state: Its memory, if it has `state_size`.
+            seat: The seat that it plays, for an error's message.
+            lays: The rows in which that seat lays a card; by default all. In the others its hand
+                may be empty, and a bad answer is taken as slot 0.
+            **keywords: Passed on to the function.
+
+        Returns:
+            A slot for each row, or rows of probabilities that sum to 1.
+
+        Raises:
+            KrigError: If the answer is neither.
         """
-        shape = masks.shape
-        answer = self.function(observations, masks, *([] if state is None else [state]), **position)
+        arguments = (observations, masks) if state is None else (observations, masks, state)
         wanted = f"the policy of seat {seat} must return a slot or probabilities for each game"
-        if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
-            raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.from_sb3")
-        try:
-            array = np.asarray(answer)
-        except (TypeError, ValueError, RuntimeError) as error:  # ragged, or a tensor with gradients
-            raise KrigTypeError(f"{wanted}, not {short_repr(answer)}: {error}") from error
-        if array.dtype.kind not in "iubf":
-            raise KrigTypeError(f"{wanted}, not {short_repr(answer)}")
-        if array.shape != (shape if array.dtype.kind == "f" else shape[:1]):
-            raise KrigValueError(
-                f"{wanted}: whole numbers of shape {shape[:1]} or floats of shape {shape}, "
-                f"not {array.dtype} of shape {array.shape}"
-            )
-        if array.ndim == 1:
-            checked: Any = array.astype(np.int64)  # seen as unsigned, a negative slot is too high
-            good, rule = checked.view(np.uint64) < shape[1], f"slots are 0 to {shape[1] - 1}"
+        given = _as_array(self.function(*arguments, **keywords), masks.shape, wanted)
+        answer: Answer
+        if given.ndim == 1:
+            answer, is_valid = _checked_slots(given, masks.shape[1])
+            rule = f"slots are 0 to {masks.shape[1] - 1}"
         else:
-            checked = np.array(array, np.float64, order="C")
-            with np.errstate(all="ignore"):
-                sums = np.einsum("ij->i", checked)
-                good, rule = np.abs(sums - 1) <= SUM_TOLERANCE, "they are 0 or more and sum to 1"
-                if not checked.min() >= 0:
-                    good &= (checked >= 0).all(axis=1)
-                checked /= sums[:, None]
-        if good.all():
-            return checked
-        checked[~good] = 0 if array.ndim == 1 else np.arange(shape[1]) == 0
-        if not (good := good if lays is None else good | ~lays).all():
-            row = good.argmin()
-            raise KrigValueError(f"{wanted}: {rule}, but row {row} is {array[row].tolist()}")
-        return checked
+            answer, is_valid = _checked_probabilities(given)
+            rule = "they are 0 or more and sum to 1"
+        if is_valid.all():
+            return answer
+        is_wrong = ~is_valid if lays is None else ~is_valid & lays
+        if is_wrong.any():
+            row = is_wrong.argmax()
+            raise KrigValueError(f"{wanted}: {rule}, but row {row} is {given[row].tolist()}")
+        answer[~is_valid] = first_slots(1, answer)
+        return answer
 
 
 Player: TypeAlias = str | PythonPolicy | None
-"""A script's name, a function, or None where the caller of `Games.choose` plays."""
+"""A scripted policy's name, a function, or None where the caller sets the seat's slots."""
 
 
-class Seating:
-    """The function in one seat of each game, or None, and its state there."""
+def first_slots(rows: int, like: Answer) -> Answer:
+    """Return an answer of the same kind as another, which lays slot 0 in each of `rows` rows."""
+    answer = np.zeros((rows, *like.shape[1:]), like.dtype)
+    if answer.ndim == 2:
+        answer[:, 0] = 1
+    return answer
 
-    def __init__(self, games: int) -> None:
-        self.callers, self.state = np.full(games, None), np.zeros((games, 0), np.float32)
-        self._groups: list[tuple[PythonPolicy, Ints]] | None = None
 
-    def seat(self, caller: PythonPolicy | None, rows: Ints) -> None:
-        if caller and (more := caller.state_size - self.state.shape[1]) > 0:
-            self.state = np.pad(self.state, [(0, 0), (0, more)])
-        self.callers[rows], self.state[rows], self._groups = caller, 0, None
+def as_probabilities(answer: Answer, slots: int) -> Floats:
+    """Return an answer as a row of probabilities for each game."""
+    return np.eye(slots)[answer] if answer.ndim == 1 else np.asarray(answer, float)
 
-    def groups(self) -> list[tuple[PythonPolicy, Ints]]:
-        """Each distinct policy with its games, so that it is asked once for all of them."""
-        if self._groups is None:
-            found: dict[object, list[int]] = {}
-            for row, one in enumerate(self.callers.tolist()):
-                if one is not None:
-                    policy = one.function if one.source is None else one.source
-                    key = id(policy), one.obs_spec, one.state_size, one.searches
-                    found.setdefault(key, []).append(row)
-            self._groups = [(self.callers[rows[0]], np.array(rows)) for rows in found.values()]
-        return self._groups
+
+def _as_array(returned: object, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+    """Return what a function returned as whole numbers for each row, or floats of this shape."""
+    if isinstance(returned, tuple) and len(returned) == 2 and returned[1] is None:
+        raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.from_sb3")
+    try:
+        array = np.asarray(returned)
+    except (TypeError, ValueError, RuntimeError) as error:  # ragged, or a tensor with gradients
+        raise KrigTypeError(f"{wanted}, not {short_repr(returned)}: {error}") from error
+    if array.dtype.kind not in "iubf":
+        raise KrigTypeError(f"{wanted}, not {short_repr(returned)}")
+    if array.shape != (shape if array.dtype.kind == "f" else shape[:1]):
+        raise KrigValueError(
+            f"{wanted}: whole numbers of shape {shape[:1]} or floats of shape {shape}, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return array
+
+
+def _checked_slots(given: np.ndarray, slots: int) -> tuple[Ints, Bools]:
+    """Return a copy of some slots, and which are in range."""
+    copy = given.astype(np.int64)
+    return copy, copy.view(np.uint64) < slots  # seen as unsigned, a negative slot is too high
+
+
+def _checked_probabilities(given: np.ndarray) -> tuple[Floats, Bools]:
+    """Return a copy of some probabilities whose rows sum to exactly 1, and which rows are valid."""
+    copy = np.array(given, np.float64, order="C")
+    with np.errstate(all="ignore"):
+        sums = np.einsum("ij->i", copy)  # far quicker than `sum` for short rows
+        is_valid = np.abs(sums - 1) <= SUM_TOLERANCE
+        if not copy.min() >= 0:
+            is_valid &= (copy >= 0).all(axis=1)
+        copy /= sums[:, None]
+    return copy, is_valid

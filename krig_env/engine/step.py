@@ -1,39 +1,19 @@
-"""The kernels that deal, step and observe a batch of games, each in one call."""
+"""`step_games`: the one step. It takes actions for any number of seats, so it serves every env."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from krig_env.engine.compiler.arrays import U64, Floats, Ints, Records
-from krig_env.engine.compiler.jit import Kernel, inline, row
-from krig_env.engine.flow import advance, begin_beliefs, start
-from krig_env.engine.game.hands import position, real_slot
+from krig_env.engine.compiler import U64, Floats, Ints, Kernel, Records, inline, row
+from krig_env.engine.flow import advance, start
+from krig_env.engine.game.hands import real_slot
 from krig_env.engine.game.rewards import end_reward, ending, move_worth, potential
-from krig_env.engine.game.rng import roll
-from krig_env.engine.game.state import (
-    CAP,
-    PLAYING,
-    AllBeliefs,
-    Game,
-    OptionalBeliefs,
-    Params,
-    has,
-    read_params,
-    read_places,
-    read_units,
-)
+from krig_env.engine.game.state import CAP, PLAYING, Game, OptionalBeliefs, Params, has, read_params
+from krig_env.engine.observations.fields import read_offsets, read_units
 from krig_env.engine.observations.observe import observe, write_mask
-from krig_env.engine.scripted.policies import (
-    FACES,
-    SCRIPTS,
-    choose,
-    rolls,
-    scripted_slot,
-    slot_with_die,
-)
+from krig_env.engine.scripted.policies import choose
+from krig_env.engine.slot_log import log_layer
 
-TERMINATED, TRUNCATED, ACTIVE, ENDING = range(4)  # the parts of `flags`
+FLAGS = 4
+TERMINATED, TRUNCATED, ACTIVE, ENDING = range(FLAGS)  # the parts of `flags`, in this order
 
 
 @Kernel
@@ -41,190 +21,118 @@ def step_games(
     games: Sequence[Game],
     packed: Records,
     beliefs: OptionalBeliefs,
-    slots: Ints,
+    log: Ints,
+    actions: Ints,
     observations: Floats,
     masks: Ints,
     rewards: Floats,
     flags: Ints,
     totals: Ints,
+    first_game: int,
+    stop_game: int,
 ) -> int:
-    """Lay a layer in each game, and report on its watched seats.
+    """Lay a layer in some games, and report on their agents.
 
-    A game whose watched seats have all ended their episodes is dealt anew instead. With no watched
-    seat, a game that is over stays so. The arrays are flat, with a row for each watched seat;
-    `totals` has each game's rounds, then its wars. Returns how many episodes ended, or -1 and moves
-    nothing if a slot is out of range.
+    A game whose agents have all ended their episodes is dealt anew instead. With no agent, a game
+    that is over stays so. The arrays from `actions` on are flat, with a row for each agent of each
+    game of the batch.
+
+    Args:
+        games: The batch.
+        packed: Its params.
+        beliefs: Its beliefs, or None.
+        log: The ring of its log of slots.
+        actions: The slots that the agents lay, as they are shown them.
+        observations: Gets their observations.
+        masks: Gets their action masks.
+        rewards: Gets their rewards.
+        flags: Gets all the rows of each of the `FLAGS` in turn.
+        totals: Gets each game's rounds, and then each game's wars.
+        first_game: The first game to step.
+        stop_game: The game after the last. Threads step different games at the same time.
+
+    Returns:
+        How many episodes ended, or -1 if any action is no slot. Then nothing has moved.
     """
-    params, rows, ended, bad = read_params(packed), len(slots), 0, False
-    for slot in slots:
-        bad |= U64(slot) >= U64(params.hand)
-    if bad:
+    params = read_params(packed)
+    if not all_below(actions, params.hand):
         return -1
-    width, places, units = (
-        len(observations) // max(1, rows),
-        read_places(packed),
-        read_units(packed),
-    )
-    lowest = params.first_agent
-    for i in range(len(games)):
-        game, seat_beliefs, first = games[i], row(beliefs, i), i * params.num_agents - lowest
-        before = active(game, params)
-        if before or (not params.num_agents and game.end == PLAYING):
-            for seat in range(lowest, lowest + params.num_agents):
-                game.slot[seat] = real_slot(
-                    game, params, seat, slots[first + seat], params.sort_hand
-                )
-                rewards[first + seat] = potential(game, params, seat) if params.shaped else 0.0
+    offsets = read_offsets(packed)
+    units = read_units(packed)
+    rows = len(actions)
+    width = len(observations) // max(1, rows)
+    first_seat = params.first_agent
+    stop_seat = first_seat + params.num_agents
+    ended = 0
+    for i in range(first_game, stop_game):
+        game = games[i]
+        seat_beliefs = row(beliefs, i)
+        base = i * params.num_agents - first_seat  # a seat's row is this plus its number
+        was_active = active(game, params)
+        if was_active or (not params.num_agents and game.end == PLAYING):
+            for seat in range(first_seat, stop_seat):
+                action = actions[base + seat]
+                game.slot[seat] = real_slot(game, params, seat, action, params.sort_hand)
+                rewards[base + seat] = potential(game, params, seat) if params.shaped else 0.0
             choose(game, params, seat_beliefs)
             advance(game, params, seat_beliefs)
-            if params.shaped:
-                move_worth(game, params)
+            after_layer(game, params, log, i)
         elif params.num_agents and not params.stays_ended:
             game.number += U64(1)
             start(game, params, seat_beliefs)
-        after = active(game, params)
-        for seat in range(lowest, lowest + params.num_agents):
-            at, end, reward = first + seat, ending(game, seat), 0.0
-            if params.shaped and has(before, seat):
+
+        is_active = active(game, params)
+        for seat in range(first_seat, stop_seat):
+            at = base + seat
+            end = ending(game, seat)
+            reward = 0.0
+            if params.shaped and has(was_active, seat):
                 reward = params.deck.gamma * potential(game, params, seat) - rewards[at]
-            flags[TERMINATED * rows + at] = flags[TRUNCATED * rows + at] = False
-            if has(before & ~after, seat):
-                flags[TERMINATED * rows + at] = end not in (PLAYING, CAP)
+            flags[TERMINATED * rows + at] = False
+            flags[TRUNCATED * rows + at] = False
+            if has(was_active & ~is_active, seat):
+                flags[TERMINATED * rows + at] = end != PLAYING and end != CAP
                 flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, params)
                 reward += end_reward(game, params, seat)
                 ended += 1
-            flags[ACTIVE * rows + at], flags[ENDING * rows + at] = has(after, seat), end
+            flags[ACTIVE * rows + at] = has(is_active, seat)
+            flags[ENDING * rows + at] = end
             rewards[at] = reward
-            observe(game, params, seat_beliefs, seat, places, units, observations[at * width :])
+            observe(game, params, seat_beliefs, seat, offsets, units, observations[at * width :])
             write_mask(game, params, seat, masks[at * params.hand :])
-        totals[i], totals[len(games) + i] = game.rounds, game.wars
+        totals[i] = game.rounds
+        totals[len(games) + i] = game.wars
     return ended
 
 
 @inline
+def all_below(numbers: Ints, limit: int) -> bool:
+    """Return whether all numbers are from 0 to `limit` - 1. As unsigned, a negative one is huge."""
+    is_beyond = False
+    for i in range(len(numbers)):
+        is_beyond |= U64(numbers[i]) >= U64(limit)
+    return not is_beyond
+
+
+@inline
+def after_layer(game: Game, params: Params, log: Ints, i: int) -> None:
+    """Bring the log and the worth for shaping up to date."""
+    if params.bits_per_slot:
+        log_layer(game, params, log, i)
+    if params.shaped:
+        move_worth(game, params)
+
+
+@inline
 def out_of_time(game: Game, params: Params) -> bool:
-    return 0 < params.max_layers <= game.layers
+    """Return whether a game has reached the limit on an episode's steps."""
+    return params.max_layers > 0 and game.layers >= params.max_layers
 
 
 @inline
 def active(game: Game, params: Params) -> int:
-    """The watched seats whose episodes are running."""
+    """Return the agents whose episodes are running, as a set of seats."""
     if game.end != PLAYING or out_of_time(game, params):
         return 0
-    return game.alive & (1 << params.num_agents) - 1 << params.first_agent
-
-
-@Kernel
-def settle_slots(
-    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, slots: Ints
-) -> None:
-    """Set every seat's slot as `step_games` is about to."""
-    params = read_params(packed)
-    for i in range(len(games)):
-        for seat in range(params.num_agents):
-            shown = slots[i * params.num_agents + seat]
-            games[i].slot[seat] = real_slot(games[i], params, seat, shown, params.sort_hand)
-        if games[i].end == PLAYING:
-            choose(games[i], params, row(beliefs, i))
-
-
-@Kernel
-def start_games(
-    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, rows: Ints
-) -> None:
-    params = read_params(packed)
-    for i in rows:
-        start(games[i], params, row(beliefs, i))
-
-
-@Kernel
-def start_notes(games: Sequence[Game], packed: Records, beliefs: AllBeliefs, seats: int) -> None:
-    for i in range(len(games)):
-        begin_beliefs(games[i], read_params(packed), beliefs[i], seats)
-
-
-@Kernel
-def observe_games(
-    games: Sequence[Game],
-    packed: Records,
-    beliefs: OptionalBeliefs,
-    rows: Ints,
-    seat: int,
-    observations: Floats,
-    masks: Ints,
-) -> None:
-    params, places, units = read_params(packed), read_places(packed), read_units(packed)
-    for k, i in enumerate(rows):
-        observe(games[i], params, row(beliefs, i), seat, places, units, observations[k])
-        write_mask(games[i], params, seat, masks[k])
-
-
-@Kernel
-def script_slots(
-    games: Sequence[Game],
-    packed: Records,
-    beliefs: OptionalBeliefs,
-    seat: int,
-    script: int,
-    slots: Ints,
-) -> None:
-    for i in range(len(games)):
-        slots[i] = scripted_slot(games[i], read_params(packed), row(beliefs, i), seat, script)
-
-
-def script_chances(arrays: Sequence[Any], rows: Ints, seat: int, name: str) -> Floats:
-    """How likely a script is to lay each slot, as they are held. A die shows all its faces."""
-    script, counts = SCRIPTS[name], np.zeros((len(rows), arrays[1]["hand"].item()))
-    faces = FACES if rolls(script.function) else 1
-    count_faces(*arrays, rows, seat, script.number, faces, counts)
-    return counts / faces
-
-
-@Kernel
-def count_faces(
-    games: Sequence[Game],
-    packed: Records,
-    beliefs: OptionalBeliefs,
-    rows: Ints,
-    seat: int,
-    script: int,
-    faces: int,
-    counts: Floats,
-) -> None:
-    params = read_params(packed)
-    for k, i in enumerate(rows):
-        for face in range(faces):
-            counts[k, slot_with_die(games[i], params, row(beliefs, i), seat, script, face)] += 1
-
-
-@Kernel
-def take_slots(
-    games: Sequence[Game],
-    packed: Records,
-    _notes: None,
-    rows: Ints,
-    seat: int,
-    sort_hand: int,
-    lays: bool,
-    slots: Ints,
-    chances: Floats,
-) -> None:
-    """A player's answer becomes its seat's slot if it `lays`, or else what the batch shows of that.
-
-    Where `chances` has rows, the slots are drawn from those with the seat's dice.
-    """
-    params = read_params(packed)
-    for k in range(len(chances)):
-        left = (roll(games[rows[k]], seat) >> U64(11)) * 2.0**-53
-        for slot in range(params.hand):
-            slots[k] = slot if left >= 0 and chances[k, slot] > 0 else slots[k]
-            left -= chances[k, slot]
-    for k, i in enumerate(rows):
-        game = games[i]
-        slot = real_slot(game, params, seat, slots[k], sort_hand)
-        if lays:
-            game.slot[seat] = slot
-        else:
-            slot *= slot < game.hand[seat]
-            shown = position(game, params, seat, slot) if params.sort_hand else slot
-            slots[k] = shown * has(game.laying, seat)
+    agents = ((1 << params.num_agents) - 1) << params.first_agent
+    return game.alive & agents

@@ -13,7 +13,19 @@ from krig_env.core.checks import require, true_or_false
 from krig_env.core.errors import KrigAttributeError, KrigValueError
 from krig_env.core.rules import Piles, Rules, check_deal
 from krig_env.core.scene import Scene
-from krig_env.engine import ENDS, WON, Bools, Games, Ints, ObservationSpec, fields, lows
+from krig_env.engine import (
+    ENDS,
+    WON,
+    Bools,
+    Games,
+    Ints,
+    ObservationSpec,
+    PositionMaker,
+    Seating,
+    Stepper,
+    fields,
+    lows,
+)
 from krig_env.envs.keywords import RENDER_MODES, SETTINGS, check_mode, check_options, checked
 from krig_env.envs.seeding import Seeded
 from krig_env.policies.contract import Policy, player_for, players_for
@@ -39,7 +51,6 @@ class Adapter(Seeded):
     obs_spec: ObservationSpec
     observation_fields: dict[str, slice]
     _window: "Window | None" = None
-    _kind = Games
     _own_seat = 0  # another only in an env from `env_at`
 
     def _set_up(
@@ -49,25 +60,34 @@ class Adapter(Seeded):
         others: tuple[str, ...] = (),
         every_seat: bool = False,
         max_episode_steps: int | None = None,
+        *,
+        make_position: PositionMaker,
     ) -> None:
         """`others` are the env's own keywords. Unless `every_seat` is an agent, `_own_seat` is."""
         rules, values = checked(keywords, others)
-        self._games = self._kind(
+        self._games = Games(
             rules,
             size,
             deal=values["deal"],
-            watched=rules.players if every_seat else 1,
+            agents=range(rules.players)
+            if every_seat
+            else range(self._own_seat, self._own_seat + 1),
             obs_spec=(obs_spec := ObservationSpec(values["observation"], values["sort_hand"])),
             gamma=values["gamma"] if values["reward"] == "shaped" else None,
             max_layers=max_episode_steps or 0,
-            first=self._own_seat,
         )
+        self._use(Seating(self._games, make_position))
         self._values: dict[str, Any] = values | {"rules": rules, "obs_spec": obs_spec}
         self._values["max_episode_steps"] = max_episode_steps
         self._numeric, self._mode = values["numeric_info"], values["render_mode"]
         self._opponents: list[Any] = ["self"] * size
         self.observation_fields = fields(rules, obs_spec.observation)
         self.metadata = metadata() | getattr(type(self), "metadata", {})
+
+    def _use(self, seating: Seating) -> None:
+        self._games = seating.games
+        self._seating = seating
+        self._stepper = Stepper(seating)
 
     @classmethod
     def _seated_at(cls, seat: int, *arguments: Any, **keywords: Any) -> Self:
@@ -102,12 +122,12 @@ class Adapter(Seeded):
 
     def _seat(self, opponent: Any, rows: Ints | None = None) -> None:
         games = self._games
-        if games.watched > 1:
+        if games.num_agents > 1:
             raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
         players = players_for(
             opponent, games.rules.players - 1, games.rules, "opponent", games.obs_spec
         )
-        games.seat(players, rows)
+        self._seating.assign(players, rows)
         if rows is None:
             self._opponents = [opponent] * len(games)
         for row in () if rows is None else rows.tolist():
@@ -140,7 +160,7 @@ class Adapter(Seeded):
 
     def _suggest(self, policy: Policy) -> Ints:
         self._need_deal()
-        return self._games.suggest(player_for(policy, self.rules, obs_spec=self.obs_spec))
+        return self._seating.suggest(player_for(policy, self.rules, obs_spec=self.obs_spec))
 
     def _advise(self, adviser: Policy | None) -> Advice:
         """With the axes (games, agents, slots)."""

@@ -12,7 +12,7 @@ from gymnasium.spaces import Discrete, Space
 from krig_env.advice.adviser import Advice
 from krig_env.core.checks import check_int, check_int_array, is_list, short_repr
 from krig_env.core.errors import KrigAttributeError, KrigTypeError, KrigValueError
-from krig_env.engine import MAX_GAMES, Bools, Ints, Step
+from krig_env.engine import MAX_GAMES, Bools, Ints, PositionMaker, Step
 from krig_env.envs.adapter import Adapter
 from krig_env.envs.keywords import SETTINGS, near_miss
 from krig_env.envs.seeding import Seeds
@@ -35,12 +35,20 @@ class Batch(Adapter):
         others: tuple[str, ...],
         every_seat: bool,
         max_episode_steps: int | None,
+        make_position: PositionMaker,
     ) -> None:
         no_limit = isinstance(max_episode_steps, int | np.integer) and max_episode_steps == -1
         limit = None if no_limit else max_episode_steps
         limit = None if limit is None else check_int("max_episode_steps", limit, 1, 2**62)
         size = check_int("num_envs", games, 1, MAX_GAMES)
-        self._set_up(size, keywords, (*others, "max_episode_steps"), every_seat, limit)
+        self._set_up(
+            size,
+            keywords,
+            (*others, "max_episode_steps"),
+            every_seat,
+            limit,
+            make_position=make_position,
+        )
         self.single_observation_space = self._box()
         self.single_action_space = Discrete(self.rules.slots)
 
@@ -63,7 +71,7 @@ class Batch(Adapter):
 
     def _step(self, actions: object, shape: tuple[int, ...]) -> Step:
         self._need_deal()
-        return self._games.step(
+        return self._stepper.step(
             check_int_array("actions must be a slot for each agent", actions, shape)
         )
 
@@ -71,7 +79,7 @@ class Batch(Adapter):
         """Start the next game in these rows, and put its opening into `step`."""
         games = self._games
         games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
-        agents = (rows[:, None] * games.watched + np.arange(games.watched)).ravel()
+        agents = (rows[:, None] * games.num_agents + np.arange(games.num_agents)).ravel()
         step.observations[agents], step.masks[agents] = self._observe(rows)
         step.rounds[rows] = step.wars[rows] = step.ends[agents] = 0
 
@@ -91,7 +99,7 @@ class Envs(Batch):
 
     def advise(self, adviser: Policy | None = None) -> Advice:
         """Each action's probability and value, with a row for each env."""
-        return self._advise(adviser)[np.divmod(np.arange(self.num_envs), self._games.watched)]
+        return self._advise(adviser)[np.divmod(np.arange(self.num_envs), self._games.num_agents)]
 
     def action_masks(self) -> Bools:
         """Which slots hold a card to lay, in each env."""
@@ -122,7 +130,7 @@ class Envs(Batch):
         self._made_as, self._extras = replace(gymnasium.spec(id), kwargs={**keywords, **given}), {}
 
     def _get_each(self, name: str, rows: Ints) -> list[Any]:
-        games = (rows // self._games.watched).tolist()
+        games = (rows // self._games.num_agents).tolist()
         if own := self._extras.get(name):
             return [own[row] if row in own else getattr(self, name) for row in rows.tolist()]
         if name == "opponent":
@@ -172,7 +180,7 @@ class Envs(Batch):
         if name == "advise":
             return [*map(self.advise(*args, **more).__getitem__, rows)]
         if name == "render":
-            return [self._render(row // self._games.watched) for row in rows]
+            return [self._render(row // self._games.num_agents) for row in rows]
         if name == "set_opponent":
             more["indices"] = rows
             self.set_opponent(*args, **more)

@@ -10,6 +10,7 @@ from krig_env.core.checks import one_of, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import RULE_NAMES, Deal, RuleKeywords, Rules, check_deal, check_keywords
 from krig_env.engine import OBSERVATIONS
+from krig_env.envs.ids import IDS
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 
@@ -27,28 +28,6 @@ class EnvKeywords(RuleKeywords, total=False):
     reveal: bool
 
 
-MEMORY_TASK: EnvKeywords = {
-    "variant": "choose",
-    "observation": "cards",
-    "sort_hand": True,
-    "numeric_info": True,
-}
-IDS: dict[str, EnvKeywords] = {
-    "Krig-v0": {"variant": "classic"},
-    "KrigChoose-v0": {"variant": "choose"},
-    "KrigChoose-v1": {
-        "variant": "choose",
-        "observation": "odds",
-        "sort_hand": True,
-        "numeric_info": True,
-    },
-    "KrigMemoryEasy-v0": MEMORY_TASK
-    | {"ranks": 6, "suits": 2, "pickup": "winner_first", "max_rounds": 200},
-    "KrigMemoryMedium-v0": MEMORY_TASK
-    | {"ranks": 8, "suits": 2, "pickup": "winner_first", "max_rounds": 300},
-    "KrigMemoryHard-v0": MEMORY_TASK | {"max_rounds": 2000},
-}
-REWARD_THRESHOLDS = {"KrigChoose-v1": 0.97}  # the mean return of 98.5% wins against `top`
 DEFAULTS: EnvKeywords = {
     "observation": "table",
     "sort_hand": False,

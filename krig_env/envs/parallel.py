@@ -13,6 +13,7 @@ from krig_env.core.errors import KrigTypeError
 from krig_env.engine import Floats, ObservationSpec
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import EnvKeywords
+from krig_env.envs.seats import position_of
 from krig_env.policies.contract import Policy
 
 ByAgent = dict[str, Any]
@@ -27,7 +28,7 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
     metadata = metadata() | {"name": "krig_v0", "is_parallelizable": True}
 
     def __init__(self, **keywords: Unpack[EnvKeywords]) -> None:
-        self._set_up(1, keywords, ("id",), every_seat=True)
+        self._set_up(1, keywords, ("id",), every_seat=True, make_position=position_of)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._box() for agent in self.possible_agents}
@@ -65,7 +66,7 @@ class KrigParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
             slots[seat] = action_slot(
                 f"the action of {agent}", actions.get(agent), self.rules.slots
             )
-        step = self._games.step(slots)
+        step = self._stepper.step(slots)
         self.agents = [agent for agent, seat in seats.items() if step.active[seat]]
         self._show()
         counts = int(step.rounds[0]), int(step.wars[0])

@@ -15,7 +15,7 @@ from krig_env.core.files import Where
 from krig_env.core.rules import RULE_NAMES, check_deal, rules_from
 from krig_env.engine import PLAYING
 from krig_env.envs.adapter import NOT_RUNNING
-from krig_env.envs.keywords import IDS
+from krig_env.envs.ids import IDS
 from krig_env.envs.single import KrigEnv
 from krig_env.formats.records import Recorder, load_record, replay
 
@@ -68,8 +68,11 @@ def env_at(record: Where, layer: int, seat: int = 0, **keywords: Any) -> KrigEnv
     keywords = {**IDS["KrigChoose-v1"], **asdict(rules), **keywords}
     env = KrigEnv._seated_at(seat := check_int("seat", seat, 0, rules.players - 1), **keywords)
     env.spec = replace(gymnasium.spec("KrigChoose-v1"), kwargs=keywords)
-    games = next(islice(replay(saved, remember=True), layer, None))
-    env._games.play_on_from(games)
+    games = env._games
+    source = next(islice(replay(saved), layer, None))
+    origin = source.origin()
+    games.start(origin.seed, origin.number, deal=origin.deal, shuffle=origin.shuffle)
+    games.lay_slots(source.slots_laid())
     env._new_series, env._dealt, env._np_random_seed = False, True, saved["seed"]
     env._np_random = np.random.default_rng(saved["seed"])
     env._running = games.read("end", 0) == PLAYING and bool(games.read("alive", 0) >> seat & 1)

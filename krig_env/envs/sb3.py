@@ -14,6 +14,7 @@ from krig_env.engine import CAP, MAX_GAMES, PLAYING, WON, Bools, Floats, Step
 from krig_env.envs.adapter import metadata
 from krig_env.envs.batch import Envs
 from krig_env.envs.keywords import EnvKeywords, with_id
+from krig_env.envs.seats import position_of
 from krig_env.policies.contract import Policies
 from krig_env.policies.names import is_name
 
@@ -43,7 +44,9 @@ class KrigVecEnv(Envs, VecEnv):
                 f"with opponent='self', num_envs must be a multiple of players={seats}, not {rows}"
             )
         others = "id", "seed", "opponent"
-        self._set_up_batch(rows // seats, keywords, others, every_seat, max_episode_steps)
+        self._set_up_batch(
+            rows // seats, keywords, others, every_seat, max_episode_steps, position_of
+        )
         self._note_spec(id, keywords, opponent)
         VecEnv.__init__(self, rows, self.single_observation_space, self.single_action_space)
         self.metadata = metadata()
@@ -61,7 +64,7 @@ class KrigVecEnv(Envs, VecEnv):
         return self.get_attr("np_random_seed")
 
     def reset(self) -> Floats:
-        games, seats = self._games, self._games.watched
+        games, seats = self._games, self._games.num_agents
         if not is_list(self._options) or len(self._options) != self.num_envs:
             raise KrigValueError(f"set_options takes one dict, or a list of {self.num_envs}")
         deals = [self._given_deal(options) for options in self._options]
@@ -84,7 +87,7 @@ class KrigVecEnv(Envs, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Floats, Floats, Bools, list[dict[str, Any]]]:
-        step, seats = self._step(self._actions, (self.num_envs,)), self._games.watched
+        step, seats = self._step(self._actions, (self.num_envs,)), self._games.num_agents
         self._returns += step.rewards
         self._last = step._replace(ends=step.ends.copy())  # with each seat's own ending
         infos, dones = self._running_infos(step), np.zeros(self.num_envs, bool)
@@ -103,7 +106,7 @@ class KrigVecEnv(Envs, VecEnv):
     def _running_infos(self, step: Step) -> list[dict[str, Any]]:
         """`_info` for every row, spelled out: this is most of a step's time."""
         rounds, wars = (
-            part.repeat(self._games.watched).tolist() for part in (step.rounds, step.wars)
+            part.repeat(self._games.num_agents).tolist() for part in (step.rounds, step.wars)
         )
         each = zip(step.masks.copy(), rounds, wars, step.ends.tolist(), strict=True)
         if not self._numeric:
@@ -118,7 +121,7 @@ class KrigVecEnv(Envs, VecEnv):
         ]  # fmt: skip
 
     def _last_info(self, step: Step, row: int) -> dict[str, Any]:
-        game, end = row // self._games.watched, int(step.ends[row])
+        game, end = row // self._games.num_agents, int(step.ends[row])
         counts = int(step.rounds[game]), int(step.wars[game])
         return self._info(step.masks[row].copy(), *counts, end or CAP) | {
             "terminal_observation": step.observations[row].copy(),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from krig_env.advice.adviser import Advice
 from krig_env.core.rules import Rules, check_keywords
-from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec
+from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec, Seating, Turn
 from krig_env.envs.batch import Batch
 from krig_env.envs.keywords import EnvKeywords
 from krig_env.envs.seeding import Seeds
@@ -34,7 +34,7 @@ class KrigSeatsEnv(Batch):
         max_episode_steps: int | None = None,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        self._set_up_batch(num_envs, keywords, ("id",), True, max_episode_steps)
+        self._set_up_batch(num_envs, keywords, ("id",), True, max_episode_steps, position_of)
         self.num_envs = len(self._games)
         self._shape = self.num_envs, self.rules.players
         self._active: Bools = np.zeros(self._shape, bool)
@@ -95,7 +95,9 @@ def _worlds_env(
     check_keywords(keywords, ("observation", "sort_hand", "reward", "gamma"))
     env = KrigSeatsEnv(**asdict(rules), **keywords)
     gamma = env._values["gamma"] if env._values["reward"] == "shaped" else None
-    env._games, env._dealt = (worlds := draw(env.obs_spec, gamma)), True
+    worlds = draw(env.obs_spec, gamma)
+    env._use(Seating(worlds, position_of))
+    env._dealt = True
     env.num_envs, _ = env._shape = len(worlds), rules.players
     alive = worlds.read("alive") * (worlds.read("end") == PLAYING)
     env._active = alive[:, None] >> np.arange(rules.players) & 1 == 1
@@ -103,4 +105,6 @@ def _worlds_env(
     return env, *env._opening()
 
 
-Position.as_env = _worlds_env
+def position_of(turn: Turn) -> Position:
+    """Return the position that a policy that searches is given in a turn."""
+    return Position.of_turn(turn, _worlds_env)

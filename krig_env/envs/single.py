@@ -11,8 +11,10 @@ from krig_env.core.checks import MAX_SEED, action_slot, check_int, seed_or_rando
 from krig_env.engine import CAP, Bools, Floats
 from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
 from krig_env.envs.keywords import KEYWORDS, EnvKeywords
+from krig_env.envs.seats import position_of
 from krig_env.envs.vector import KrigVectorEnv
 from krig_env.policies.contract import Policies, Policy
+from krig_env.search.worlds import forked
 
 
 class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
@@ -44,8 +46,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
     metadata = metadata()
 
     def __init__(self, opponent: Policies = "top", **keywords: Unpack[EnvKeywords]) -> None:
-        self._set_up(1, keywords, ("opponent",))
-        self._games.remember(spectator=True)  # a search may need notes at any time
+        self._set_up(1, keywords, ("opponent",), make_position=position_of)
         self.set_opponent(opponent)
         self.observation_space = self._box()
         self.action_space = gymnasium.spaces.Discrete(self.rules.slots)
@@ -71,7 +72,7 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
             action = int(action)
         if type(action) is not int or not 0 <= action < self._slots:
             action = action_slot("action", action, self._slots)
-        observation, mask, reward, end, rounds, wars = self._games.step_one(action)
+        observation, mask, reward, end, rounds, wars = self._stepper.step_one(action)
         if self._mode == "human":
             self._render()
         if not end:  # `_info`, spelled out
@@ -110,7 +111,11 @@ class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
         """
         if not self._running:
             raise ResetNeeded(NOT_RUNNING)
-        self._games.redeal(self._own_seat, seed_or_random(seed))
+        origin = self._games.origin()
+        world = forked(self._games, self._own_seat, 1, seed_or_random(seed))
+        world.state[["seed", "number"]] = origin.seed, origin.number
+        self._games.replace_contents(world)
+        self._seating.clear_memories()
 
     def fork(self, n: int, seed: int | None = None) -> KrigVectorEnv:
         """A vector env of `n` copies of this game, ready to step. This env is untouched.

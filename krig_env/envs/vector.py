@@ -13,8 +13,10 @@ from krig_env.engine import ENDS, WON, Bools, Floats, Ints, Step
 from krig_env.envs.adapter import Adapter, metadata
 from krig_env.envs.batch import Envs
 from krig_env.envs.keywords import EnvKeywords
+from krig_env.envs.seats import position_of
 from krig_env.envs.seeding import Seeds
 from krig_env.policies.contract import Policies
+from krig_env.search.worlds import forked
 
 Infos = dict[str, Any]
 _WORDS = np.array(ENDS, object)
@@ -40,7 +42,7 @@ class KrigVectorEnv(Envs, VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         others = "opponent", "autoreset_mode"
-        self._set_up_batch(num_envs, keywords, others, False, max_episode_steps)
+        self._set_up_batch(num_envs, keywords, others, False, max_episode_steps, position_of)
         self._note_spec("Krig-v0", keywords, opponent)
         self.metadata["autoreset_mode"] = self._autoreset = AutoresetMode(autoreset_mode)
         self.num_envs = len(self._games)
@@ -117,8 +119,9 @@ class KrigVectorEnv(Envs, VectorEnv):
 
     def _take_over(self, source: Adapter, seed: int) -> None:
         """Become redealt copies of the game in `source`."""
-        self._games.copy_from(source._games, seed)
-        self._games.redeal(self._own_seat, seed)
+        self._games.replace_contents(forked(source._games, self._own_seat, self.num_envs, seed))
+        self._use(source._seating.copied(self._games, np.zeros(self.num_envs, int)))
+        self._seating.clear_memories()
         self._opponents = source._opponents * self.num_envs
         self._seed(seed)
         self._new_series, self._dealt = False, True

@@ -7,12 +7,12 @@ import numpy as np
 
 from krig_env.core.rules import Rules
 from krig_env.engine import WORTH_POWER, ObservationSpec, PythonPolicy, width
+from krig_env.engine.observations.global_state import global_state_width
 from krig_env.networks.logit_policy import Setting
 from krig_env.networks.network import Network
 from krig_env.policies.contract import Policy, player_for
 from krig_env.policies.names import champion_for
 from krig_env.policies.search import Search
-from krig_env.search.global_state import global_state_width
 from krig_env.trainers.config import CHOOSE, TrainConfig
 from krig_env.trainers.learner import Training
 

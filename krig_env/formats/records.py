@@ -9,7 +9,7 @@ from krig_env.core.errors import KrigError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where, read_versioned, write_json
 from krig_env.core.pickups import BY_CHANCE
 from krig_env.core.rules import Piles, check_deal, rules_from
-from krig_env.engine import Games
+from krig_env.engine import Games, Seating, Stepper
 
 FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
 KEYS = ("rules", "seed", "game", "deal", "shuffle", "layers", "slots", "final")
@@ -118,15 +118,15 @@ def replay(record: dict[str, Any], remember: bool = False) -> Iterator[Games]:
     games = Games(rules, deal=deal, shuffle=record["shuffle"], gamma=1.0 if remember else None)
     if remember:
         games.remember(spectator=True)
-    games.seat([None] * rules.players)
+    seating = Seating(games)
     seed, number = (check_int(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
     games.start(seed, number)
-    for layer, _ in enumerate(games.run_to_end()):
+    for layer, _ in enumerate(Stepper(seating).run_to_end()):
         yield games
         if layer == layers:
             return
         for seat, chosen in enumerate(slots):
-            games.choose(seat, int(chosen[layer]))
+            seating.set_slot(seat, int(chosen[layer]))
     raise KrigValueError(f"its game is over after {layer} of its {layers} layers")
 
 

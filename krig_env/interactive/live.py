@@ -12,7 +12,7 @@ from krig_env.core.files import Where, check_writable
 from krig_env.core.interrupts import saving
 from krig_env.core.rules import check_deal
 from krig_env.core.scene import Scene
-from krig_env.engine import CYCLE, PLAYING, Games, Records, outcomes_of
+from krig_env.engine import CYCLE, PLAYING, Games, Records, Stepper, outcomes_of
 from krig_env.formats.records import Recorder, check_length, replay
 from krig_env.interactive.warming import Warming
 from krig_env.policies.contract import Policy
@@ -41,9 +41,10 @@ class LiveGame:
         self.saved = False
         self._warming: Warming | None = None
         self.record = None if record is None else check_writable(record)
-        self.games = job.games(1)
+        self.seating = job.seating(1, keeps_log=True)
+        self.games = self.seating.games
         self.games.start(job.seed, number)
-        self.recorder, self._course = Recorder(self.games), self.games.run_to_end()
+        self.recorder, self._course = Recorder(self.games), Stepper(self.seating).run_to_end()
         next(self._course)
         self._cycle: Records | None = None  # only play between scripts finds one
         if job.rules.can_cycle and (found := play_scripted(job, number))[0]["end"][0] == CYCLE:
@@ -61,10 +62,10 @@ class LiveGame:
 
     def catch_up(self, layers: int, slots: Sequence[str]) -> None:
         """Lay a record's layers again, so that the players remember them."""
-        self.games.seat([None] * self.job.rules.players)
+        self.seating.assign([None] * self.job.rules.players)
         for layer in range(layers):
             for seat, chosen in enumerate(slots):
-                self.games.choose(seat, int(chosen[layer]))
+                self.seating.set_slot(seat, int(chosen[layer]))
             self._lay()
 
     def play(
@@ -72,7 +73,7 @@ class LiveGame:
     ) -> None:
         """Play until the game is over or somebody quits. Without people, a screen is watched."""
         players = enumerate(self.job.players)
-        self.games.seat([None if seat in self.people else player for seat, player in players])
+        self.seating.assign([None if seat in self.people else player for seat, player in players])
         self._asked, self._names, self._reveal = [*self.people], names, reveal
         self._warming = Warming(self.job) if self.people else None
         try:
@@ -120,7 +121,7 @@ class LiveGame:
         choosing = [i for i in present if scene.seats[i].lays and len(scene.seats[i].hand) > 1]
         way = "down" if scene.next_is_down else "up"
         for seat in present:
-            self.games.choose(seat, 0)
+            self.seating.set_slot(seat, 0)
         if not choosing:
             screen.show(scene, self._names)
             lays = any(scene.seats[seat].lays for seat in present)
@@ -169,9 +170,9 @@ class LiveGame:
         for seat in seats:
             if key == AUTO:
                 self._asked.remove(seat)
-                self.games.hand_over(seat, str(self.job.players[seat]))
+                self.seating.assign_seat(seat, str(self.job.players[seat]))
             elif key != GO_ON:
-                self.games.choose(seat, int(key) - 1)
+                self.seating.set_slot(seat, int(key) - 1)
         return GO_ON
 
 

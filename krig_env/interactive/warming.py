@@ -5,7 +5,7 @@ import threading
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import islice
 
-from krig_env.engine import PythonPolicy, while_compiling
+from krig_env.engine import PythonPolicy, Stepper, while_compiling
 from krig_env.simulation.job import Job
 
 WAIT = "Compiling the engine, which takes some seconds. Later games start at once."
@@ -20,14 +20,15 @@ class Warming(threading.Thread):
         self.start()
 
     def run(self) -> None:
-        games, players = self.job.games(1), self.job.players
-        games.seat(
+        seating, players = self.job.seating(1, keeps_log=True), self.job.players
+        games = seating.games
+        seating.assign(
             [None if isinstance(p, PythonPolicy) and not p.only_to_choose else p for p in players]
         )
         while_compiling.append(self._note)
         with suppress(Exception):  # the real game will report it
             games.start(0, 0)
-            list(islice(games.run_to_end(), 2))
+            list(islice(Stepper(seating).run_to_end(), 2))
         while_compiling.remove(self._note)
 
     def _note(self) -> AbstractContextManager:

@@ -14,10 +14,10 @@ from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import Rules
 from krig_env.engine import OBSERVATIONS, ObservationSpec
+from krig_env.engine.observations.global_state import global_state_width
 from krig_env.formats.weights import read_weights, write_weights
 from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting, setting_of
 from krig_env.networks.wrappers import normalization_of
-from krig_env.search.global_state import global_state_width
 
 Layers = Sequence[tuple[ArrayLike, ArrayLike | None]]
 TILE, BLOCK = 16, 512  # rows in one product, and rows whose values stay in the processor's cache

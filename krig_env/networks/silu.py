@@ -1,27 +1,20 @@
 """The all-seeing critic's activation. NumPy's tanh would take a third of a search's time."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from krig_env.core.rules import Rules
-from krig_env.engine.compiler.arrays import Floats, Records
-from krig_env.engine.compiler.jit import Kernel, vectorized
-from krig_env.engine.game.state import Game
-from krig_env.engine.params import make_params
+from krig_env.engine.compiler import Floats, Kernel, vectorized
 
 F32 = np.float32
-_NO_GAMES = np.zeros(0), make_params(Rules()), None
 
 
 def quick_silu(values: Floats) -> Floats:
     """In place, and with an error under 1e-4 of each input."""
-    activate(*_NO_GAMES, values.reshape(-1))
+    activate(values.reshape(-1))
     return values
 
 
 @Kernel
-def activate(_games: Sequence[Game], _setup: Records, _notes: None, values: Floats) -> None:
+def activate(values: Floats) -> None:
     by_fraction(values)
 
 

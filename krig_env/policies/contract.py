@@ -85,7 +85,8 @@ def _checked(policy: Any, rules: Rules, name: str, obs_spec: ObservationSpec) ->
     size = 0 if size is None else check_int(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
     searches = true_or_false(f"{name}.searches", getattr(policy, "searches", False))
     only_to_choose = vars(type(policy)).get("only_to_choose", False)  # a subclass may count calls
-    return PythonPolicy(policy, obs_spec, size, searches, only_to_choose, source)
+    thread_safe = getattr(policy, "thread_safe", False) is True
+    return PythonPolicy(policy, obs_spec, size, searches, only_to_choose, thread_safe, source)
 
 
 def _takes_one_argument(function: Any) -> bool:

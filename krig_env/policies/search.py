@@ -94,7 +94,7 @@ class Search:
             seen = games.observe(1 - seat, other.obs_spec)
             chances = solver._solve(position)(1 - seat, owners, *seen)
         else:
-            chances = games.chances(other, 1 - seat)[0]
+            chances = position.seating_in(games).probabilities(other, 1 - seat)[0]
         held = games.observe(seat, ObservationSpec(), np.flatnonzero(np.diff(owners, prepend=-1)))[
             1
         ]

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from krig_env.core.checks import check_memory
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.compiler.jit import Kernel, copy_record, inline
+from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records, copy_record, inline
 from krig_env.engine.flow import advance
 from krig_env.engine.game.hands import real_slot
 from krig_env.engine.game.rewards import count_worth, end_reward, potential
@@ -26,12 +25,12 @@ from krig_env.engine.game.state import (
     has,
     players,
     read_params,
-    read_places,
-    read_units,
 )
-from krig_env.engine.games import Games, taken
+from krig_env.engine.games import Games
+from krig_env.engine.observations.fields import read_offsets, read_units
+from krig_env.engine.observations.global_state import global_state_width, write_global_state
 from krig_env.engine.observations.observe import observe
-from krig_env.search.global_state import global_state_width, write_global_state
+from krig_env.engine.params import copy_records
 
 
 class Branches(NamedTuple):
@@ -49,7 +48,7 @@ class Branches(NamedTuple):
 
 def _room(games: Games, shape: tuple[int, int, int], width: int) -> tuple[Any, ...]:
     check_memory(f"looking ahead in {shape[0]:,} games", 4 * (size := math.prod(shape)) * width)
-    spare = np.empty_like(games._state[:1]), np.empty((1, games.rules.players), games._notes_type)
+    spare = np.empty_like(games.state[:1]), np.empty((1, games.rules.players), games.layout.belief)
     arrays = (
         np.zeros(shape, np.float32),
         np.empty(size, np.int64),
@@ -66,18 +65,23 @@ def branch(
     The seat's are as the batch shows them, and the other's are sorted where `is_sorted`. With two
     `sides`, the overview from the seat's side is followed by that from the other's.
     """
+    games.remember()
     shape = len(rows), games.rules.hand, games.rules.hand
     room = _room(games, shape, sides * global_state_width(games.rules))
     given = rows, seat, np.ascontiguousarray(chances > 0), is_sorted, sides
-    ways = try_pairs(*games._arrays, *given, *room, fixed=games._fixed)
+    ways = try_pairs(*games.arrays, *given, *room, variant=games.variant())
     return Branches(room[2].pays, room[2].places[:ways], room[2].after[:ways])
 
 
 def branch_plainly(games: Games, rows: Ints, seat: int) -> Branches:
     """Try each of a seat's slots against those that the others have chosen."""
-    room, setup = _room(games, (len(rows), games.rules.hand, 1), games._width), taken(games._setup)
+    games.remember([seat])
+    room, setup = (
+        _room(games, (len(rows), games.rules.hand, 1), games.width),
+        copy_records(games.params),
+    )
     setup["remembering"] = 1 << seat
-    ways = try_slots(games._state, setup, games._notes, rows, seat, *room, fixed=games._fixed)
+    ways = try_slots(games.state, setup, games.beliefs, rows, seat, *room, variant=games.variant())
     return Branches(room[2].pays, room[2].places[:ways], room[2].after[:ways])
 
 
@@ -134,14 +138,15 @@ def try_slots(
             copy_record(copy, games[i])
             copy_record(copied[seat], beliefs[i][seat])
             if goes_on(copy, params, copied, seat, a):
-                count_worth(copy, params)
+                if params.shaped:
+                    count_worth(copy, params)
                 out.pays[k, a, 0] = potential(copy, params, seat) if params.shaped else 0.0
                 observe(
                     copy,
                     params,
                     copied,
                     seat,
-                    read_places(packed),
+                    read_offsets(packed),
                     read_units(packed),
                     out.after[ways],
                 )

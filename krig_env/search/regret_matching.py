@@ -4,15 +4,14 @@ The method is predictive regret matching (Farina, Kroer and Sandholm, arXiv 2007
 seats taking turns and later rounds weighing more in the mean.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.compiler.jit import Kernel, inline
-from krig_env.engine.game.state import Game, read_params
+from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records, Variant, inline
+from krig_env.engine.game.state import read_params
 from krig_env.engine.games import Games
+from krig_env.engine.params import constants
 
 
 class Layer(NamedTuple):
@@ -31,15 +30,15 @@ def solve_layer(games: Games, layer: Layer, pull: float, rounds: int) -> Floats:
     mixes, _, _, mean = work = np.zeros((4, *layer.prior.shape))
     mixes += layer.prior
     arrays = layer, totals, int(layer.types[1].min()), pull, rounds, *work
-    match_regrets(*games._arrays[:2], None, *arrays, fixed=["hand"])
+    match_regrets(
+        games.params, *arrays, variant=Variant(constants=constants(games.params, ["hand"]))
+    )
     return mean / mean.sum(axis=1, keepdims=True)
 
 
 @Kernel
 def match_regrets(
-    _games: Sequence[Game],
     packed: Records,
-    _notes: None,
     layer: Layer,
     totals: Floats,
     second: int,

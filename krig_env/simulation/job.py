@@ -10,13 +10,17 @@ from krig_env.core.errors import KrigRuntimeError
 from krig_env.core.rules import Deal, Rules, check_deal, check_rules
 from krig_env.engine import (
     FINGERPRINT,
+    SERIES_ROWS,
     Bools,
     Games,
     PythonPolicy,
     Records,
+    Seating,
+    Stepper,
     outcomes_of,
     play_series,
 )
+from krig_env.envs.seats import position_of
 from krig_env.policies.contract import Policies, players_for
 from krig_env.simulation.summary import Tally
 from krig_env.version import __version__
@@ -57,21 +61,23 @@ class Job:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
-    def games(self, size: int) -> Games:
-        games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle)
-        games.seat(self.players)
-        return games
+    def seating(self, size: int, keeps_log: bool = False) -> Seating:
+        games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle, keeps_log=keeps_log)
+        seating = Seating(games, position_of)
+        seating.assign(self.players)
+        return seating
 
     def play_scripted(self, first: int, count: int, stop: Bools) -> tuple[Records, Games]:
         """The outcomes of games `first` and on, and the last of them as it ended."""
-        games, long = self.games(3), self.size >= WORTH_FIXING
+        games, long = self.seating(SERIES_ROWS).games, self.size >= WORTH_FIXING
         return play_series(games, self.seed, first, count, stop, long=long), games
 
     def play_together(self, first: int, count: int, stop: Bools) -> Records:
         """The outcomes of games that go side by side, so that a callable sees them as one batch."""
-        games = self.games(count)
+        seating = self.seating(count)
+        games = seating.games
         games.start(self.seed, np.arange(first, first + count))
-        for _ in games.run_to_end():
+        for _ in Stepper(seating).run_to_end():
             if stop[0]:
                 return outcomes_of(games)[:0]
         return outcomes_of(games)

@@ -9,8 +9,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from krig_env.core.pickups import BY_CHANCE
-from krig_env.engine.compiler.arrays import I64, U64, Ints, Records
-from krig_env.engine.compiler.jit import Kernel, compiled
+from krig_env.engine.compiler import I64, U64, Ints, Kernel, Records, compiled
 from krig_env.engine.game.rng import mix
 from krig_env.engine.game.state import (
     PLAYING,
@@ -65,12 +64,12 @@ class Numbering:
         """A node for each of these numbers, which must be past the endings."""
         keys = self._keys[start : min(stop, self.size)]
         nodes = Nodes(np.zeros(len(keys), self.tree.root.games.dtype), self.tree.root.setup)
-        unpack_keys(*nodes, self._detail[2], keys)
+        unpack_keys(nodes.games, nodes.setup, self._detail[2], keys)
         return nodes
 
     def _pack(self, nodes: Nodes) -> Ints:
         keys = np.zeros((len(nodes.games), self._keys.shape[1]), self._keys.dtype)
-        pack_keys(nodes.games, nodes.setup, None, *self._detail, keys)
+        pack_keys(nodes.games, nodes.setup, *self._detail, keys)
         return keys
 
     def _look_up(self, keys: Ints, add: bool) -> Ints:
@@ -80,9 +79,9 @@ class Numbering:
             self._index, self.size = np.zeros(2 * room, np.int32), 0
             for start in range(0, len(known), STRIDE):
                 self._look_up(known[start : start + STRIDE], add=True)
-        numbers, root = np.empty(len(keys), np.int32), self.tree.root
+        numbers = np.empty(len(keys), np.int32)
         table = self._keys, self._index, self.size
-        self.size = look_up(root.games, root.setup, None, *table, keys, add, numbers)
+        self.size = look_up(*table, keys, add, numbers)
         return numbers
 
 
@@ -90,7 +89,6 @@ class Numbering:
 def pack_keys(
     games: Sequence[Game],
     packed: Records,
-    _notes: None,
     last_up: bool,
     ordered_sides: bool,
     ordered_table: bool,
@@ -125,9 +123,7 @@ def pack_keys(
 
 
 @Kernel
-def unpack_keys(
-    games: Sequence[Game], packed: Records, _notes: None, ordered_table: bool, keys: Ints
-) -> None:
+def unpack_keys(games: Sequence[Game], packed: Records, ordered_table: bool, keys: Ints) -> None:
     params = read_params(packed)
     for i in range(len(games)):
         game, key = games[i], keys[i]
@@ -159,9 +155,6 @@ def sort(key: Ints, start: int, stop: int) -> None:
 
 @Kernel
 def look_up(
-    _games: Records,
-    _setup: Records,
-    _notes: None,
     known: Ints,
     index: Ints,
     size: int,

@@ -12,8 +12,19 @@ import numpy as np
 
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import MAX_CARDS, Piles, Rules
-from krig_env.engine.compiler.arrays import I64, Bools, Floats, Ints, Records
-from krig_env.engine.compiler.jit import Kernel, compiled, inline, row, stack_zeros
+from krig_env.engine.asking import scripted_probabilities
+from krig_env.engine.compiler import (
+    I64,
+    Bools,
+    Floats,
+    Ints,
+    Kernel,
+    Records,
+    compiled,
+    inline,
+    row,
+    stack_zeros,
+)
 from krig_env.engine.flow import begin_beliefs, deal, lay_and_settle, look_at_hands
 from krig_env.engine.game.layer import ready
 from krig_env.engine.game.rewards import final_reward
@@ -34,12 +45,11 @@ from krig_env.engine.game.state import (
     put,
     read_params,
 )
-from krig_env.engine.games import taken
+from krig_env.engine.kernels import observe_games
 from krig_env.engine.observations.fields import ObservationSpec, decode, width
-from krig_env.engine.params import make_params, showing
+from krig_env.engine.params import copy_records, make_params, showing
 from krig_env.engine.python_policy import PythonPolicy
-from krig_env.engine.step import observe_games, script_chances
-from krig_env.search.worlds import resample_games
+from krig_env.search.worlds import FORK_KEY, OWN_BELIEF, Draw, deal_worlds
 
 
 class Nodes(NamedTuple):
@@ -59,9 +69,9 @@ class Tree:
 
     def __init__(self, rules: Rules, deal: Piles | None = None, *, memory: bool = False) -> None:
         self.rules, setup = rules, make_params(rules, deal)
-        setup["remembering"] = memory * (2**rules.players - 1)
+        setup["remembering"] = memory * (2 ** (rules.players + 1) - 1)
         game, notes = layout(rules.players, max(rules.deck_size, sum(map(len, deal or ()))))
-        all_notes = np.zeros((1, rules.players), notes) if memory else None
+        all_notes = np.zeros((1, rules.players + 1), notes) if memory else None
         self.root = Nodes(np.zeros(1, game), setup, all_notes)
         self.cards = np.array([0, *np.flatnonzero(setup["copies"])], np.int64)
         self._draws = self.cards.searchsorted(range(CARD_VALUES)).clip(max=len(self.cards) - 1)
@@ -71,28 +81,28 @@ class Tree:
         """The cards that each seat may lay, by slot or else 0, and the copies behind each draw."""
         hands = np.zeros((len(nodes.games), self.rules.players, self.rules.slots), np.int8)
         copies = np.zeros((len(hands), len(self.cards)), np.int16)
-        list_options(nodes.games, nodes.setup, None, self._draws, hands, copies)
+        list_options(nodes.games, nodes.setup, self._draws, hands, copies)
         return hands, copies
 
     def after(self, nodes: Nodes, rows: Ints, moves: Ints) -> Nodes:
         """The nodes that `moves` lead to from `nodes[rows]`. Each must be among the options."""
-        notes = None if nodes.notes is None else taken(nodes.notes, rows)
-        children = Nodes(taken(nodes.games, rows), nodes.setup, notes)
+        notes = None if nodes.notes is None else copy_records(nodes.notes, rows)
+        children = Nodes(copy_records(nodes.games, rows), nodes.setup, notes)
         make_moves(*children, self.cards, np.ascontiguousarray(moves, np.int64))
         return children
 
     def pays(self, nodes: Nodes) -> Floats:
         """By node and seat, the pay at the end, where the cap counts as a draw; before it, NaN."""
         pays = np.full((len(nodes.games), self.rules.players), np.nan)
-        list_pays(nodes.games, nodes.setup, None, pays)
+        list_pays(nodes.games, nodes.setup, pays)
         return pays
 
     def redealt(self, nodes: Nodes, seat: int, seed: int) -> Nodes:
-        """A world of a node with notes, where the seats are to lay. The others forget."""
+        """A world of a node with notes, where the seats are to lay."""
         assert nodes.notes is not None
-        world = Nodes(taken(nodes.games), nodes.setup, taken(nodes.notes))
-        resample_games(*world, seat, np.uint64(seed), False)
-        return world
+        draw = Draw(np.zeros(1, np.int64), np.array([seed], np.uint64), seat, OWN_BELIEF, FORK_KEY)
+        world, _, _ = deal_worlds(*nodes, draw)
+        return Nodes(world.state, nodes.setup, world.beliefs)
 
     def opens_round(self, nodes: Nodes) -> Bools:
         """Whether the table is empty."""
@@ -118,7 +128,7 @@ class Tree:
     ) -> Floats:
         """How likely a player is to lay each slot in `nodes[rows]`. A die shows all its faces."""
         if isinstance(player, str):
-            return script_chances(nodes, rows, seat, player)
+            return scripted_probabilities(nodes, rows, seat, player)
         obs_spec, hands = player.obs_spec, self.options(nodes)[0][rows, seat]
         answer = player.ask(*self.observe(nodes, rows, seat, obs_spec), state, seat)
         slots = np.arange(self.rules.slots)
@@ -162,7 +172,7 @@ class Tree:
         state["table_size"], state["downs"] = (table > 0).sum(axis=1), downs[:, 0]
         state["depth"] = -(-layers.max(axis=1) // per_war)  # the up layers on the table
         state["layer"] = state["depth"] * per_war - state["downs"]
-        ready_games(state, self.root.setup, None)
+        ready_games(state, self.root.setup)
         going_on = (fights.sum(axis=1) > 1) & (fights <= counts).all(axis=1)
         return Nodes(state, self.root.setup), going_on
 
@@ -196,13 +206,13 @@ def begin_games(games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs
 
 
 @Kernel
-def ready_games(games: Sequence[Game], packed: Records, _notes: None) -> None:
+def ready_games(games: Sequence[Game], packed: Records) -> None:
     for i in range(len(games)):
         ready(games[i], read_params(packed))
 
 
 @Kernel
-def list_pays(games: Sequence[Game], packed: Records, _notes: None, pays: Floats) -> None:
+def list_pays(games: Sequence[Game], packed: Records, pays: Floats) -> None:
     for i in range(len(games)):
         for seat in range(pays.shape[1] * (games[i].end != PLAYING)):
             pays[i, seat] = final_reward(games[i], read_params(packed), seat)
@@ -210,7 +220,7 @@ def list_pays(games: Sequence[Game], packed: Records, _notes: None, pays: Floats
 
 @Kernel
 def list_options(
-    games: Sequence[Game], packed: Records, _notes: None, draws: Ints, hands: Ints, copies: Ints
+    games: Sequence[Game], packed: Records, draws: Ints, hands: Ints, copies: Ints
 ) -> None:
     params = read_params(packed)
     for i in range(len(games)):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from krig_env.search.global_state import global_state_width
+from krig_env.engine.observations.global_state import global_state_width
 from krig_env.trainers.config import TrainConfig
 from krig_env.trainers.muon import Muon
 from krig_env.trainers.ppo import BFLOAT16, linear_layers

@@ -10,7 +10,7 @@ from krig_env.engine import WON
 from krig_env.envs.sb3 import KrigVecEnv
 from krig_env.policies.contract import Policy, players_for
 from krig_env.trainers.config import TrainConfig
-from krig_env.trainers.lookahead_step import Lookahead
+from krig_env.trainers.lookahead_step import step_with_lookahead
 
 # How the steps against scripts are shared out. The strong ones have most to teach.
 SCRIPT_SHARES = {"top": 2, "random": 2, "highest": 1, "lowest": 1, "saver": 3, "striker": 4}
@@ -19,7 +19,9 @@ WATCHED = 1 / 32  # of pure self-play's rows meet counter, for the curve alone
 
 
 class _LookingAhead(KrigVecEnv):
-    _kind = Lookahead
+    def _step(self, actions: Any, shape: tuple[int, ...]) -> Any:
+        step, *self.tried = step_with_lookahead(self._stepper, actions)
+        return step
 
 
 class League(VecEnvWrapper):

@@ -78,19 +78,22 @@ class _Player:
             slots = np.einsum("ij->i", chances[:, :-1].cumsum(1) <= drawn, dtype=np.int64)
             seen = league.step(slots)[0]
             for part, first in zip(league.parts, (0, league.hosted), strict=False):
-                rated.append(self._rate(part._games, first, chances, values))
+                rated.append(self._rate(part, first, chances, values))
             choices.append(_part(now, np.flatnonzero(league.choices > 1)))
             self.seen = torch.from_numpy(seen).to(FLOAT)
         return _joined(choices), *self._targets(rated)
 
-    def _rate(self, games: Any, first: int, chances: Floats, values: Floats) -> Rated:
+    def _rate(self, part: Any, first: int, chances: Floats, values: Floats) -> Rated:
         """Write each slot's value into the rows of these games, which begin at `first`."""
-        asked, branches = games.tried
-        rows, both = first + asked.games * games.watched, games.watched == 2
+        asked, branches = part.tried
+        games = part._games
+        rows, both = first + asked.games * games.num_agents, games.num_agents == 2
         after = self.networks.value(torch.from_numpy(branches.after)).numpy()
         table, own = branches.table(after), chances[rows]
         (flat := table.reshape(-1))[branches.places] *= self.config.gamma
-        values[rows] = np.einsum("nab,nb->na", table, chances[rows + 1] if both else asked.chances)
+        values[rows] = np.einsum(
+            "nab,nb->na", table, chances[rows + 1] if both else asked.probabilities
+        )
         if both:
             values[rows + 1] = -np.einsum("nab,na->nb", table, own)
         reached = np.full_like(flat, np.nan)

@@ -1,74 +1,95 @@
-"""`Lookahead`: a batch for training, which tries every slot before it steps."""
+"""A step for training with lookahead, which first tries every pair of slots on copies."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine.compiler.arrays import Bools, Floats, Ints, Records
-from krig_env.engine.compiler.jit import Kernel
-from krig_env.engine.game.hands import position
+from krig_env.engine import Step, Stepper
+from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
+from krig_env.engine.game.hands import sorted_place
 from krig_env.engine.game.layer import chosen
 from krig_env.engine.game.rewards import potential
-from krig_env.engine.game.state import PLAYING, AllBeliefs, Game, read_params
-from krig_env.engine.games import Games
-from krig_env.engine.scripted.policies import OUTSIDE
-from krig_env.search.branches import branch
-from krig_env.search.global_state import global_state_width, write_global_state
+from krig_env.engine.game.state import FROM_PYTHON, PLAYING, AllBeliefs, Game, read_params
+from krig_env.engine.observations.global_state import global_state_width, write_global_state
+from krig_env.engine.python_policy import as_probabilities
+from krig_env.search.branches import Branches, branch
 
 
 class Asked(NamedTuple):
-    """The games in which there was a choice in a step of `Lookahead`, from seat 0's side."""
+    """The games in which a step had a choice, from seat 0's side.
 
-    games: Ints  # (n,)
-    before: Floats  # (n, width): the overview
-    potentials: Floats  # (n,): of the shaped reward
-    chances: Floats  # (n, slots): the other's, or 1 for each card if it is watched
-    taken: Ints  # (n,): where what was laid is in the flat `Branches.pays`
+    Attributes:
+        games: Their rows.
+        before: Their global states.
+        potentials: Those of the shaped reward.
+        probabilities: The other seat's for each slot, or 1 for each card if it is an agent.
+        taken: Where the pair of slots that was laid is in the flat payoffs of the branches.
+    """
+
+    games: Ints
+    before: Floats
+    potentials: Floats
+    probabilities: Floats
+    taken: Ints
 
 
-class Lookahead(Games):
-    """A batch of two seats. After a `step`, `tried` has what was asked and its branches."""
+def step_with_lookahead(stepper: Stepper, actions: Ints) -> tuple[Step, Asked, Branches]:
+    """Do `stepper.step(actions)` in a batch of two seats, and see where other slots would have led.
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self.remember()
-        self._answers = np.zeros((len(self), self.rules.hand), np.float32)
-        self._sorted = np.full(len(self), self.obs_spec.sort_hand)
+    Args:
+        stepper: Its agents are seat 0, or both seats.
+        actions: Their slots.
 
-    def _take(self, seat: int, rows: Ints, sort_hand: bool, answer: Any, lays: bool = True) -> Ints:
-        self._answers[rows] = answer if answer.ndim == 2 else np.eye(self.rules.hand)[answer]
-        self._sorted[rows] = sort_hand
-        return super()._take(seat, rows, sort_hand, answer, lays)
+    Returns:
+        The step, the games that had a choice, and the branches of those.
+    """
+    games = stepper.games
+    games.remember()
+    slots = games.rules.slots
+    probabilities = np.zeros((len(games), slots), np.float32)
+    is_sorted = np.full(len(games), games.obs_spec.sort_hand)
+    for choice in stepper.seating.ask_all():
+        probabilities[choice.rows] = as_probabilities(choice.answer, slots)
+        is_sorted[choice.rows] = choice.is_sorted
+    stepper.set_slots(actions)
 
-    def _lay(self, slots: Ints, *outputs: Any) -> int:
-        games = self._state
-        choice = np.maximum(*games["hand"].T[:2]) > 1
-        rows = np.flatnonzero(choice & (games["end"] == PLAYING))
-        self.settle(slots)
-        before = np.empty((len(rows), global_state_width(self.rules)), np.float32)
-        potentials, is_sorted = np.empty(len(rows), np.float32), self._sorted[rows]
-        asked = Asked(rows, before, potentials, self._answers[rows], np.empty_like(rows))
-        note_choices(*self._arrays, is_sorted, asked, fixed=self._fixed)
-        self.tried = asked, branch(self, rows, 0, asked.chances, is_sorted)
-        return super()._lay(slots, *outputs)
+    hands = games.state["hand"]
+    has_choice = np.maximum(hands[:, 0], hands[:, 1]) > 1
+    rows = np.flatnonzero(has_choice & (games.state["end"] == PLAYING))
+    asked = Asked(
+        games=rows,
+        before=np.empty((len(rows), global_state_width(games.rules)), np.float32),
+        potentials=np.empty(len(rows), np.float32),
+        probabilities=probabilities[rows],
+        taken=np.empty_like(rows),
+    )
+    describe_choices(*games.arrays, is_sorted[rows], asked, variant=games.variant())
+    branches = branch(games, rows, 0, asked.probabilities, is_sorted[rows])
+    return stepper.lay(actions), asked, branches
 
 
 @Kernel
-def note_choices(
+def describe_choices(
     games: Sequence[Game], packed: Records, beliefs: AllBeliefs, is_sorted: Bools, asked: Asked
 ) -> None:
+    """Fill `asked`, for games whose slots are set. `is_sorted` is about the other seat's."""
     params = read_params(packed)
-    for k, i in enumerate(asked.games):
-        game, a, b = games[i], chosen(games[i], 0), chosen(games[i], 1)
+    for k in range(len(asked.games)):
+        game = games[asked.games[k]]
         asked.potentials[k] = potential(game, params, 0) if params.shaped else 0.0
-        write_global_state(game, params, beliefs[i], 0, asked.before[k])
-        a = position(game, params, 0, a) if params.sort_hand else a
-        b = position(game, params, 1, b) if is_sorted[k] else b
-        asked.taken[k] = (k * params.hand + a) * params.hand + b
+        write_global_state(game, params, beliefs[asked.games[k]], 0, asked.before[k])
+        own = chosen(game, 0)
+        other = chosen(game, 1)
+        if params.sort_hand:
+            own = sorted_place(game, params, 0, own)
+        if is_sorted[k]:
+            other = sorted_place(game, params, 1, other)
+        asked.taken[k] = (k * params.hand + own) * params.hand + other
         for slot in range(params.hand):
             if params.num_agents == 2:
-                asked.chances[k, slot] = slot < max(1, game.hand[1])
-            elif game.script[1] > OUTSIDE:
-                asked.chances[k, slot] = slot == b
-        asked.chances[k, b] = max(asked.chances[k, b], 1e-30)  # an empty slot may have led to it
+                asked.probabilities[k, slot] = slot < max(1, game.hand[1])
+            elif game.policy[1] != FROM_PYTHON:
+                asked.probabilities[k, slot] = slot == other
+        # An empty slot may have led to it.
+        asked.probabilities[k, other] = max(asked.probabilities[k, other], 1e-30)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import stats
 
 from krig_env.core.rules import Piles, Rules, rules_from
-from krig_env.engine import CYCLE, Games, Ints, play_orders
+from krig_env.engine import CYCLE, Games, Ints, Seating, Stepper, play_orders
 from krig_env.interactive.play import play
 from krig_env.policies.contract import Policy
 from krig_env.simulation.simulate import simulate
@@ -176,7 +176,7 @@ def uniform_chance(seed: int) -> Iterator[Row]:
     def piles(rules: Rules, deal: Piles | None, layers: int) -> list[tuple[int, ...]]:
         games = Games(rules, size, deal=deal)
         games.start(seed, np.arange(size))
-        next(islice(games.run_to_end(), layers, None))
+        next(islice(Stepper(Seating(games)).run_to_end(), layers, None))
         return [(*one, *other) for one, other in map(games.piles, range(size))]
 
     def orders(claim: str, possible: int, seen: list[tuple[int, ...]]) -> Row:

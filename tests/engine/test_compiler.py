@@ -13,7 +13,7 @@ from helpers import ROOT, python
 from krig_env import Rules
 from krig_env.engine import Games, step
 from krig_env.engine.compiler import cache, jit
-from krig_env.engine.compiler.jit import (
+from krig_env.engine.compiler import (
     Kernel,
     compiled,
     copy_record,

@@ -117,7 +117,7 @@ def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(oppon
     plain, games = (dealt(kind, rules, 1, opponent, 30) for kind in (Games, Lookahead))
     reached, checked = {}, 0
     for _ in range(80):
-        slots = dice.integers(3, size=(30, games.watched))
+        slots = dice.integers(3, size=(30, games.num_agents))
         np.testing.assert_equal(games.step(slots), plain.step(slots))
         found, branches = games.tried
         after = dict(zip(branches.places, branches.after.tolist(), strict=True))

@@ -1,1 +1,1 @@
-"""What a seat may know. This code reads no card that the seat has not seen."""
+"""What an observer remembers, and dealing anew what it does not. This code reads no hidden card."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from krig_env.core.rules import MAX_CARDS
 from krig_env.engine.beliefs.tracking import believed_card, list_unseen, lot_end
-from krig_env.engine.compiler.jit import compiled, inline, stack_zeros
+from krig_env.engine.compiler import compiled, inline, stack_zeros
 from krig_env.engine.game.layer import pickup_order
 from krig_env.engine.game.rng import shuffle, shuffle_held
 from krig_env.engine.game.state import (
@@ -38,7 +38,9 @@ def redeal(game: Game, params: Params, belief: Belief) -> None:
         while start < game.count[seat]:
             end = lot_end(game, belief, seat, start)
             shuffle_held(game, seat, start, end - start)
-            if params.by_card:  # the lot was picked up in order, but a hand may have been mixed
+            if (
+                params.pickup_sorts_cards
+            ):  # the lot was picked up in order, but a hand may have been mixed
                 mixed = game.hand[seat] * has(belief.order_unknown, seat)
                 sort_held(game, params, seat, max(start, mixed), end)
             start = end

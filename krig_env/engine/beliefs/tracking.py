@@ -1,13 +1,12 @@
 """What a seat with a good memory knows, worked out only from what it has seen.
 
 For every seat, the notes have a card for each place from the top down, or 0 where it is unknown.
-Places that are joined to the one above form a *lot*: cards that were shuffled together, so that
+Offsets that are joined to the one above form a *lot*: cards that were shuffled together, so that
 their order is unknown. The notes are never wrong about which cards a lot or a hand holds: where
 there is doubt, they forget. A *spectator* is an observer who is no seat, and sees only up cards.
 """
 
-from krig_env.engine.compiler.arrays import I64, Ints
-from krig_env.engine.compiler.jit import compiled, inline
+from krig_env.engine.compiler import I64, Ints, compiled, inline
 from krig_env.engine.game.layer import chosen, pickup_place
 from krig_env.engine.game.state import (
     CARD_VALUES,
@@ -192,7 +191,7 @@ def trace(game: Game, params: Params, belief: Belief, seat: int, hand: int, card
     """The place to strike out when a seat lays `card` from a hand that the observer cannot see."""
     sure, reach = lot_start(game, belief, seat, hand), lot_end(game, belief, seat, hand - 1)
     place, unknown = find(game, belief, seat, card, 0, reach)
-    if params.by_card:
+    if params.pickup_sorts_cards:
         blurs = (card == 0 or unknown < reach) and lot_end(game, belief, seat, 0) < reach
         belief.order_unknown = (belief.order_unknown | blurs << seat) & ~((hand == 1) << seat)
     if card == 0:  # face down: it may be any of them
@@ -245,7 +244,9 @@ def track_pickup(game: Game, params: Params, belief: Belief, taker: int) -> None
     """The observer watches the table go under the taker's cards."""
     start, size = game.count[taker], game.table_size
     one_lot = params.pickup in (SHUFFLED, SIDE_PILE)
-    for i in range(size * params.peeks):  # where an unknown card goes would give it away
+    for i in range(
+        size * params.pickup_reads_cards
+    ):  # where an unknown card goes would give it away
         one_lot |= belief.table[i] == 0
     for i in range(size):
         place = i if one_lot else pickup_place(game, params, taker, i)

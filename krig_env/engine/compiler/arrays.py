@@ -1,7 +1,6 @@
-"""The types of arrays, and casts."""
+"""The types of arrays."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,3 @@ Ints: TypeAlias = NDArray[np.integer]
 Floats: TypeAlias = NDArray[np.floating]
 Bools: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[np.void]
-# Casts, for where Numba would turn a mix of signed and unsigned numbers into a float.
-I64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-U64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]

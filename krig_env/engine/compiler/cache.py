@@ -1,64 +1,65 @@
 """Machine code on disk, so that only the first start compiles.
 
-Numba's own cache misses a change in another file, and runs whatever bytes it finds. Here a name has
-a hash of all the engine's sources, and a file has a checksum. A damaged file is compiled anew.
+Numba's own cache misses a change in another file, and runs whatever bytes it finds. Here a file's
+name has a hash of its sources, and its content a checksum. A damaged file is compiled anew.
 """
 
 import hashlib
 import os
 import pickle
-import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from platformdirs import user_cache_path
 
 from krig_env.core.errors import KrigError
 from krig_env.core.files import replacing
 
-_ENGINE = Path(__file__).parent.parent
+ENGINE = Path(__file__).parent.parent
+CHECKSUM_BYTES = 32
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
+    """Return a short hash of a value's text."""
     return hashlib.sha256(str(value).encode()).hexdigest()[:12]
 
 
+def digest_files(paths: Iterable[Path]) -> str:
+    """Return a short hash of some source files. Their line ends do not count."""
+    return digest(sorted(path.read_text(encoding="utf-8") for path in paths))
+
+
 def fingerprint(engine: Path) -> str:
-    sources = [
-        engine.parent / "core/rules.py",
-        engine.parent / "core/pickups.py",
-        *engine.rglob("*.py"),
-    ]
-    return _digest([path.read_text(encoding="utf-8") for path in sorted(sources)])
+    """Return a hash of the engine's folder, and of the rules and pickups that it compiles in."""
+    core = engine.parent / "core"
+    return digest_files([core / "rules.py", core / "pickups.py", *engine.rglob("*.py")])
 
 
-FINGERPRINT = fingerprint(_ENGINE)
-
-
-def name(kernel: str, variant: object) -> str:
-    return f"{kernel}_{_digest((variant, sys.version))}_{FINGERPRINT}"
+FINGERPRINT = fingerprint(ENGINE)
 
 
 def folders() -> list[Path]:
-    """Where to look, and to write in the first that allows it."""
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+    """Return where to look. Files are written in the first folder that allows it."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if chosen:
         return [Path(chosen, "krig_env")]
-    own = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    own = own or os.path.expanduser("~/.cache")
-    return [_ENGINE / "__pycache__", *[Path(own, "krig_env")] * os.path.isabs(own)]
+    return [ENGINE / "__pycache__", user_cache_path("krig_env", appauthor=False)]
 
 
-def load(name: str) -> Any:
-    """What was saved under this name, or None."""
+def load(name: str) -> tuple[object, ...] | None:
+    """Return what was saved under a name, or None if it is missing or damaged."""
     for folder in folders():
         with suppress(OSError):
             data = (folder / f"{name}.kernel").read_bytes()
-            if data[:32] == hashlib.sha256(data[32:]).digest():
-                return pickle.loads(data[32:])
+            pickled = data[CHECKSUM_BYTES:]
+            if data[:CHECKSUM_BYTES] == hashlib.sha256(pickled).digest():
+                return pickle.loads(pickled)
     return None
 
 
 def save(name: str, pickled: bytes) -> None:
-    """Where nothing can be written, each process compiles for itself."""
+    """Save machine code. Where nothing can be written, each process compiles for itself."""
     for folder in folders():
         with suppress(OSError, KrigError):
             folder.mkdir(parents=True, exist_ok=True)

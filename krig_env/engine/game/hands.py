@@ -1,58 +1,66 @@
 """A hand's lowest and highest card, and the order in which a seat is shown its slots.
 
-An order is a whole number with a hexadecimal digit for each position: the slot that is shown there.
+An *order* is a whole number with a hexadecimal digit for each place that is shown: the slot that is
+shown there. These functions run in every step, and which card is highest cannot be predicted, so
+they use arithmetic where plain Python would branch.
 """
 
-from krig_env.engine.compiler.jit import inline
+from krig_env.engine import features
+from krig_env.engine.compiler import inline, optional
 from krig_env.engine.game.state import Game, Params, card_at
 
 AS_HELD = 0x76543210
+EMPTY = 128  # sorts after every card
+CARD_BITS = 127 << 3  # of a sort key
 
 
 @inline
 def sort_key(game: Game, seat: int, slot: int) -> int:
-    """Lower cards first, then earlier slots, and empty slots last."""
-    return (card_at(game, seat, slot) if slot < game.hand[seat] else 128) << 3 | slot
+    """Return a key that puts lower cards first, then earlier slots, and empty slots last."""
+    card = card_at(game, seat, slot) if slot < game.hand[seat] else EMPTY
+    return card << 3 | slot
 
 
 @inline
 def extremes(game: Game, params: Params, seat: int) -> tuple[int, int]:
-    """The first slots that hold the lowest and the highest card of a hand."""
+    """Return the first slots that hold the lowest and the highest card of a hand."""
     lowest = highest = 1 << 16
-    for slot in range(params.hand):  # the slot rides in the low bits, so there is no branch
+    for slot in range(params.hand):
         key = sort_key(game, seat, slot)
-        lowest, highest = min(lowest, key), min(highest, key ^ 127 << 3)
+        lowest = min(lowest, key)
+        highest = min(highest, key ^ CARD_BITS)  # which turns the order of the cards round
     return lowest & 7, highest & 7
 
 
 @inline
-def position(game: Game, params: Params, seat: int, slot: int) -> int:
-    """Where a slot is shown in a sorted hand."""
-    before, key = 0, sort_key(game, seat, slot)
+def sorted_place(game: Game, params: Params, seat: int, slot: int) -> int:
+    """Return where a slot is shown in a sorted hand."""
+    key = sort_key(game, seat, slot)
+    place = 0
     for other in range(params.hand):
-        before += sort_key(game, seat, other) < key
-    return before
+        place += sort_key(game, seat, other) < key
+    return place
 
 
-@inline
-def shown_order(game: Game, params: Params, seat: int, sort_hand: int) -> int:
-    if not sort_hand:
-        return AS_HELD
-    order = AS_HELD >> 4 * params.hand << 4 * params.hand
+@optional(features.SORTED_HANDS)
+def sorted_order(game: Game, params: Params, seat: int) -> int:
+    """Return the order that shows a hand from its lowest card to its highest."""
+    hand_bits = 4 * params.hand
+    order = (AS_HELD >> hand_bits) << hand_bits
     for slot in range(params.hand):
-        order |= slot << 4 * position(game, params, seat, slot)
+        order |= slot << (4 * sorted_place(game, params, seat, slot))
     return order
 
 
 @inline
 def slot_at(order: int, place: int) -> int:
-    """The place that is shown at `place`. Below the hand that is itself."""
-    return order >> 4 * place & 7 if place < 8 else place
+    """Return the slot that is shown at `place`. Below the hand, that is the place itself."""
+    return (order >> (4 * place)) & 7 if place < 8 else place
 
 
 @inline
 def real_slot(game: Game, params: Params, seat: int, shown: int, sort_hand: int) -> int:
-    """The slot that a seat means by `shown`. An empty one means the first that it is shown."""
+    """Return the slot that a seat means by `shown`. An empty one means the first that it is shown."""
     if not sort_hand:
         return shown
-    return slot_at(shown_order(game, params, seat, sort_hand), shown * (shown < game.hand[seat]))
+    return slot_at(sorted_order(game, params, seat), shown * (shown < game.hand[seat]))

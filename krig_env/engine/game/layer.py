@@ -1,11 +1,17 @@
 """The rules of the game: one layer, from laying the cards to readying the next.
 
-A layer is `lay`, `judge`, `settle` and `shuffle_loose`. Only the last uses chance, so the solver
+A layer is `lay`, `judge`, `settle` and `shuffle_loose`. Only the last uses chance, so the solvers
 can put every order of the loose cards in its place.
+
+Who wins a round, and which slot a seat picks, cannot be predicted. So the lines that depend on those
+multiply by a condition, where a branch would stall the processor in every other round.
 """
 
+from collections.abc import Callable
+
 from krig_env.core.pickups import PICKUPS
-from krig_env.engine.compiler.jit import inline, switch
+from krig_env.engine import features
+from krig_env.engine.compiler import inline, optional, switch
 from krig_env.engine.game.rng import shuffle_held
 from krig_env.engine.game.state import (
     CAP,
@@ -32,13 +38,12 @@ from krig_env.engine.game.state import (
     wrap,
 )
 
-order_of = switch([*PICKUPS.values()], "layer, seat, turn, card", {})
-
 
 @inline
 def lay(game: Game, params: Params) -> None:
-    """Every laying seat puts the card of its chosen slot on the table."""
-    game.rounds += game.layer == 0
+    """Let every laying seat put the card of its chosen slot on the table."""
+    if game.layer == 0:
+        game.rounds += 1
     game.layers += 1
     for seat in range(players(game, params)):
         card = 0
@@ -52,23 +57,30 @@ def lay(game: Game, params: Params) -> None:
 
 
 @inline
-def chosen(game: Game, seat: int) -> int:
-    """A slot with no card in it means slot 0."""
-    return game.slot[seat] * (game.slot[seat] < game.hand[seat])
+def take(game: Game, params: Params, seat: int) -> int:
+    """Remove a seat's chosen card from what it holds, and return it."""
+    card = card_at(game, seat, 0)
+    if params.variant == CHOOSE:
+        card = take_from_hand(game, params, seat)
+    game.top[seat] = wrap(game, game.top[seat] + 1)
+    game.count[seat] -= 1
+    return card
 
 
 @inline
-def take(game: Game, params: Params, seat: int) -> int:
-    """Remove a seat's chosen card; the others close up."""
-    card = card_at(game, seat, 0)
-    if params.variant == CHOOSE:
-        slot = chosen(game, seat)
-        card = card_at(game, seat, slot)
-        for place in range(params.hand - 1, 0, -1):  # the whole hand: no branch on the slot
-            put(game, seat, place, card_at(game, seat, place - (place <= slot)))
-        game.hand[seat] -= 1
-    game.top[seat] = wrap(game, game.top[seat] + 1)
-    game.count[seat] -= 1
+def chosen(game: Game, seat: int) -> int:
+    """Return the slot that a seat lays. One with no card in it means slot 0."""
+    return game.slot[seat] * (game.slot[seat] < game.hand[seat])
+
+
+@optional(features.HANDS)
+def take_from_hand(game: Game, params: Params, seat: int) -> int:
+    """Return the chosen card. Those above it move down, so that the top place is free."""
+    slot = chosen(game, seat)
+    card = card_at(game, seat, slot)
+    for place in range(params.hand - 1, 0, -1):
+        put(game, seat, place, card_at(game, seat, place - (place <= slot)))
+    game.hand[seat] -= 1
     return card
 
 
@@ -78,9 +90,10 @@ def judge(game: Game, params: Params) -> int:
     if game.downs > 0:
         game.downs -= 1
         return run_out(game, params)
-    highest, tied = game.up[0], 0
+    highest = game.up[0]
     for seat in range(players(game, params)):
         highest = max(highest, game.up[seat])
+    tied = 0
     for seat in range(players(game, params)):
         tied |= (game.up[seat] == highest) << seat
     if alone(tied):
@@ -96,7 +109,7 @@ def judge(game: Game, params: Params) -> int:
 
 @inline
 def run_out(game: Game, params: Params) -> int:
-    """Before a layer of a war, deal with seats that have no card. Returns as `judge` does."""
+    """Before a layer of a war, deal with the seats that have no card. Returns as `judge` does."""
     with_cards = holding(game, params)
     if game.fight & ~with_cards == 0:
         return NOBODY
@@ -105,13 +118,15 @@ def run_out(game: Game, params: Params) -> int:
         game.end = DRAW
         return NOBODY
     game.alive = with_cards
-    game.fight = game.fight & with_cards or with_cards
+    game.fight &= with_cards
+    if game.fight == 0:  # the seats that had left the war take it over
+        game.fight = with_cards
     return first(game.fight) if alone(game.fight) else NOBODY
 
 
 @inline
 def holding(game: Game, params: Params) -> int:
-    """The seats that hold a card."""
+    """Return the set of seats that hold a card."""
     seats = 0
     for seat in range(players(game, params)):
         seats |= (game.count[seat] > 0) << seat
@@ -124,7 +139,7 @@ def settle(game: Game, params: Params, taker: int) -> None:
     if taker != NOBODY:
         collect(game, params, taker)
         end_round(game, params)
-    if game.end in (WON, DRAW):
+    if game.end == WON or game.end == DRAW:
         game.laying = 0
     else:
         ready(game, params)
@@ -132,42 +147,68 @@ def settle(game: Game, params: Params, taker: int) -> None:
 
 @inline
 def collect(game: Game, params: Params, taker: int) -> None:
-    """The table goes under the taker's cards."""
-    size, bottom = game.table_size, 0
+    """Put the table under the taker's cards."""
+    size = game.table_size
+    bottom = 0
     for seat in range(players(game, params)):  # faster than waiting to know which seat to touch
         bottom += (game.top[seat] + game.count[seat]) * (seat == taker)
         game.count[seat] += size * (seat == taker)
     for i in range(size):
-        place = bottom + pickup_place(game, params, taker, i)
-        game.cards[taker, wrap(game, place)] = unpack(game.table[i])[2]
+        _, _, card = unpack(game.table[i])
+        game.cards[taker, wrap(game, bottom + pickup_place(game, params, taker, i))] = card
     if params.pickup == SHUFFLED:
         loosen(game, taker, size)
     elif params.pickup == SIDE_PILE:
         game.side[taker] += size
-    game.taker, game.taken, game.table_size = taker, size, 0
+    game.taker = taker
+    game.taken = size
+    game.table_size = 0
 
 
 @inline
 def pickup_place(game: Game, params: Params, taker: int, i: int) -> int:
-    """Where table card `i` comes among the cards that are picked up, before any shuffle."""
-    if params.pickup in (SHUFFLED, SIDE_PILE):
+    """Return where table card `i` comes among the cards that are picked up, before any shuffle."""
+    if params.pickup == SHUFFLED or params.pickup == SIDE_PILE:
         return i
-    own, place = pickup_order(game, params, taker, game.table[i]), 0
+    return ordered_place(game, params, taker, i)
+
+
+@optional(features.ORDERED_PICKUP)
+def ordered_place(game: Game, params: Params, taker: int, i: int) -> int:
+    """Return how many cards of the table the pickup's order puts before card `i`."""
+    own = pickup_order(game, params, taker, game.table[i])
+    place = 0
     for j in range(game.table_size):
         place += pickup_order(game, params, taker, game.table[j]) < own
     return place
 
 
+def _only_where_used(order: Callable[..., int], caller: Callable[..., int]) -> Callable[..., int]:
+    inline(order)
+    return optional(features.of_pickup(order.__name__))(caller)
+
+
+_call_pickup = inline(
+    switch(
+        cases=list(PICKUPS.values()),
+        given=("layer", "seat", "turn", "card"),
+        facts={},
+        mark=_only_where_used,
+    )
+)
+
+
 @inline
 def pickup_order(game: Game, params: Params, taker: int, laid: int) -> int:
-    """A sort key for the table: the lowest comes up first. No two cards have the same."""
+    """Return a sort key for a card of the table. The lowest comes up first, and no two are equal."""
     layer, seat, card = unpack(laid)
     turn = seat - taker + players(game, params) * (seat < taker)
-    return (order_of(params.pickup, layer, seat, turn, card) << 20) + 8 * layer + turn
+    return (_call_pickup(params.pickup, layer, seat, turn, card) << 20) + 8 * layer + turn
 
 
 @inline
 def end_round(game: Game, params: Params) -> None:
+    """Put out the seats that have no card, and end the game if it is won or at its cap."""
     game.alive = game.fight = holding(game, params)
     game.layer = game.downs = game.depth = 0
     if alone(game.alive):
@@ -196,12 +237,14 @@ def ready(game: Game, params: Params) -> None:
 
 @inline
 def loosen(game: Game, seat: int, size: int) -> None:
+    """Mark a seat's bottom `size` cards as waiting to be shuffled."""
     game.loose[seat] = size
     game.shuffling |= 1 << seat
 
 
 @inline
 def shuffle_loose(game: Game) -> None:
+    """Shuffle the loose cards of each seat that has any."""
     while game.shuffling:
         seat = first(game.shuffling)
         game.shuffling &= game.shuffling - 1

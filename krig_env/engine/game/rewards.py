@@ -1,6 +1,7 @@
-"""How a game stands for one seat: its ending, its pay, and the potential that shapes its reward."""
+"""How a game stands for one seat: its ending, its reward, and the potential that shapes that."""
 
-from krig_env.engine.compiler.jit import inline
+from krig_env.engine import features
+from krig_env.engine.compiler import inline, optional
 from krig_env.engine.game.state import (
     CAP,
     LOST,
@@ -16,35 +17,46 @@ from krig_env.engine.game.state import (
 
 @inline
 def ending(game: Game, seat: int) -> int:
+    """Return the game's end as a seat has it, which is LOST once the seat is out."""
     return game.end if has(game.alive, seat) else LOST
 
 
 @inline
+def is_undecided(game: Game, seat: int) -> bool:
+    """Return whether a seat has neither won, lost nor drawn."""
+    end = ending(game, seat)
+    return end == PLAYING or end == CAP
+
+
+@inline
 def end_reward(game: Game, params: Params, seat: int) -> float:
-    """What a seat gets in the step that ends its episode."""
-    return 0.0 if ending(game, seat) in (PLAYING, CAP) else final_reward(game, params, seat)
+    """Return what a seat gets in the step that ends its episode. A limit pays nothing."""
+    return 0.0 if is_undecided(game, seat) else final_reward(game, params, seat)
 
 
 @inline
 def final_reward(game: Game, params: Params, seat: int) -> float:
-    """Each seat that is out pays 1 / (players - 1), and those still in share that."""
-    seats, sharing = players(game, params), 0
+    """Return a seat's share: each that is out pays 1 / (players - 1), to those that are still in."""
+    seats = players(game, params)
+    if not has(game.alive, seat):
+        return -1 / (seats - 1)
+    still_in = 0
     for other in range(seats):
-        sharing += has(game.alive, other)
-    return ((seats - sharing) / sharing if has(game.alive, seat) else -1) / (seats - 1)
+        still_in += has(game.alive, other)
+    return (seats - still_in) / still_in / (seats - 1)
 
 
-@inline
+@optional(features.SHAPING)
 def potential(game: Game, params: Params, seat: int) -> float:
-    """A seat's share of all worth, less the others' mean. It is 0 once its game is decided."""
+    """Return a seat's share of all worth, less the others' mean. It is 0 once that is decided."""
     seats = players(game, params)
     lead = (seats * game.worth[seat] * game.per_worth - 1) * (1 / (seats - 1))
-    return lead if ending(game, seat) in (PLAYING, CAP) else 0.0
+    return lead if is_undecided(game, seat) else 0.0
 
 
-@inline
+@optional(features.SHAPING)
 def count_worth(game: Game, params: Params) -> None:
-    """Begin the running totals of worth. Table cards count for whoever laid them."""
+    """Begin the running totals of worth. Cards on the table count for whoever laid them."""
     if not params.shaped:
         return
     for seat in range(players(game, params)):
@@ -60,9 +72,9 @@ def count_worth(game: Game, params: Params) -> None:
     game.per_worth = 1 / total
 
 
-@inline
+@optional(features.SHAPING)
 def move_worth(game: Game, params: Params) -> None:
-    """Keep those totals up to date after a layer."""
+    """Bring those totals up to date after a layer. They change only when the table is taken."""
     if game.layer > 0:
         return
     for seat in range(players(game, params)):

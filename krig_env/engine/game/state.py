@@ -1,13 +1,16 @@
 """The records that compiled code works on, and the small functions that read them.
 
-The classes here are never made: each describes a NumPy record, field by field. A seat's cards lie
-in one ring, top first: its hand, its pile, then its side pile. A set of seats is a bit mask. Card 0
-means no card, or an unknown one.
+`Game`, `Belief` and `Deck` are never instantiated: each describes a NumPy record, field by field,
+with a type code and a shape. Three conventions hold throughout:
+
+- A seat's cards lie in one ring buffer, top first: its hand, its pile, then its side pile.
+- A set of seats is a bit mask, with bit `s` for seat `s`.
+- Card 0 means no card, or an unknown one.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
+from typing import Annotated, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -21,18 +24,21 @@ from krig_env.core.rules import (
     VARIANTS,
     WARS,
 )
-from krig_env.engine.compiler.arrays import I64, Floats, Ints, Records
-from krig_env.engine.compiler.jit import inline, reader, trailing_zeros
-from krig_env.engine.observations.fields import Places, Units
+from krig_env.engine.compiler import I64, Floats, Ints, Records, inline, reader, trailing_zeros
 
 # A rule's word is stored as its place among the words of that rule.
-SHUFFLED, SIDE_PILE = map([*PICKUPS].index, ("shuffled", "side_pile"))
-SHORT_LAST_CARD, SHORT_DRAWS = map(SHORTS.index, ("last_card", "draw"))
-WAR_TIED, CHOOSE, REFILL_EACH = WARS.index("tied"), VARIANTS.index("choose"), REFILLS.index("each")
+SHUFFLED = list(PICKUPS).index("shuffled")
+SIDE_PILE = list(PICKUPS).index("side_pile")
+SHORT_LAST_CARD = SHORTS.index("last_card")
+SHORT_DRAWS = SHORTS.index("draw")
+WAR_TIED = WARS.index("tied")
+CHOOSE = VARIANTS.index("choose")
+REFILL_EACH = REFILLS.index("each")
 
 ENDS = (None, "won", "lost", "draw", "cap", "cycle")  # a game is never "lost", but a seat is
-PLAYING, WON, LOST, DRAW, CAP, CYCLE = range(6)
+PLAYING, WON, LOST, DRAW, CAP, CYCLE = range(len(ENDS))
 NOBODY = -1
+FROM_PYTHON = -1  # in `Game.policy`: the seat's slot is set from Python
 CARD_VALUES = HIGHEST_CARD + 1
 
 
@@ -41,13 +47,14 @@ class Game:
 
     rng_state: Annotated[Ints, "u8", 2]  # the generator for the deal and the pickups
     rounds: Annotated[int, "i8"]
-    layers: Annotated[int, "i8"]
+    layers: Annotated[int, "i8"]  # laid since the deal
     alive: Annotated[int, "i4"]  # seats that are not out
     fight: Annotated[int, "i4"]  # seats that play on in this round
     laying: Annotated[int, "i4"]  # seats that lay in the next layer
+    is_logged: Annotated[int, "i4"]  # whether its seed and its logged slots lead here
     shuffling: Annotated[int, "i8"]  # seats with loose cards
     layer: Annotated[int, "i4"]  # layers on the table
-    table_size: Annotated[int, "i4"]
+    table_size: Annotated[int, "i4"]  # cards on the table
     downs: Annotated[int, "i4"]  # down layers to come before the next up layer
     depth: Annotated[int, "i4"]  # wars in this round
     end: Annotated[int, "i4"]  # see ENDS
@@ -60,10 +67,12 @@ class Game:
     loose: Annotated[Ints, "i4", "seats"]  # bottom cards that wait to be shuffled
     up: Annotated[Ints, "i1", "seats"]  # the last up layer
     slot: Annotated[Ints, "i1", "seats"]  # each seat's choice
-    script: Annotated[Ints, "i4", "seats"]  # who chooses: a script's number, or below 0 Python
+    policy: Annotated[Ints, "i2", "seats"]  # a scripted policy's number, or FROM_PYTHON
+    archived: Annotated[int, "i4"]  # words of its log that have left the ring; see slot_log.py
+    recent_slots: Annotated[int, "u8"]  # the word of its log that is being filled
     wars: Annotated[int, "i8"]
     ran_out: Annotated[int, "i8"]  # `layers` when a seat last had no card for a war
-    policy_key: Annotated[int, "u8"]  # the key of the policies' chance
+    policy_key: Annotated[int, "u8"]  # the source of the policies' random numbers
     seed: Annotated[int, "u8"]
     number: Annotated[int, "u8"]  # which game of that seed
     per_worth: Annotated[float, "f8"]  # 1 over the worth of all cards in play, for shaping
@@ -73,23 +82,21 @@ class Game:
 
 
 class Belief:
-    """What one seat remembers; see beliefs/notes.py."""
+    """What one observer remembers of a game; see beliefs/tracking.py."""
 
     worth: Annotated[Floats, "f8", "seats"]  # of the cards that a seat is known to hold
-    unseen_worth: Annotated[float, "f8"]  # the mean over the unseen cards
-    unseen_card: Annotated[float, "f8"]
+    unseen_worth: Annotated[float, "f8"]  # the mean worth of the unseen cards
+    unseen_card: Annotated[float, "f8"]  # their mean value
     known: Annotated[Ints, "i2", "seats"]  # how many cards a seat is known to hold
-    violation_rate: Annotated[Floats, "f4", "seats", 3]  # of each habit
+    violation_rate: Annotated[Floats, "f4", "seats", 3]  # how often it goes against each habit
     broken: Annotated[int, "i4"]  # habits that were ever gone against: bit 3 * seat + habit
-    looked: Annotated[int, "i4"]  # cards of its own hand that it has looked at
-    order_unknown: Annotated[
-        int, "i4"
-    ]  # seats whose hand may hold cards of other lots than it seems
-    cells: Annotated[Ints, "u1", "seats", "ring"]  # a note for each place of `Game.cards`
+    looked: Annotated[int, "i4"]  # cards of its own hand that the observer has looked at
+    order_unknown: Annotated[int, "i4"]  # seats whose hand may mix the cards of several lots
+    cells: Annotated[Ints, "u1", "seats", "ring"]  # what is known of each place of `Game.cards`
     unseen: Annotated[Ints, "count", CARD_VALUES]  # copies of each card whose place is unknown
     unseen_below: Annotated[Floats, "f4", 80]  # the share of them below each card of a deck
-    stale: Annotated[bool, "?"]  # whether `unseen` has changed since these were worked out
-    table: Annotated[Ints, "i1", "ring"]
+    stale: Annotated[bool, "?"]  # whether `unseen` has changed since its means were worked out
+    table: Annotated[Ints, "i1", "ring"]  # the cards of `Game.table` that it has seen
 
 
 class Deck:
@@ -119,52 +126,60 @@ class Params(NamedTuple):
     hand: int  # 1 in the classic game
     refill: int
     can_cycle: int
-    peeks: int  # whether the pickup's order depends on the cards
-    by_card: int  # and on nothing else
+    pickup_reads_cards: int  # whether the pickup's order depends on the cards
+    pickup_sorts_cards: int  # whether it depends on nothing else
     face_down: int
     max_rounds: int
     ranks: int  # with the jokers'
     deck_size: int
-    num_agents: int  # how many seats a step takes slots for and reports on
-    first_agent: int
-    observation: int  # what those are shown
+    num_agents: int  # how many seats a step takes actions for and reports on
+    first_agent: int  # the lowest of those seats
+    observation: int  # what they are shown
     sort_hand: int
-    shaped: int
+    shaped: int  # whether their reward is shaped
     max_layers: int  # ends their episodes; 0 is no limit
-    remembering: int  # the seats that keep notes; seat `players` is a spectator
+    remembering: int  # the observers that keep a belief; seat `players` is a spectator
     stays_ended: int  # or else a game whose episodes are over is dealt anew
+    bits_per_slot: int  # in the log of slots; 0 where there is nothing to log
+    word_shift: int  # a word of that log holds 2 to this power of layers
     deck: Deck
 
 
 SeatBeliefs: TypeAlias = Sequence[Belief] | None  # of one game; None if nobody remembers
-AllBeliefs: TypeAlias = Sequence[Sequence[Belief]]
+AllBeliefs: TypeAlias = Sequence[Sequence[Belief]]  # by game and observer
 OptionalBeliefs: TypeAlias = AllBeliefs | None
+
 read_params: Callable[[Records], Params] = reader(Params)
-read_places, read_units = reader(Places, "at_"), reader(Units, "per_")  # of the observation
+"""For kernels: turn the record that `params.py` packs into `Params`."""
 
 
-def _fields(record: type, **sizes: int | str) -> list[tuple[Any, ...]]:
-    described = {name: get_args(kind) for name, kind in record.__annotations__.items()}
-    return [
-        (name, sizes.get(code, code), tuple(sizes.get(size, size) for size in shape))
-        for name, (_, code, *shape) in described.items()
-    ]
+class Layout(NamedTuple):
+    """The NumPy types of a game and of a belief."""
+
+    game: np.dtype
+    belief: np.dtype
 
 
-PLACES, UNITS = [f"at_{k}" for k in Places._fields], [f"per_{k}" for k in Units._fields]
-_NUMBERS = [(k, "f8" if k in UNITS else "i8") for k in (*Params._fields[:-1], *PLACES, *UNITS)]
-PARAMS = np.dtype(_NUMBERS + _fields(Deck), align=True)
+def record_fields(record: type, **sizes: int | str) -> list[tuple[str, object, tuple[object, ...]]]:
+    """Return a class above as the fields of a NumPy type. `sizes` gives its named sizes."""
+    fields = []
+    for name, annotation in record.__annotations__.items():
+        _, code, *shape = get_args(annotation)
+        fields.append((name, sizes.get(code, code), tuple(sizes.get(size, size) for size in shape)))
+    return fields
 
 
 @cache
-def _layout(seats: int, ring: int) -> tuple[np.dtype, np.dtype]:
+def _layout(seats: int, ring: int) -> Layout:
     count = "i1" if ring < 128 else "i2"
-    game, notes = (_fields(kind, seats=seats, ring=ring, count=count) for kind in (Game, Belief))
-    return np.dtype(game, align=True), np.dtype(notes, align=True)
+    return Layout(
+        game=np.dtype(record_fields(Game, seats=seats, ring=ring), align=True),
+        belief=np.dtype(record_fields(Belief, seats=seats, ring=ring, count=count), align=True),
+    )
 
 
-def layout(players: int, cards: int) -> tuple[np.dtype, np.dtype]:
-    """The types of a game and of a seat's notes. Each of the three sizes compiles once."""
+def layout(players: int, cards: int) -> Layout:
+    """Return the smallest of three layouts that fits a game. Each compiles once, for all rules."""
     if cards > 64:
         return _layout(MAX_PLAYERS, 512)
     return _layout(2 if players == 2 else MAX_PLAYERS, 64)
@@ -172,56 +187,60 @@ def layout(players: int, cards: int) -> tuple[np.dtype, np.dtype]:
 
 @inline
 def players(game: Game, params: Params) -> int:
-    """`rules.players`, but a constant in the smallest layout, so that its loops unroll."""
+    """Return `params.players`, but as a constant in the smallest layout, so that loops unroll."""
     return 2 if len(game.top) == 2 else params.players
 
 
 @inline
 def wrap(game: Game, index: int) -> int:
+    """Return an index as a place in a ring, whose size is a power of two."""
     return index & (len(game.table) - 1)
 
 
 @inline
 def card_at(game: Game, seat: int, place: int) -> int:
-    """The card `place` below the top of what a seat holds."""
+    """Return the card that lies `place` below the top of what a seat holds."""
     return I64(game.cards[seat, wrap(game, game.top[seat] + place)])
 
 
 @inline
 def put(game: Game, seat: int, place: int, card: int) -> None:
+    """Set the card that lies `place` below the top of what a seat holds."""
     game.cards[seat, wrap(game, game.top[seat] + place)] = card
 
 
 @inline
 def entry(layer: int, seat: int, card: int) -> int:
-    """A card on the table, with who laid it and when, as one number."""
+    """Return a card on the table, with who laid it and when, as one number."""
     return layer << 10 | seat << 7 | card
 
 
 @inline
 def unpack(laid: int) -> tuple[int, int, int]:
-    """The layer, seat and card of an `entry`."""
-    return laid >> 10, laid >> 7 & 7, laid & 127
+    """Return the layer, seat and card of an `entry`."""
+    return laid >> 10, (laid >> 7) & 7, laid & 127
 
 
 @inline
 def has(seats: int, seat: int) -> bool:
-    return seats >> seat & 1 != 0
+    """Return whether a set of seats holds a seat."""
+    return (seats >> seat) & 1 != 0
 
 
 @inline
 def alone(seats: int) -> bool:
-    """Whether a set that is not empty holds one seat."""
+    """Return whether a set of seats, which is not empty, holds only one."""
     return seats & (seats - 1) == 0
 
 
 @inline
 def first(seats: int) -> int:
+    """Return the lowest seat of a set that is not empty."""
     return trailing_zeros(I64(seats))
 
 
 @inline
 def clockwise(game: Game, params: Params, seat: int, steps: int) -> int:
-    """The seat that is `steps` (0 to players) on from `seat`."""
+    """Return the seat that is `steps` (0 to players) on from `seat`."""
     seats = players(game, params)
     return seat + steps - seats if seat + steps >= seats else seat + steps

@@ -1,122 +1,189 @@
 """The one table of the observations' fields, and the way back from an observation to whole numbers.
 
-Per-seat fields start with the observer and go clockwise. docs/observations.md explains each.
+A field with a value for each seat starts with the observer and goes clockwise.
+docs/observations.md explains each.
 """
 
 from collections import namedtuple
-from functools import lru_cache, partial
-from itertools import accumulate
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from krig_env.core.rules import Rules
+from krig_env.engine.compiler import Ints, reader
 
 OBSERVATIONS = ("table", "memory", "full", "odds", "outlook", "cards")
-TABLE, MEMORY, FULL, ODDS, OUTLOOK, CARDS = range(6)
-DEEPEST = 4  # deeper wars look the same
-SPREAD = 5  # numbers that describe a hand
+TABLE, MEMORY, FULL, ODDS, OUTLOOK, CARDS = range(len(OBSERVATIONS))
+REMEMBERING = ("memory", "odds", "outlook")
+DEEPEST_WAR = 4  # deeper wars look the same
+HAND_SUMMARY = 5  # numbers that describe a hand
+HABITS = 3  # always laying the top card, the highest or the lowest
 
 
 class ObservationSpec(NamedTuple):
-    """What a seat is shown."""
+    """What a seat is shown.
+
+    Attributes:
+        observation: One of `OBSERVATIONS`.
+        sort_hand: Whether its own slots run from its lowest card to its highest.
+    """
 
     observation: str = "table"
     sort_hand: bool = False
 
     @property
     def remembers(self) -> bool:
-        return self.observation in ("memory", "odds", "outlook")
+        """Whether the observation is made from the seat's belief."""
+        return self.observation in REMEMBERING
 
 
 class Field(NamedTuple):
-    size: int  # 0 where the rules or the observation have no use for it
-    scale: Any = None  # if it is whole numbers over something: that, or an array of one for each
-    low: int = 0  # its least value; the greatest is 1
-    cards: bool = False  # whether those numbers are cards less 1, with 0 for none
+    """Some numbers of an observation that lie side by side. None is above 1.
+
+    Attributes:
+        size: How many they are.
+        kinds: The kinds of observation that have the field.
+        used: Whether the rules have a use for it.
+        scale: If they are whole numbers divided by something: that, or an array of one for each.
+        low: Their least value.
+        is_cards: Whether those whole numbers are cards less 1, with 0 for none.
+    """
+
+    size: int
+    kinds: tuple[str, ...] = OBSERVATIONS
+    used: bool = True
+    scale: int | Ints | None = None
+    low: int = 0
+    is_cards: bool = False
 
 
 @lru_cache(maxsize=256)
-def table(rules: Rules, observation: str) -> dict[str, Field]:
-    """Every field, in the order in which they lie."""
-    seats, deck, ranks = rules.players, rules.deck_size, rules.all_ranks
-    memory, full, outlook = (observation == kind for kind in ("memory", "full", "outlook"))
-    odds, choose = outlook or observation == "odds", rules.variant == "choose"
-    hand, others = rules.hand * choose, (seats - 1) * choose
+def all_fields(rules: Rules) -> dict[str, Field]:
+    """Return the fields of every kind of observation, in the order in which they lie."""
+    seats = rules.players
+    others = seats - 1
+    deck = rules.deck_size
+    ranks = rules.all_ranks
+    hand = rules.slots
     copies = np.bincount(rules.deck)[2:]
+    choose = rules.variant == "choose"
+    cards = ("cards",)
+    memory = ("memory",)
+    odds = ("odds", "outlook")
+    outlook = ("outlook",)
+    full = ("full",)
     return {
-        "hand": Field(hand, ranks, cards=True),
-        "lowest": Field(hand),
-        "highest": Field(hand),
+        "hand": Field(hand, used=choose, scale=ranks, is_cards=True),
+        "lowest": Field(hand, used=choose),
+        "highest": Field(hand, used=choose),
         "face_down": Field(1),
-        "war_depth": Field(1, DEEPEST),
-        "table_size": Field(1, deck),
-        "pile_sizes": Field(seats, deck),
-        "last_up": Field(seats, ranks, cards=True),
-        "hand_sizes": Field(seats * choose, rules.hand),
-        "side_sizes": Field(seats * (rules.pickup == "side_pile"), deck),
-        "in_fight": Field(seats * (seats > 2)),
-        "downs_left": Field(int(rules.face_down > 1), max(1, rules.face_down)),
-        "hand_cards": Field((observation == "cards") * hand * ranks),
-        "last_up_cards": Field((observation == "cards") * seats * ranks),
-        "top_slot": Field((observation == "cards") * hand),
-        "known": Field(memory * seats * ranks, np.tile(copies, seats)),
-        "unseen": Field(memory * ranks, copies),
-        "shares": Field(odds * seats),
-        "worths": Field(odds * seats * hand),
-        "next_cards": Field((memory or odds) * seats * 2 * rules.slots, ranks, cards=True),
-        "habits": Field((memory or odds) * seats * 3 * choose),
-        "cards": Field(full * seats * deck, ranks, cards=True),
-        "table": Field(full * deck, ranks, cards=True),
-        "table_seats": Field(full * deck, seats),
-        "table_layers": Field(full * deck, deck * (rules.face_down + 1)),
-        "matchups": Field((memory or odds or full) * others * hand * hand, low=-1),
-        "edges": Field(odds * others * hand * 3, low=-1),
-        "leads": Field(outlook * ranks, low=-1),
-        "stake": Field(outlook),
-        "shortages": Field(outlook * seats),
-        "streaks": Field(outlook * seats * 3 * choose),
-        "next_hands": Field(outlook * seats * SPREAD * choose),
-        "other_hands": Field(outlook * others * SPREAD),
-        "spare_cards": Field(outlook * others),
-        "ties": Field(outlook * others * hand * 3),
-        "next_edges": Field(outlook * others, low=-1),
-        "tie_edges": Field(outlook * others * hand, low=-1),
+        "war_depth": Field(1, scale=DEEPEST_WAR),
+        "table_size": Field(1, scale=deck),
+        "pile_sizes": Field(seats, scale=deck),
+        "last_up": Field(seats, scale=ranks, is_cards=True),
+        "hand_sizes": Field(seats, used=choose, scale=rules.hand),
+        "side_sizes": Field(seats, used=rules.pickup == "side_pile", scale=deck),
+        "in_fight": Field(seats, used=seats > 2),
+        "downs_left": Field(1, used=rules.face_down > 1, scale=max(1, rules.face_down)),
+        "hand_cards": Field(hand * ranks, cards, choose),
+        "last_up_cards": Field(seats * ranks, cards),
+        "drawn_order": Field(hand, cards, choose),
+        "known": Field(seats * ranks, memory, scale=np.tile(copies, seats)),
+        "unseen": Field(ranks, memory, scale=copies),
+        "shares": Field(seats, odds),
+        "worths": Field(seats * hand, odds, choose),
+        "next_cards": Field(seats * 2 * hand, REMEMBERING, scale=ranks, is_cards=True),
+        "habits": Field(seats * HABITS, REMEMBERING, choose),
+        "cards": Field(seats * deck, full, scale=ranks, is_cards=True),
+        "table": Field(deck, full, scale=ranks, is_cards=True),
+        "table_seats": Field(deck, full, scale=seats),
+        "table_layers": Field(deck, full, scale=deck * (rules.face_down + 1)),
+        "matchups": Field(others * hand * hand, (*REMEMBERING, "full"), choose, low=-1),
+        "edges": Field(others * hand * 3, odds, choose, low=-1),
+        "leads": Field(ranks, outlook, low=-1),
+        "stake": Field(1, outlook),
+        "shortages": Field(seats, outlook),
+        "streaks": Field(seats * HABITS, outlook, choose),
+        "next_hands": Field(seats * HAND_SUMMARY, outlook, choose),
+        "other_hands": Field(others * HAND_SUMMARY, outlook, choose),
+        "spare_cards": Field(others, outlook, choose),
+        "ties": Field(others * hand * 3, outlook, choose),
+        "next_edges": Field(others, outlook, choose, low=-1),
+        "tie_edges": Field(others * hand, outlook, choose, low=-1),
     }
 
 
-# What compiled code gets of the table: where each field starts, and 1 over each single scale.
-_ALL, _tuple = table(Rules(), "table"), partial(namedtuple, module=__name__)
-Places: Any = _tuple("Places", _ALL)
-Units: Any = _tuple("Units", [name for name in _ALL if type(_ALL[name].scale) is int])
+# Compiled code gets two tuples with a number for each field: `Offsets`, where it starts, and
+# `Units`, 1 over its scale where that is one number.
+_FIELDS = all_fields(Rules())
+_SCALED = [name for name, field in _FIELDS.items() if isinstance(field.scale, int)]
+Offsets: Any = namedtuple("Offsets", _FIELDS)  # type: ignore[misc]
+Units: Any = namedtuple("Units", _SCALED)  # type: ignore[misc]
+OFFSET_FIELDS = tuple(f"at_{name}" for name in Offsets._fields)  # their names in packed params
+UNIT_FIELDS = tuple(f"per_{name}" for name in Units._fields)
+read_offsets = reader(Offsets, "at_")
+read_units = reader(Units, "per_")
 
 
 @lru_cache(maxsize=256)
-def places(rules: Rules, observation: str) -> dict[str, slice]:
-    sizes = {name: field.size for name, field in table(rules, observation).items()}
-    ends = zip(sizes.items(), accumulate(sizes.values()), strict=True)
-    return {name: slice(end - size, end) for (name, size), end in ends}
+def _slices(rules: Rules, observation: str) -> dict[str, slice]:
+    """Return where each field lies. One that is left out has an empty slice."""
+    slices = {}
+    start = 0
+    for name, field in all_fields(rules).items():
+        size = field.size if field.used and observation in field.kinds else 0
+        slices[name] = slice(start, start + size)
+        start += size
+    return slices
+
+
+@lru_cache(maxsize=256)
+def offsets_and_units(rules: Rules, observation: str) -> tuple[float, ...]:
+    """Return the values of `OFFSET_FIELDS` and then of `UNIT_FIELDS`."""
+    offsets = [where.start for where in _slices(rules, observation).values()]
+    scales = [field.scale for field in all_fields(rules).values()]
+    return (*offsets, *(1 / scale for scale in scales if isinstance(scale, int)))
 
 
 def fields(rules: Rules, observation: str) -> dict[str, slice]:
-    """Where each field lies. A field that these rules have no use for is left out."""
-    return {name: at for name, at in places(rules, observation).items() if at.stop > at.start}
+    """Return where each field of an observation lies, but for those that it does not have."""
+    slices = _slices(rules, observation)
+    return {name: where for name, where in slices.items() if where.stop > where.start}
 
 
 def width(rules: Rules, observation: str) -> int:
-    return places(rules, observation)[Places._fields[-1]].stop
+    """Return how many numbers an observation has."""
+    return _slices(rules, observation)[Offsets._fields[-1]].stop
 
 
 def lows(rules: Rules, observation: str) -> NDArray[np.float32]:
-    sizes, _, least, _ = zip(*table(rules, observation).values(), strict=True)
-    return np.repeat(np.array(least, np.float32), np.array(sizes, int))
+    """Return the least value of each number of an observation."""
+    least = np.zeros(width(rules, observation), np.float32)
+    for name, where in fields(rules, observation).items():
+        least[where] = all_fields(rules)[name].low
+    return least
 
 
-def decode(rules: Rules, observation: str, seen: NDArray, name: str, whole: bool = True) -> NDArray:
-    """A field of some observations as cards or counts. Those that are means are not `whole`."""
-    field = table(rules, observation)[name]
-    values = seen[..., places(rules, observation)[name]].astype(float)
-    values *= 1 if field.scale is None or not field.size else field.scale
-    values = np.rint(values).astype(np.int64) if whole else values
-    return values + (values > 0) if field.cards else values
+def decode(
+    rules: Rules, observation: str, observations: NDArray, name: str, whole: bool = True
+) -> NDArray:
+    """Read one field of some observations as cards or counts.
+
+    Args:
+        rules: The rules of their games.
+        observation: Their kind.
+        observations: An array whose last axis is an observation.
+        name: The field.
+        whole: Whether to round to whole numbers. Pass False for a field of means.
+
+    Returns:
+        An array whose last axis is the field. That is empty if the observations do not have it.
+    """
+    field = all_fields(rules)[name]
+    values = observations[..., _slices(rules, observation)[name]].astype(float)
+    if field.scale is not None and values.shape[-1]:
+        values *= field.scale
+    numbers = np.rint(values).astype(np.int64) if whole else values
+    return numbers + (numbers > 0) if field.is_cards else numbers

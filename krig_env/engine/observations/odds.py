@@ -3,18 +3,18 @@
 import numpy as np
 
 from krig_env.core.rules import MAX_HAND
+from krig_env.engine import features
 from krig_env.engine.beliefs.tracking import believed_card, lot_end
-from krig_env.engine.compiler.arrays import Floats, Ints
-from krig_env.engine.compiler.jit import compiled, inline, stack_zeros
+from krig_env.engine.compiler import Floats, Ints, inline, optional, stack_zeros
 from krig_env.engine.game.hands import slot_at
 from krig_env.engine.game.state import CHOOSE, Belief, Game, Params, clockwise, players
-from krig_env.engine.observations.fields import Places
+from krig_env.engine.observations.fields import Offsets
 from krig_env.engine.observations.visible import height
 
 
-@compiled
+@optional(features.of_observation("memory"), inlined=False)
 def write_memory(
-    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Places, out: Floats
+    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Offsets, out: Floats
 ) -> None:
     for i in range(at.known, at.unseen):
         out[i] = 0
@@ -31,9 +31,9 @@ def write_memory(
     write_coming_cards(game, params, belief, observer, order, at, out, False)
 
 
-@inline
+@optional(features.of_observation("odds"))
 def write_odds(
-    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Places, out: Floats
+    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Offsets, out: Floats
 ) -> None:
     for i in range(players(game, params)):
         seat = clockwise(game, params, observer, i)
@@ -49,7 +49,7 @@ def write_coming_cards(
     belief: Belief,
     observer: int,
     order: int,
-    at: Places,
+    at: Offsets,
     out: Floats,
     odds: bool,
 ) -> None:

@@ -5,12 +5,19 @@ Like those of "odds", they come from a seat's notes and read no hidden card.
 
 import numpy as np
 
+from krig_env.engine import features
 from krig_env.engine.beliefs.tracking import believed_card, lot_end, lot_start, streak
-from krig_env.engine.compiler.arrays import Floats
-from krig_env.engine.compiler.jit import compiled, inline, stack_array, stack_zeros, vectorized
+from krig_env.engine.compiler import (
+    Floats,
+    inline,
+    optional,
+    stack_array,
+    stack_zeros,
+    vectorized,
+)
 from krig_env.engine.game.hands import slot_at
 from krig_env.engine.game.state import CHOOSE, Belief, Game, Params, clockwise, players
-from krig_env.engine.observations.fields import SPREAD, Places
+from krig_env.engine.observations.fields import HAND_SUMMARY, Offsets
 from krig_env.engine.observations.visible import height
 
 CARDS, LANES = 80, 16  # room for every card of a deck, and one more; cards in one go of a loop
@@ -18,9 +25,9 @@ FEW = 3  # hands; a seat with fewer cards is near its end
 MOST_SPARE, MOST_STAKE = 4, 4
 
 
-@compiled
+@optional(features.of_observation("outlook"), inlined=False)
 def write_outlook(
-    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Places, out: Floats
+    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Offsets, out: Floats
 ) -> None:
     stake, choose = 0.0, params.variant == CHOOSE
     write_leads(game, params, belief, observer, out[at.leads :])
@@ -60,7 +67,7 @@ def unseen_share(belief: Belief, card: int) -> float:
 
 @inline
 def write_wars(
-    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Places, out: Floats
+    game: Game, params: Params, belief: Belief, observer: int, order: int, at: Offsets, out: Floats
 ) -> None:
     """`next_hands`, `other_hands`, `spare_cards`, `ties`, `next_edges` and `tie_edges`."""
     below, above, own = (
@@ -72,12 +79,12 @@ def write_wars(
     write_hand(game, params, belief, observer, held, held + hand, own, above, out[at.next_hands :])
     for i in range(players(game, params) - 1):
         seat = clockwise(game, params, observer, i + 1)
-        held, edge, theirs = game.hand[seat], 0.0, out[at.next_hands + SPREAD * (i + 1) :]
+        held, edge, theirs = game.hand[seat], 0.0, out[at.next_hands + HAND_SUMMARY * (i + 1) :]
         write_hand(game, params, belief, seat, held, held + hand, below, above, theirs)
         for card in range(2, params.ranks + 2):
             edge += (own[card + 1] - own[card]) * (below[card] + below[card + 1] - 1)
         out[at.next_edges + i] = edge = min(max(edge, -1.0), 1.0)
-        theirs = out[at.other_hands + SPREAD * i :]
+        theirs = out[at.other_hands + HAND_SUMMARY * i :]
         write_hand(game, params, belief, seat, 0, held, below, above, theirs)
         spare = lot_end(game, belief, seat, held - 1) - held if held else 0
         out[at.spare_cards + i] = min(spare / MOST_SPARE, 1.0)
@@ -142,7 +149,7 @@ def write_hand(
         high_worth += highest * params.deck.worth[card]
         low_worth += lowest * params.deck.worth[card]
     out[0], out[1], out[2], out[3], out[4] = high, high_worth, low, low_worth, worth / params.hand
-    for i in range(SPREAD):
+    for i in range(HAND_SUMMARY):
         out[i] = min(max(out[i], 0.0), 1.0)
 
 

@@ -1,7 +1,7 @@
-"""The "table" fields, with which every observation begins: what lies open before a seat."""
+"""What lies open before a seat: "table", with which every observation begins, and "cards"."""
 
-from krig_env.engine.compiler.arrays import Floats
-from krig_env.engine.compiler.jit import inline
+from krig_env.engine import features
+from krig_env.engine.compiler import Floats, inline, optional
 from krig_env.engine.game.hands import extremes, slot_at
 from krig_env.engine.game.state import (
     CHOOSE,
@@ -13,28 +13,24 @@ from krig_env.engine.game.state import (
     has,
     players,
 )
-from krig_env.engine.observations.fields import DEEPEST, Places, Units
+from krig_env.engine.observations.fields import DEEPEST_WAR, Offsets, Units
 
 
 @inline
 def height(params: Params, card: int) -> float:
-    """A card from 1 / ranks up to 1; no card is 0."""
+    """Return a card as an observation shows it: from 1 / ranks up to 1, and 0 for no card."""
     return max(card - 1, 0) * (1 / params.ranks)
 
 
 @inline
 def write_table(
-    game: Game, params: Params, observer: int, order: int, at: Places, per: Units, out: Floats
+    game: Game, params: Params, observer: int, order: int, at: Offsets, per: Units, out: Floats
 ) -> None:
+    """Write the fields of "table"."""
     if params.variant == CHOOSE:
-        lowest, highest = extremes(game, params, observer)
-        for shown in range(params.hand):
-            slot, held = slot_at(order, shown), shown < game.hand[observer]
-            out[at.hand + shown] = (card_at(game, observer, slot) - 1) * held * per.hand
-            out[at.lowest + shown] = held & (slot == lowest)
-            out[at.highest + shown] = held & (slot == highest)
+        write_own_hand(game, params, observer, order, at, per, out)
     out[at.face_down] = game.downs > 0
-    out[at.war_depth] = min(game.depth, DEEPEST) * per.war_depth
+    out[at.war_depth] = min(game.depth, DEEPEST_WAR) * per.war_depth
     out[at.table_size] = game.table_size * per.table_size
     for i in range(players(game, params)):
         seat = clockwise(game, params, observer, i)
@@ -50,17 +46,31 @@ def write_table(
         out[at.downs_left] = game.downs * per.downs_left
 
 
-@inline
-def write_cards(
-    game: Game, params: Params, observer: int, order: int, at: Places, out: Floats
+@optional(features.HANDS)
+def write_own_hand(
+    game: Game, params: Params, observer: int, order: int, at: Offsets, per: Units, out: Floats
 ) -> None:
-    """Write the one-hot fields of "cards"."""
+    """Write `hand`, `lowest` and `highest`."""
+    lowest, highest = extremes(game, params, observer)
+    for shown in range(params.hand):
+        slot = slot_at(order, shown)
+        is_held = shown < game.hand[observer]
+        out[at.hand + shown] = (card_at(game, observer, slot) - 1) * is_held * per.hand
+        out[at.lowest + shown] = is_held & (slot == lowest)
+        out[at.highest + shown] = is_held & (slot == highest)
+
+
+@optional(features.of_observation("cards"))
+def write_cards(
+    game: Game, params: Params, observer: int, order: int, at: Offsets, out: Floats
+) -> None:
+    """Write the hand and the last up cards one-hot, and the order in which the hand was drawn."""
     for i in range(at.hand_cards, at.known):
         out[i] = 0
     for shown in range(game.hand[observer]):
         slot = slot_at(order, shown)
         out[at.hand_cards + shown * params.ranks + card_at(game, observer, slot) - 2] = 1
-        out[at.top_slot + shown] = slot == 0
+        out[at.drawn_order + shown] = (slot + 1) / params.hand
     for i in range(players(game, params)):
         card = game.up[clockwise(game, params, observer, i)]
         if card:

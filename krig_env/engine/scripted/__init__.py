@@ -1,1 +1,1 @@
-"""Who chooses a card. A player gets what its seat may know, and no more."""
+"""The scripted policies, which are compiled into the step. Each reads only what its seat knows."""

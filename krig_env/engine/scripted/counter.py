@@ -19,15 +19,16 @@ from krig_env.engine.beliefs.tracking import (
     list_unseen,
     lot_end,
 )
-from krig_env.engine.compiler.arrays import Floats, Ints
-from krig_env.engine.compiler.jit import (
+from krig_env.engine.compiler import (
+    Floats,
+    Ints,
     inline,
     stack_array,
     stack_zeros,
     trailing_zeros,
     vectorized,
 )
-from krig_env.engine.game.rng import below, start_stream
+from krig_env.engine.game.rng import below, seed_rng
 from krig_env.engine.game.state import Belief, Game, Params, has, players
 
 # Tuned against the other scripted policies; the win rates are flat around these values.
@@ -159,7 +160,7 @@ def roll_all(
 ) -> None:
     """Each sample's pick for each draw, and its guess at the habit of each seat but the last."""
     stream, limits = stack_zeros(2, np.uint64), stack_array(HABITS, np.int64)
-    start_stream(stream, game.layers, game.count[seats[-1]])  # public numbers: no card is in them
+    seed_rng(stream, game.layers, game.count[seats[-1]])  # public numbers: no card is in them
     for i in range(len(seats) - 1):
         total = ANY_WEIGHT
         for habit in range(LAYS_ANY):  # the less it is doubted, the likelier it is

@@ -11,8 +11,7 @@ import numpy as np
 
 from krig_env.core.rules import MAX_HAND, Rules
 from krig_env.engine.beliefs.tracking import believed_card, lot_end, streak
-from krig_env.engine.compiler.arrays import Floats, Ints
-from krig_env.engine.compiler.jit import compiled, inline, stack_zeros
+from krig_env.engine.compiler import Floats, Ints, compiled, inline, stack_zeros
 from krig_env.engine.game.state import Belief, Game, Params, card_at, unpack
 from krig_env.engine.observations.visible import height
 
@@ -56,8 +55,8 @@ def write_global_state(
     out[at + 5], out[at + 6] = game.downs, game.layer > 0
     for seat in range(2):
         write_seat(game, params, beliefs[1 - seat], seat, out[at + 7 + (seat ^ side) * OF_A_SEAT :])
-    if params.num_agents == 1 and game.script[1] >= 0:
-        out[at + 7 + 2 * OF_A_SEAT + min(game.script[1], SCRIPTS_TOLD_APART - 1)] = 1
+    if params.num_agents == 1 and game.policy[1] >= 0:
+        out[at + 7 + 2 * OF_A_SEAT + min(game.policy[1], SCRIPTS_TOLD_APART - 1)] = 1
 
 
 @inline
