@@ -2,28 +2,30 @@
 
 import argparse
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from krig_env.cli import flags as shared
+from krig_env.cli.ctrl_c import INTERRUPTED
 from krig_env.cli.forecast import against, forecast
-from krig_env.cli.output import note, print_table
+from krig_env.cli.output import note
 from krig_env.core.checks import printable
-from krig_env.core.intervals import score_text
 from krig_env.core.rules import RULE_NAMES
-from krig_env.engine import SCRIPTS
-from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats import runs
-from krig_env.trainers.config import SETTINGS, TrainConfig
-from krig_env.trainers.learner import Training
+from krig_env.trainers.config import OPTIONS, TrainConfig
+from krig_env.trainers.settings import Between, ByMode, Option
 from krig_env.training.launch import train
+from krig_env.training.training import Training
 from krig_env.view.shell import command
 
+FOLDER_STEM = Path("runs", "train")  # the runs without --out are runs/train-1, runs/train-2, ...
 
-def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags of `krig train`. One that is not given is None, so a run can keep its own."""
     add = parser.add_argument
     add(
         "--opponent",
@@ -31,122 +33,143 @@ def add_flags(parser: argparse.ArgumentParser, stem: str = "train") -> None:
         metavar="POLICY",
         help="any policy, or self or pool (default: top)",
     )
-    add("--out", type=Path, metavar="FOLDER", help=f"(default: the next free runs/{stem}-N)")
+    add("--out", type=Path, metavar="FOLDER", help="(default: the next free runs/train-N)")
     add("--resume", action="store_true", help="go on with the run in --out, or with the last one")
     add("--overwrite", action="store_true", help="replace the run in --out")
-    text = "begin with this network's layers, such as champion's"
-    add("--start", type=shared.policy_of, metavar="POLICY", help=text)
+    add(
+        "--start",
+        type=shared.policy_of,
+        metavar="POLICY",
+        help="begin with this network's layers, such as champion's",
+    )
     add("--tensorboard", action="store_true", help="log for TensorBoard too, in the run's folder")
-    text = "Three defaults are for a fixed opponent, for self and for pool."
-    add = parser.add_argument_group("settings", text).add_argument
-    for name, about in SETTINGS.items():
-        kind, (usual, ahead) = about["kind"], map(_listed, about["defaults"])
-        ahead = f"; with --lookahead {ahead}" * (ahead != usual)
-        text = f"{about['meaning']} (default: {usual}{ahead})"
-        how: dict[str, Any]
-        if kind is bool:
-            how = {"action": argparse.BooleanOptionalAction}
-        elif isinstance(kind[0], str):
-            how = {"choices": kind}
-        else:
-            how = {"type": shared.number if type(kind[0]) is int else float, "metavar": "N"}
-        add("--" + name.replace("_", "-"), help=text, **how)
+    settings = parser.add_argument_group(
+        "settings", "Three defaults are for a fixed opponent, for self and for pool."
+    )
+    for name, option in OPTIONS.items():
+        settings.add_argument("--" + name.replace("_", "-"), help=_help(option), **_parsing(option))
     shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(stem=Path("runs", stem), **dict.fromkeys(RULE_NAMES))  # None: not given
+    parser.set_defaults(**dict.fromkeys(RULE_NAMES))
 
 
-def _listed(defaults: dict[str, Any]) -> str:
-    shown = [f"{value:,}" if type(value) is int else str(value) for value in defaults.values()]
-    return " / ".join(shown) if len({*shown}) > 1 else shown[0]
+def _help(option: Option) -> str:
+    defaults = _listed(option.ppo)
+    if option.lookahead != option.ppo:
+        defaults += f"; with --lookahead {_listed(option.lookahead)}"
+    return f"{option.meaning} (default: {defaults})"
+
+
+def _listed(defaults: ByMode) -> str:
+    shown = [f"{value:,}" if type(value) is int else str(value) for value in defaults]
+    return " / ".join(shown) if len(set(shown)) > 1 else shown[0]
+
+
+def _parsing(option: Option) -> dict[str, Any]:
+    """Return the keywords by which argparse reads a setting."""
+    if isinstance(option.allowed, Between):
+        is_whole = isinstance(option.allowed.low, int)
+        return {"type": shared.number if is_whole else float, "metavar": "N"}
+    if isinstance(option.allowed, tuple):
+        return {"choices": option.allowed}
+    return {"action": argparse.BooleanOptionalAction}
 
 
 def main(flags: argparse.Namespace) -> int:
-    settings = {name: value for name, value in vars(flags).items() if value is not None}
-    folder = flags.out or (runs.last_folder(flags.stem) if flags.resume else None)
-    if flags.resume and folder:
-        settings = TrainConfig.of_run(folder).settings() | settings
-    config = TrainConfig.from_settings(settings)
-    folder = folder or runs.new_folder(flags.stem)
-    bar = _Bar(flags)
+    """Run `krig train`, and return its exit code."""
+    config, folder = _config_and_folder(flags)
+    bar = _ProgressBar(flags)
     try:
-        how = {name: getattr(flags, name) for name in ("resume", "overwrite", "tensorboard")}
-        training = train(config, folder, progress=bar, **how)
+        with closing(bar):
+            training = train(
+                config,
+                folder,
+                resume=flags.resume,
+                overwrite=flags.overwrite,
+                progress=bar.update,
+                tensorboard=flags.tensorboard,
+            )
     except KeyboardInterrupt:
         if bar.training is None:
             raise
-        bar.close()
         print(f"Stopped and saved after {bar.training.steps:,} steps. To go on:")
         print(f"  {command('krig', 'train', '--resume', '--out', folder)}")
-        return shared.INTERRUPTED
+        return INTERRUPTED
     finally:
-        bar.close()
         if flags.out is None and not flags.resume and bar.training is None:
             with suppress(OSError):
-                folder.rmdir()  # ours, and still empty
+                folder.rmdir()  # it is ours, and still empty
     _print_results(training, folder)
     return 0
 
 
-def _note_idle(flags: argparse.Namespace, config: TrainConfig) -> None:
-    for name in ("width", "depth"):
-        if getattr(flags, name) not in (None, real := getattr(config, name)):
-            note(f"--{name} has no effect on the layers of --start, whose {name} is {real}")
-    if flags.magnet_lag is not None and not config.magnet:
-        note("--magnet-lag has no effect without --magnet")
+def _config_and_folder(flags: argparse.Namespace) -> tuple[TrainConfig, Path]:
+    given = {name: value for name, value in vars(flags).items() if value is not None}
+    if flags.resume:
+        folder = flags.out or runs.last_folder(FOLDER_STEM)
+        return TrainConfig.from_settings(TrainConfig.of_run(folder).settings() | given), folder
+    config = TrainConfig.from_settings(given)  # before a folder is made for it
+    return config, flags.out or runs.new_folder(FOLDER_STEM)
 
 
-class _Bar:
+class _ProgressBar:
     """Appears with the first update, so that a mistake gets its one line and nothing else."""
 
     def __init__(self, flags: argparse.Namespace) -> None:
-        self.flags = flags
-        self.training: Training | None = None
-        self.bar: tqdm | None = None
+        self.training: Training | None = None  # known once it has begun, and has been saved
+        self._flags = flags
+        self._bar: tqdm | None = None
 
-    def __call__(self, training: Training) -> None:
+    def update(self, training: Training) -> None:
         total = training.config.steps
         done = min(training.steps, total)
         if self.training is None:
-            _note_idle(self.flags, config := training.config)
-            if config.mode == "fixed":  # the scoring at the end, where `counter` is the agent too
-                pairs = [("counter", config.opponent)]
-                games = (1 + len(SCRIPTS)) * config.eval_games
-                forecast(config.rules, against(config.rules, pairs, games), None)
-            pause = 0.1 if sys.stderr.isatty() else 10  # a log file needs few lines
+            _print_notes(self._flags, training.config)
             self.training = training
-            self.bar = tqdm(
-                None,
-                "training",
-                total,
+            self._bar = tqdm(
+                desc="training",
+                total=total,
                 initial=done,
                 unit="step",
                 unit_scale=True,
-                mininterval=pause,
+                mininterval=0.1 if sys.stderr.isatty() else 10,  # a log file needs few lines
             )
-        if self.bar is not None:
-            for _, wins, games in training.curve[-1:]:
-                self.bar.set_postfix_str(f"won {wins / max(games, 1):.0%}", refresh=False)
-            self.bar.update(done - self.bar.n)
-            if done == total:
-                self.close()
-                print("Scoring it on deals that it has not seen.", file=sys.stderr)
+        if self._bar is None:
+            return
+        if training.curve:
+            _, wins, games = training.curve[-1]
+            self._bar.set_postfix_str(f"won {wins / max(games, 1):.0%}", refresh=False)
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self.close()
+            print("Scoring it on deals that it has not seen.", file=sys.stderr)
 
     def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
-        self.bar = None
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
+
+
+def _print_notes(flags: argparse.Namespace, config: TrainConfig) -> None:
+    """Name the flags that do nothing, and say if the final scoring will take long."""
+    for name in ("width", "depth"):
+        real = getattr(config, name)
+        if getattr(flags, name) not in (None, real):
+            note(f"--{name} has no effect on the layers of --start, whose {name} is {real}")
+    if flags.magnet_lag is not None and not config.magnet:
+        note("--magnet-lag has no effect without --magnet")
+    if config.mode == "fixed":
+        pairs = [("counter", config.opponent)]  # `counter` stands in for the agent
+        forecast(config.rules, against(config.rules, pairs, config.eval_games), None)
 
 
 def _print_results(training: Training, folder: Path) -> None:
-    config, results = training.config, runs.read_run(folder)["results"]
+    config = training.config
+    assert training.report is not None
+    print(f"\n{training.report}\n")
     if config.mode == "fixed":
-        print(f"\n{printable(config.curve_title)}, in {results['games']:,} unseen games:\n")
-        rows = {
-            "this agent" + SEES_ALL * (config.observation == "full"): results,
-            **results["scripted"],
-        }.items()
-        print_table([[name, score_text(one["score"], one["score_interval"])] for name, one in rows])
-    print(f"\n{training.report}")
-    print(f"\nSaved in {printable(str(folder))}. To play against it:")
-    rules = shared.as_flags(config.rules, "choose")
-    print(f"  {command('krig', 'play', '--opponent', folder, *rules)}")
+        match = training.report.matches["opponent"]
+        won = f"{match.wins / match.games:.1%} of {match.games:,} unseen games"
+        print(f"{printable(config.curve_title)} it won {won}.")
+    print(f"Saved in {printable(str(folder))}. To play against it:")
+    rule_flags = shared.as_flags(config.rules, "choose")
+    print(f"  {command('krig', 'play', '--opponent', folder, *rule_flags)}")

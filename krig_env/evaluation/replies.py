@@ -14,7 +14,7 @@ from krig_env.policies.contract import Policy, player_for
 from krig_env.policies.names import champion_for
 from krig_env.policies.search import Search
 from krig_env.trainers.config import CHOOSE, TrainConfig
-from krig_env.trainers.learner import Training
+from krig_env.trainers.learner import Learner
 
 WORLDS = 128
 WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
@@ -72,7 +72,7 @@ def train_reply(config: TrainConfig, progress: Progress) -> Network:
     """A reply must start with a trained actor and critic, or it would call a policy unbeatable."""
 
     def learned(config: TrainConfig) -> Network:
-        training = Training(config)
+        training = Learner(config)
         training.learn(lambda _: progress("step", min(training.steps, config.steps), config.steps))
         return training.policy
 

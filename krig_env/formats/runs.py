@@ -1,16 +1,24 @@
-"""Saved training runs: a folder with `run.json`, `model.zip` and, from format 2, a weights file."""
+"""Saved training runs: the folder, its lock, and its `run.json`.
 
-import io
+| format | what changed |
+|---|---|
+| 1 | `run.json` and `model.zip` |
+| 2 | adds `policy.safetensors` and the key `report` |
+| 3 | drops the keys `results` and `settings.script`, and keeps `pool/` as weights files |
+"""
+
+import errno
 import os
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict, TypeVar
 
 import filelock
+import msgspec
 
-from krig_env.core.checks import one_of, require, short_repr, true_or_false
+from krig_env.core.checks import one_of
 from krig_env.core.errors import (
     KrigFileExistsError,
     KrigFileNotFoundError,
@@ -19,146 +27,218 @@ from krig_env.core.errors import (
 )
 from krig_env.core.files import Where, read_versioned
 from krig_env.core.rules import RULE_NAMES, Rules
-from krig_env.engine import OBSERVATIONS
+from krig_env.engine import OBSERVATIONS, ObservationSpec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 20_000_000
 ALGORITHMS = ("PPO", "MaskablePPO")
-ABOUT, MODEL, WEIGHTS, PLOT = "run.json", "model.zip", "policy.safetensors", "learning_curve.png"
-PROGRESS, TENSORBOARD, LOCK = "progress.csv", "tensorboard", ".lock"
+
+# What a run's folder holds.
+ABOUT = "run.json"
+MODEL = "model.zip"
+WEIGHTS = "policy.safetensors"
+PLOT = "learning_curve.png"
+PROGRESS = "progress.csv"
+TENSORBOARD = "tensorboard"
+POOL = "pool"
+LOCK = ".lock"
+
+# How a file system says that it has no locks.
+NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS)
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+CurvePoint = Annotated[list[Count], msgspec.Meta(min_length=3, max_length=3)]  # steps, wins, games
+Schema = TypeVar("Schema")
 
 
-def _is_count(value: object) -> bool:
-    return type(value) is int and 0 <= value < 2**62
+class Run(TypedDict):
+    """The part of `run.json` that playing needs."""
+
+    format_version: int
+    algorithm: str
+    env: dict[str, Any]  # keywords for `gymnasium.make`
+    settings: NotRequired[dict[str, Any]]
+    steps_done: NotRequired[Count]
 
 
-def _is_point(value: object) -> bool:
-    is_triple = isinstance(value, list) and len(value) == 3 and all(map(_is_count, value))
-    return is_triple and value[1] <= value[2]  # type: ignore[index]
+class WholeRun(TypedDict):
+    """All of `run.json`, which resuming needs. docs/training.md explains each key."""
+
+    format_version: int
+    krig_env: str
+    algorithm: str
+    env: dict[str, Any]
+    settings: dict[str, Any]
+    legs: Count
+    steps_done: Count
+    seconds: Annotated[float, msgspec.Meta(ge=0, lt=1e18)]
+    curve: list[CurvePoint]
+    report: NotRequired[dict[str, Any] | None]
 
 
-Kinds = dict[str, tuple[str, Callable[[Any], bool]]]
-HISTORY: Kinds = {
-    "krig_env": ("text", lambda x: isinstance(x, str)),
-    "settings": ("an object", lambda x: isinstance(x, dict)),
-    "legs": ("a count", _is_count),
-    "steps_done": ("a count", _is_count),
-    "seconds": ("a number", lambda x: type(x) in (int, float) and 0 <= x < 1e18),
-    "curve": (
-        "a list of [steps, wins, games]",
-        lambda x: type(x) is list and all(map(_is_point, x)),
-    ),
-    "results": ("an object or null", lambda x: isinstance(x, dict | None)),
-    "report": ("an object or null", lambda x: isinstance(x, dict | None)),
-}
-ENV: Kinds = {
-    "reward": ("text", lambda x: isinstance(x, str)),
-    "gamma": ("a number", lambda x: type(x) in (int, float)),
-    "opponent": ("text", lambda x: isinstance(x, str)),
-}
+class _EnvKeywords(TypedDict, total=False):
+    """The keywords in `env` that are not rules."""
+
+    observation: str
+    sort_hand: bool
+    reward: str
+    gamma: float
+    opponent: str
+
+
+class _HasEnv(TypedDict):
+    env: _EnvKeywords
 
 
 def is_run(folder: Where) -> bool:
+    """Return whether a path is the folder of a saved run."""
     return os.path.isfile(Path(folder, ABOUT))
 
 
 def outside(path: Path) -> Path:
-    """A run's folder for its run.json or model.zip, and any other path as it is."""
-    inside = path.name in (ABOUT, MODEL) and is_run(path.parent) and not path.is_dir()
-    return path.parent if inside else path
+    """Return a run's folder for its `run.json` or `model.zip`, and any other path as it is."""
+    if path.name in (ABOUT, MODEL) and is_run(path.parent) and not path.is_dir():
+        return path.parent
+    return path
 
 
-def read_run(folder: Where, *, history: bool = False) -> dict[str, Any]:
-    """The content of `run.json`, checked as far as playing needs, or with `history` all of it."""
-    path = Path(folder, ABOUT)
+def read_run(folder: Where) -> Run:
+    """Read as much of `run.json` as playing the run needs.
+
+    Args:
+        folder: The run's folder.
+
+    Returns:
+        The checked keys.
+
+    Raises:
+        FileNotFoundError: If the folder is no run.
+        ValueError: If the file is damaged, or of a newer format.
+    """
+    return _read(folder, Run)
+
+
+def read_whole_run(folder: Where) -> WholeRun:
+    """Read all of `run.json`.
+
+    Args:
+        folder: The run's folder.
+
+    Returns:
+        The checked keys. `TrainConfig.of_run` checks what is in `settings`.
+
+    Raises:
+        FileNotFoundError: If the folder is no run.
+        ValueError: If the file is damaged, or of a newer format.
+    """
+    run = _read(folder, WholeRun)
+    with damage_in(Path(folder, ABOUT)):
+        if any(wins > games for _, wins, games in run["curve"]):
+            raise KrigValueError("curve has a point with more wins than games")
+    return run
+
+
+def _read(folder: Where, schema: type[Schema]) -> Schema:
     if not is_run(folder):
         raise KrigFileNotFoundError(f"{folder} is no saved run: it has no {ABOUT}")
-    run = read_versioned(path, "training run", FORMAT_VERSION, MAX_BYTES)
+    path = Path(folder, ABOUT)
+    content = read_versioned(path, "training run", FORMAT_VERSION, MAX_BYTES)
     with damage_in(path):
-        one_of("algorithm", run.get("algorithm"), ALGORITHMS)
-        if not isinstance(run.get("env"), dict):
-            raise KrigTypeError("env must be an object with the environment's keywords")
-        for name, (wanted, fits) in HISTORY.items() if history else ():
-            if not fits(run.get(name)):
-                raise KrigTypeError(f"{name} must be {wanted}, not {short_repr(run.get(name))}")
+        run = msgspec.convert(content, schema)
+        msgspec.convert(content, _HasEnv)
+        one_of("algorithm", content["algorithm"], ALGORITHMS)
     with damage_in(path, "env."):
-        env = run["env"]
-        one_of("observation", env.get("observation", "table"), OBSERVATIONS)
-        true_or_false("sort_hand", env.get("sort_hand", False))
-        rules_of(run)
-        for name, (wanted, fits) in ENV.items() if history else ():
-            if name in env and not fits(env[name]):
-                raise KrigTypeError(f"{name} must be {wanted}, not {short_repr(env[name])}")
+        obs_spec_of(content["env"])
+        rules_of(content["env"])
     return run
 
 
 @contextmanager
 def damage_in(path: Path, part: str = "") -> Iterator[None]:
-    """Report a refused value as damage to a file. Our checks begin with the value's name."""
+    """Report a value that is refused inside the block as damage to a file.
+
+    Args:
+        path: The file that the values come from.
+        part: Goes before the message, which begins with the value's name.
+    """
     try:
         yield
-    except (KrigTypeError, KrigValueError) as error:
+    except (KrigTypeError, KrigValueError, msgspec.ValidationError) as error:
         raise KrigValueError(f"{path} is damaged: {part}{error}") from None
 
 
-def rules_of(run: dict[str, Any]) -> Rules:
-    return Rules(**{name: value for name, value in run["env"].items() if name in RULE_NAMES})
+def rules_of(env: dict[str, Any]) -> Rules:
+    """Return the rules among a run's env keywords."""
+    return Rules(**{name: value for name, value in env.items() if name in RULE_NAMES})
 
 
-def algorithm_class(name: str) -> Any:
-    require("stable_baselines3", "train")
-    if name == "PPO":
-        from stable_baselines3 import PPO
-
-        return PPO
-    require("sb3_contrib", "train")
-    from sb3_contrib import MaskablePPO
-
-    return MaskablePPO
+def obs_spec_of(env: dict[str, Any]) -> ObservationSpec:
+    """Return what the agent is shown, by a run's env keywords."""
+    observation = one_of("observation", env.get("observation", "table"), OBSERVATIONS)
+    return ObservationSpec(observation, env.get("sort_hand", False))
 
 
-def load_model(algorithm: str, path: Path, env: object = None, **changes: Any) -> Any:
-    """An SB3 model from its zip file. This runs the pickled code in it."""
-    kind, archive = algorithm_class(algorithm), path.read_bytes()
-    import torch
+def pool_files(folder: Path) -> dict[int, Path]:
+    """Return the files of the earlier versions in `pool/`, by the step that each was taken at."""
+    paths = [*folder.glob(f"{POOL}/*.zip"), *folder.glob(f"{POOL}/*.safetensors")]
+    return {int(path.stem): path for path in paths if path.stem.isdecimal()}
 
-    try:
-        if (broken := zipfile.ZipFile(io.BytesIO(archive)).testzip()) is not None:
-            raise KrigValueError(f"{broken} fails its checksum")
-        # Building a network draws from PyTorch's generator, and a stored seed would reset all.
-        with torch.random.fork_rng(devices=[]):
-            return kind.load(io.BytesIO(archive), env, device="cpu", seed=None, **changes)
-    except Exception as error:  # unpickling can raise anything
-        raise KrigValueError(f"{path} is damaged, or is no {algorithm} model: {error}") from error
+
+def pool_file(folder: Path, steps: int) -> Path:
+    """Return where to save the version that was taken after so many steps."""
+    return folder / POOL / f"{steps:013}.safetensors"
 
 
 def last_folder(stem: Path) -> Path:
-    """Of the folders stem-1, stem-2 and so on, the one with the highest number."""
-    return stem.with_name(f"{stem.name}-{max(_highest(stem), 1)}")
+    """Return the folder with the highest number among `stem-1`, `stem-2` and so on."""
+    return _numbered(stem, max(_highest_number(stem), 1))
 
 
 def new_folder(stem: Path) -> Path:
-    """Make the next of those folders. Two processes never get the same."""
+    """Make the next of the folders `stem-1`, `stem-2` and so on. No two processes get the same."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    number = _highest(stem)
+    number = _highest_number(stem) + 1
     while True:
-        number += 1
-        with suppress(FileExistsError):
-            (folder := stem.with_name(f"{stem.name}-{number}")).mkdir()
+        folder = _numbered(stem, number)
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            number += 1
+        else:
             return folder
 
 
-def _highest(stem: Path) -> int:
-    taken = (path.name.rpartition("-")[2] for path in stem.parent.glob(f"{stem.name}-*"))
-    return max((int(name) for name in taken if name.isdecimal()), default=0)
+def _numbered(stem: Path, number: int) -> Path:
+    return stem.with_name(f"{stem.name}-{number}")
+
+
+def _highest_number(stem: Path) -> int:
+    endings = [path.name.rpartition("-")[2] for path in stem.parent.glob(f"{stem.name}-*")]
+    return max((int(ending) for ending in endings if ending.isdecimal()), default=0)
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other trainings out of a folder. The system frees the lock, even after a kill."""
-    try:
-        lock = filelock.FileLock(folder / LOCK).acquire(timeout=0)
-    except filelock.Timeout:
-        raise KrigFileExistsError(f"{folder} is in use by a training that is running") from None
-    with lock:
+    """Keep other trainings out of a folder. The system frees the lock, even after a kill.
+
+    Some network file systems have no locks. There the block runs without one, after a warning.
+
+    Args:
+        folder: The run's folder.
+
+    Raises:
+        FileExistsError: If another training holds the lock.
+    """
+    with ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
+        except filelock.Timeout:
+            raise KrigFileExistsError(f"{folder} is in use by a training that is running") from None
+        except (OSError, NotImplementedError) as error:  # older filelocks say ENOSYS by the second
+            if isinstance(error, OSError) and error.errno not in NO_LOCKS:
+                raise
+            warnings.warn(
+                f"{folder} is on a file system without locks: start no second training in it",
+                stacklevel=1,
+            )
         yield

@@ -1,4 +1,4 @@
-"""Weights files: safetensors with our metadata. Reading runs no code from them."""
+"""Weights files: safetensors with our metadata. Reading one runs no code from it."""
 
 import zlib
 from collections.abc import Mapping
@@ -10,35 +10,61 @@ import safetensors.numpy
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where, check_size, check_version, replacing
 
-FORMAT, FORMAT_VERSION = "krig-env policy", 1
+FORMAT = "krig-env policy"
+FORMAT_VERSION = 1
 MAX_BYTES = 100_000_000
+NUMBER_TYPES = {"F16", "F32", "F64"}
+
 Tensors = dict[str, np.ndarray]
+Layer = tuple[np.ndarray, np.ndarray]  # a weight of shape (outputs, inputs), and a bias
 
 
 def write_weights(path: Where, tensors: Tensors, metadata: Mapping[str, str]) -> None:
-    about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "crc32": _checksum(tensors)}
-    in_order = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    check_size(
-        path, len(data := safetensors.numpy.save(in_order, {**about, **metadata})), MAX_BYTES
-    )
+    """Write a weights file, whole or not at all.
+
+    Args:
+        path: Where to write it.
+        tensors: The arrays, by name.
+        metadata: Texts to store beside the format's name, its version and a checksum.
+
+    Raises:
+        ValueError: If the file would be too large to be read again.
+    """
+    header = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "crc32": _checksum(tensors)}
+    # safetensors takes an array's bytes as they lie, which would scramble a transposed one.
+    contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    data = safetensors.numpy.save(contiguous, {**header, **metadata})
+    check_size(path, len(data), MAX_BYTES)
     with replacing(path) as draft:
         draft.write_bytes(data)
 
 
 def read_weights(path: Where) -> tuple[Tensors, dict[str, str]]:
-    """The tensors of a weights file, and its metadata."""
+    """Read a weights file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its arrays by name, and its metadata.
+
+    Raises:
+        ValueError: If it is too large, damaged, not one of ours, or of a newer format.
+    """
     check_size(path, Path(path).stat().st_size, MAX_BYTES)
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            metadata, names = file.metadata() or {}, file.keys()
-            _check_about(path, metadata, {file.get_slice(name).get_dtype() for name in names})
+            metadata = file.metadata() or {}
+            names = file.keys()
+            _check_format(path, metadata)
+            _check_number_types(path, {file.get_slice(name).get_dtype() for name in names})
             tensors = {name: file.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
         raise KrigValueError(
             f"{path} is damaged, or is no weights file ({error}). To convert a Stable-Baselines3 "
             'model, use krig_env.from_sb3(model, env=...).save("mine.safetensors")'
         ) from None
-    if metadata.get("crc32") not in (None, _checksum(tensors)):
+    if "crc32" in metadata and metadata["crc32"] != _checksum(tensors):
         raise KrigValueError(
             f"the tensors of {path} fail their checksum. If you have cast them or taken some out, "
             "drop crc32 from its metadata; if not, it is damaged"
@@ -46,21 +72,26 @@ def read_weights(path: Where) -> tuple[Tensors, dict[str, str]]:
     return tensors, metadata
 
 
-def _check_about(path: Where, metadata: dict[str, str], kinds: set[str]) -> None:
+def _check_format(path: Where, metadata: dict[str, str]) -> None:
     if metadata.get("format") != FORMAT:
         raise KrigValueError(
             f"{path} is a safetensors file, but no policy of krig-env: "
             "give its layers to krig_env.Network, and save that"
         )
-    version = metadata.get("format_version", "")
-    number = int(version) if version.isdecimal() and len(version) < 9 else version
-    check_version(path, "weights file", number, FORMAT_VERSION)
-    if other := sorted(kinds - {"F16", "F32", "F64"}):
+    text = metadata.get("format_version", "")
+    is_number = text.isdecimal() and len(text) < 9
+    check_version(path, "weights file", int(text) if is_number else text, FORMAT_VERSION)
+
+
+def _check_number_types(path: Where, number_types: set[str]) -> None:
+    if others := number_types - NUMBER_TYPES:
+        name = min(others).replace("BF16", "BF16 (bfloat16)")
         raise KrigValueError(
-            f"{path} has numbers of type {other[0].replace('BF16', 'BF16 (bfloat16)')}, but a "
-            "weights file takes float16, float32 or float64: cast them, and drop crc32"
+            f"{path} has numbers of type {name}, but a weights file takes float16, float32 or "
+            "float64: cast them, and drop crc32"
         )
 
 
 def _checksum(tensors: Tensors) -> str:
-    return f"{zlib.crc32(b''.join(tensors[name].tobytes() for name in sorted(tensors))):08x}"
+    data = b"".join(tensors[name].tobytes() for name in sorted(tensors))
+    return f"{zlib.crc32(data):08x}"

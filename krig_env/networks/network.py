@@ -1,83 +1,62 @@
 """`Network`: a plain neural network as a policy, played with NumPy and kept in a weights file."""
 
 import json
-from collections.abc import Callable, Sequence
+import math
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krig_env.core.checks import is_list, one_of, short_repr, true_or_false
-from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.checks import one_of, short_repr, true_or_false
+from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import Rules
 from krig_env.engine import OBSERVATIONS, ObservationSpec
-from krig_env.engine.observations.global_state import global_state_width
-from krig_env.formats.weights import read_weights, write_weights
-from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting, setting_of
-from krig_env.networks.wrappers import normalization_of
-
-Layers = Sequence[tuple[ArrayLike, ArrayLike | None]]
-TILE, BLOCK = 16, 512  # rows in one product, and rows whose values stay in the processor's cache
-
-
-def _silu(values: np.ndarray) -> np.ndarray:
-    values *= 0.5
-    gate = np.tanh(values)
-    gate += 1
-    return np.multiply(values, gate, out=gate)
-
-
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "relu": lambda x: np.maximum(x, 0, out=x),
-    "tanh": lambda x: np.tanh(x, out=x),
-    "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
-    "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
-    "silu": _silu,
-}
-
-
-class Forward:
-    """Layers as a function. A row's outputs do not depend on the size of its batch.
-
-    BLAS rounds by the shape of a product, so every product here has one shape.
-    """
-
-    def __init__(
-        self, layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str | Callable
-    ) -> None:
-        self.layers = [(weight.T.copy(), np.tile(bias, (TILE, 1))) for weight, bias in layers]
-        self.activation = activation
-
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        size = len(rows := inputs.reshape(-1, inputs.shape[-1]))
-        if size > BLOCK:
-            return np.concatenate([self(rows[at : at + BLOCK]) for at in range(0, size, BLOCK)])
-        values = np.zeros((-(-size // TILE), TILE, rows.shape[1]), np.float32)
-        values.reshape(-1, rows.shape[1])[:size] = rows
-        activate = self.activation if callable(self.activation) else ACTIVATIONS[self.activation]
-        for depth, (weight, bias) in enumerate(self.layers):
-            values = (activate(values) if depth else values) @ weight
-            values += bias
-        return values.reshape(-1, bias.shape[1])[:size].reshape(*inputs.shape[:-1], bias.shape[1])
+from krig_env.formats.weights import Layer, Tensors, read_weights, write_weights
+from krig_env.networks.forward import ACTIVATIONS, Forward
+from krig_env.networks.layers import (
+    Layers,
+    check_critic,
+    check_layers,
+    check_normalization,
+    count_inputs,
+    count_outputs,
+)
+from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting, check_share
+from krig_env.networks.wrappers import describe_env
+from krig_env.search.global_state import global_state_width
 
 
 class Network(LogitPolicy):
-    """Linear layers with one activation between them, from an observation to a logit for each slot.
+    """A policy made of linear layers, which give a logit for each slot from an observation.
 
-    `layers` are pairs of a weight (outputs, inputs) and a bias, as in `torch.nn.Linear`; they are
-    copied. `env` is the env that the network learned in, or its id. A `deterministic` network lays
-    its likeliest slot, and any other samples one. A `masked` network never picks an empty slot.
-    With `epsilon` the outputs are action values, and sampling is epsilon-greedy. `normalization`
-    is (mean, sd, clip), for a network that takes `(observation - mean) / sd`, clipped; by default
-    that of the env's `VecNormalize` or `NormalizeObservation`. A `critic` is the layers of its
-    value network, and a `seeing_critic` those that a training with lookahead has made. They play
-    no part in its choices, but serve search, advice and a training that starts from it.
+    It plays with NumPy alone, and `save` writes it to a file that is safe to share. Its critics
+    play no part in its choices: they serve search, advice, and a training that starts from it.
+
+    Args:
+        layers: Pairs of a weight of shape (outputs, inputs) and a bias, as in `torch.nn.Linear`.
+            They are copied.
+        activation: What goes between the layers: "relu", "tanh", "elu", "leaky_relu" or "silu".
+        env: The env that it learned in, or its id. This gives its rules and its observation. A
+            wrapper that may change observations or actions is refused, unless it only normalizes.
+        deterministic: Whether it lays its likeliest slot, or samples one.
+        masked: Whether it learned with action masks, and so never picks an empty slot.
+        epsilon: If given, the outputs are action values, and sampling is epsilon-greedy.
+        normalization: (mean, sd, clip), if it takes `(observation - mean) / sd`, clipped. By
+            default that of the env's `VecNormalize` or `NormalizeObservation`.
+        critic: The layers of its value network, which takes the same observation.
+        seeing_critic: The layers of the privileged critic that a training with lookahead makes.
+        self_play: The share of its critics' training in which it held every seat itself: 0 against
+            a fixed opponent, and None if that is unknown. It says whose play their values foresee.
+
+    Example:
+        >>> layers = [(layer.weight, layer.bias) for layer in actor]
+        >>> krig_env.Network(layers, "tanh", env="KrigChoose-v1").save("mine.safetensors")
     """
 
-    only_to_choose = True
+    only_to_choose = True  # it need not be asked where a seat has no choice
 
     def __init__(
         self,
@@ -91,141 +70,179 @@ class Network(LogitPolicy):
         normalization: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
         critic: Layers | None = None,
         seeing_critic: Layers | None = None,
+        self_play: float | None = None,
     ) -> None:
         self.activation = one_of("activation", activation, ACTIVATIONS)
-        self.layers = _checked_layers(layers)
-        inputs, outputs = self.layers[0][0].shape[1], len(self.layers[-1][1])
-        setting, wrapped = setting_of(env), normalization_of(env)
-        normalization = wrapped if normalization is None else normalization
-        scaling = None if normalization is None else _checked_normalization(normalization, inputs)
-        super().__init__(setting, deterministic, masked, epsilon, scaling)
-        self._check_fit("the network", (inputs,), outputs)
-        self.critic = _checked_critic("critic", critic, inputs)
-        self.seeing_critic = _checked_critic(
-            "seeing_critic", seeing_critic, global_state_width(self.rules)
+        self.layers = check_layers(layers)
+        inputs = count_inputs(self.layers)
+        setting, env_normalization = describe_env(env)
+        if normalization is None:
+            normalization = env_normalization
+        checked = None if normalization is None else check_normalization(normalization, inputs)
+        super().__init__(
+            setting,
+            deterministic=deterministic,
+            masked=masked,
+            epsilon=epsilon,
+            normalization=checked,
         )
+        self._check_shapes("the network", (inputs,), count_outputs(self.layers))
+        self.critic = check_critic("critic", critic, inputs)
+        state_width = global_state_width(self.rules)
+        self.seeing_critic = check_critic("seeing_critic", seeing_critic, state_width)
+        self.self_play = check_share("self_play", self_play)
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Choose for a batch of games.
+
+        Args:
+            observations: Of shape (rows, width).
+            masks: Of shape (rows, slots), true where a slot holds a card.
+
+        Returns:
+            A slot for each row if it is deterministic, or else probabilities (rows, slots).
+        """
+        logits = self._forward(self.inputs(observations))
+        if not np.isfinite(logits).all():
+            raise KrigValueError(f"the outputs of {self!r} hold NaN or infinity")
+        return self._choose(logits, masks)
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Return how likely it is to lay each slot, also if it is deterministic.
+
+        Args:
+            observations: Of shape (rows, width).
+            masks: Of shape (rows, slots), true where a slot holds a card.
+
+        Returns:
+            Probabilities of shape (rows, slots).
+        """
+        answer = self(observations, masks)
+        if self.deterministic:
+            return np.eye(self.rules.slots)[answer]
+        return answer.astype(float)
+
+    chances = probabilities
+
+    def with_rules(self, rules: Rules) -> Self:
+        """Return a copy that plays other rules than it learned, to see how well it transfers.
+
+        Args:
+            rules: Rules that give its observation the same fields, and a hand the same slots.
+
+        Returns:
+            A network with the same weights, whose own rules are these. Its critics were not fitted
+            to them, so its `self_play` is None.
+
+        Raises:
+            ValueError: If the observations or the slots differ.
+
+        Example:
+            >>> rules = krig_env.Rules(variant="choose", pickup="winner_first")
+            >>> network = krig_env.load_policy("champion").with_rules(rules)
+        """
+        network = super().with_rules(rules)
+        network.self_play = None
+        if global_state_width(rules) != global_state_width(self.rules):
+            network.seeing_critic = []
+        return network
+
+    def save(self, path: Where) -> None:
+        """Write a weights file, which `load_policy` reads and every command takes.
+
+        Args:
+            path: Where to write it. By custom its name ends in `.safetensors`.
+        """
+        tensors = _tensors_of(self.layers, "")
+        tensors |= _tensors_of(self.critic, "critic.")
+        tensors |= _tensors_of(self.seeing_critic, "seeing_critic.")
+        if self.normalization is not None:
+            tensors |= self.normalization._asdict()
+        metadata = {
+            "observation": self.observation,
+            "activation": self.activation,
+            "rules": json.dumps(asdict(self.rules)),
+            "sort_hand": json.dumps(self.sort_hand),
+            "deterministic": json.dumps(self.deterministic),
+            "masked": json.dumps(self.masked),
+            "epsilon": json.dumps(self.epsilon),
+        }
+        if self.self_play is not None:
+            metadata["self_play"] = json.dumps(self.self_play)
+        write_weights(path, tensors, metadata)
 
     @cached_property
     def _forward(self) -> Forward:
         return Forward(self.layers, self.activation)
 
-    def inputs(self, observations: np.ndarray) -> np.ndarray:
-        return self._inputs(observations, self.layers[0][0].shape[1])
-
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        values = self._forward(self.inputs(observations))
-        if not np.isfinite(values).all():
-            raise KrigValueError(f"the outputs of {self!r} hold NaN or infinity")
-        return self._choose(values, masks)
-
-    def chances(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """Its probabilities, also if it is deterministic."""
-        answer = self(observations, masks)
-        return np.eye(self.rules.slots)[answer] if self.deterministic else answer.astype(float)
-
-    def save(self, path: Where) -> None:
-        """Write a weights file, which `load_policy` reads and every command takes."""
-        tensors = {} if self.normalization is None else self.normalization._asdict()
-        parts = {"": self.layers} | {f"{name}.": getattr(self, name) for name in CRITICS}
-        for part, layers in parts.items():
-            for depth, (weight, bias) in enumerate(layers):
-                tensors |= {f"{part}{depth}.weight": weight, f"{part}{depth}.bias": bias}
-        about = {"rules": asdict(self.rules)} | {name: getattr(self, name) for name in AS_JSON}
-        words = {"observation": self.observation, "activation": self.activation}
-        write_weights(path, tensors, words | {k: json.dumps(value) for k, value in about.items()})
-
-
-AS_JSON = ("sort_hand", "deterministic", "masked", "epsilon")  # metadata holds only text
-CRITICS = ("critic", "seeing_critic")
+    def _input_size(self) -> int:
+        return count_inputs(self.layers)
 
 
 def read_network(path: Where) -> Network:
+    """Read a weights file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The network as it was saved.
+
+    Raises:
+        ValueError: If the file is damaged, or is no weights file of ours.
+    """
     tensors, metadata = read_weights(path)
     try:
-        about = {name: _from_json(metadata, name) for name in ("rules", *AS_JSON)}
-        observation = one_of("observation", metadata["observation"], OBSERVATIONS)
-        obs_spec = ObservationSpec(observation, true_or_false("sort_hand", about.pop("sort_hand")))
-        setting = Setting(Rules(**about.pop("rules")), obs_spec)
-        if "mean" in tensors:
-            about["normalization"] = [tensors.pop(name) for name in Normalization._fields]
-        counts = {part: sum(name.startswith(f"{part}.") for name in tensors) for part in CRITICS}
-        about |= {part: _layers_in(tensors, f"{part}.", n) or None for part, n in counts.items()}
-        layers = _layers_in(tensors, "", len(tensors) - sum(counts.values()))
-        return Network(layers, metadata["activation"], setting, **about)
+        return _network_of(tensors, metadata)
     except KeyError as error:
         raise KrigValueError(f"{path} is damaged: it lacks {error}") from None
     except (TypeError, ValueError) as error:
         raise KrigValueError(f"{path} is damaged: {error}") from None
 
 
-def _layers_in(tensors: dict[str, np.ndarray], part: str, count: int) -> Layers:
-    depths = range(-(-count // 2))
-    return [(tensors[f"{part}{depth}.weight"], tensors[f"{part}{depth}.bias"]) for depth in depths]
+def _network_of(tensors: Tensors, metadata: dict[str, str]) -> Network:
+    obs_spec = ObservationSpec(
+        one_of("observation", metadata["observation"], OBSERVATIONS),
+        true_or_false("sort_hand", _from_json(metadata, "sort_hand")),
+    )
+    normalization = None
+    if "mean" in tensors:
+        normalization = Normalization(tensors.pop("mean"), tensors.pop("sd"), tensors.pop("clip"))
+    critic = _take_layers(tensors, "critic.")
+    seeing_critic = _take_layers(tensors, "seeing_critic.")
+    return Network(
+        _take_layers(tensors, ""),  # all that are left
+        metadata["activation"],
+        Setting(Rules(**_from_json(metadata, "rules")), obs_spec),
+        deterministic=_from_json(metadata, "deterministic"),
+        masked=_from_json(metadata, "masked"),
+        epsilon=_from_json(metadata, "epsilon"),
+        normalization=normalization,
+        critic=critic,
+        seeing_critic=seeing_critic,
+        self_play=_from_json(metadata, "self_play") if "self_play" in metadata else None,
+    )
+
+
+def _tensors_of(layers: list[Layer], prefix: str) -> Tensors:
+    tensors = {}
+    for depth, (weight, bias) in enumerate(layers):
+        tensors[f"{prefix}{depth}.weight"] = weight
+        tensors[f"{prefix}{depth}.bias"] = bias
+    return tensors
+
+
+def _take_layers(tensors: Tensors, prefix: str) -> list[Layer]:
+    """Remove the tensors whose names begin with a prefix, and return them as layers."""
+    count = sum(name.startswith(prefix) for name in tensors)
+    return [
+        (tensors.pop(f"{prefix}{depth}.weight"), tensors.pop(f"{prefix}{depth}.bias"))
+        for depth in range(math.ceil(count / 2))
+    ]
 
 
 def _from_json(metadata: dict[str, str], name: str) -> Any:
     try:
         return json.loads(metadata[name])
-    except (TypeError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         raise KrigValueError(f"{name} is not JSON: {short_repr(metadata[name])}") from None
-
-
-def _floats(name: str, values: Any, kind: type) -> np.ndarray:
-    """A read-only copy, also of a PyTorch tensor."""
-    try:
-        if hasattr(values, "detach"):
-            values = values.detach().cpu().double().numpy()
-        with np.errstate(over="ignore"):
-            array: np.ndarray = np.asarray(values).astype(kind, order="C", casting="same_kind")
-    except (TypeError, ValueError):
-        raise KrigTypeError(
-            f"{name} must be an array of numbers, not {short_repr(values)}"
-        ) from None
-    if not np.isfinite(array).all():
-        raise KrigValueError(f"{name} holds NaN or infinity")
-    array.flags.writeable = False
-    return array
-
-
-def _checked_layers(layers: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-    if not (is_list(layers) and len(layers) and all(is_list(x) and len(x) == 2 for x in layers)):
-        raise KrigTypeError(
-            f"layers must be a list of pairs (weight, bias), not {short_repr(layers)}"
-        )
-    checked: list[tuple[np.ndarray, np.ndarray]] = []
-    for depth, (weight, bias) in enumerate(layers):
-        weight = _floats(f"the weight of layer {depth}", weight, np.float32)
-        bias = np.zeros(weight.shape[:1]) if bias is None else bias
-        bias = _floats(f"the bias of layer {depth}", bias, np.float32)
-        inputs = len(checked[-1][1]) if checked else "inputs"
-        if (
-            weight.ndim != 2
-            or bias.shape != weight.shape[:1]
-            or (depth and weight.shape[1] != inputs)
-        ):
-            raise KrigValueError(
-                f"layer {depth} must have a weight of shape (outputs, {inputs}) and a bias of "
-                f"shape (outputs,), not {weight.shape} and {bias.shape}"
-            )
-        checked.append((weight, bias))
-    return checked
-
-
-def _checked_critic(name: str, layers: Any, inputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    checked = (
-        [] if layers is None or (is_list(layers) and not len(layers)) else _checked_layers(layers)
-    )
-    if checked and (checked[0][0].shape[1], len(checked[-1][1])) != (inputs, 1):
-        raise KrigValueError(f"{name} must have {inputs} inputs and one output")
-    return checked
-
-
-def _checked_normalization(parts: Any, inputs: int) -> Normalization:
-    if is_list(parts) and len(parts) == 3:
-        mean, sd, clip = (_floats("normalization", part, np.float64) for part in parts)
-        if mean.shape == sd.shape == (inputs,) and clip.shape == () and min(clip, *sd) > 0:
-            return Normalization(mean, sd, clip)
-    raise KrigValueError(
-        f"normalization must be (mean, sd, clip): {inputs} means, as many positive standard "
-        "deviations, and a positive number"
-    )

@@ -11,11 +11,11 @@ from krig_env.core.checks import check_int, short_repr, true_or_false
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import SCRIPTS, ObservationSpec
+from krig_env.engine import SCRIPTS
 from krig_env.formats import runs
-from krig_env.networks.logit_policy import LogitPolicy, Setting
+from krig_env.networks.logit_policy import LogitPolicy
 from krig_env.networks.network import Network, read_network
-from krig_env.networks.sb3 import TorchPolicy
+from krig_env.networks.saved_runs import read_run_network
 from krig_env.policies.entries import PYTHON_FILE, import_policy
 
 # A name with a version keeps its meaning for ever. The champion has a file for each of these seats.
@@ -94,13 +94,13 @@ def load_policy(run: Where, deterministic: bool | None = None, *, players: int =
         )
     _refuse_python(run)
     path = runs.outside(Path(run))
-    policy: Network | TorchPolicy
+    policy: Network
     if is_name(run, *MASTERS) and deterministic:
         raise KrigValueError(f"{run} cannot be deterministic: it samples a solution")
     if is_name(run, *CHAMPIONS, *MASTERS):
         policy = _shipped(str(run), check_int("players", players, 2, MAX_PLAYERS))
     elif path.is_dir():
-        policy = _of_run(path)
+        policy = read_run_network(path)
     elif path.exists():
         policy = read_network(path)
     else:
@@ -134,25 +134,3 @@ def champion_for(rules: Rules) -> Network | None:
     ):
         return None
     return _shipped("champion", rules.players)
-
-
-def _of_run(folder: Path) -> Network | TorchPolicy:
-    run = runs.read_run(folder)
-    path = folder / (runs.MODEL if run["format_version"] == 1 else runs.WEIGHTS)
-    if not path.is_file():
-        raise KrigFileNotFoundError(
-            f"{folder} is damaged, or was never trained: it has no {path.name}"
-        )
-    if path.name == runs.WEIGHTS:
-        return read_network(path)
-    # PyTorch plays these as it always did: NumPy would round differently, and change some games.
-    model = runs.load_model(run["algorithm"], path)
-    obs_spec = ObservationSpec(
-        run["env"].get("observation", "table"), run["env"].get("sort_hand", False)
-    )
-    try:
-        policy = TorchPolicy(model, Setting(runs.rules_of(run), obs_spec))
-    except KrigValueError as error:
-        raise KrigValueError(f"{folder} is damaged: {error}") from None
-    policy.source = str(path)
-    return policy

@@ -1,25 +1,28 @@
-"""`ActorCritic`: the networks of a training with lookahead, and how they are updated.
+"""`ActorCritic`: the three networks of a training with lookahead, and how they are updated.
 
-The actor is the SB3 model's, so a run is saved and played like any other. The model's own, *plain*
-critic learns the values of the all-seeing one from the observation alone, for PPO to start from.
+The actor is the SB3 model's, so that a run is saved and played like any other. The privileged
+critic sees all cards. The model's own critic, the *plain* one, learns the privileged critic's
+targets from the observation alone, so that PPO can later start from it.
 """
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from krig_env.engine.observations.global_state import global_state_width
+from krig_env.formats.weights import Layer
+from krig_env.search.global_state import global_state_width
 from krig_env.trainers.config import TrainConfig
+from krig_env.trainers.model import Model, actor_layers, critic_layers, load_layers
 from krig_env.trainers.muon import Muon
-from krig_env.trainers.ppo import BFLOAT16, linear_layers
+from krig_env.trainers.torch_setup import FLOAT
 
 WARM_UP = 100  # updates over which the learning rate rises
 MOMENTUM = 0.9
-ROWS = 128  # batches are padded to a multiple, as PyTorch compiles code for each new shape
-FLOAT = torch.bfloat16 if BFLOAT16 else torch.float32
+ROWS = 128  # batches are padded to a multiple of this, as PyTorch compiles code for each new shape
+TINY = 1e-12  # keeps the logarithm of an empty slot's probability finite
 
 
 class Choices(NamedTuple):
@@ -38,93 +41,143 @@ class Targets(NamedTuple):
 
 
 class ActorCritic:
-    def __init__(self, model: Any, config: TrainConfig) -> None:
-        self.model, self.config, self.updates = model, config, 0
-        self.actor, self.plain = linear_layers(model)
+    """The actor and both critics, with their optimizers.
+
+    Args:
+        model: Holds the actor and the plain critic, the step count and the logger.
+        config: The training's settings.
+        seeing_critic: The privileged critic's layers. If empty, a new one is drawn from PyTorch's
+            generator.
+    """
+
+    def __init__(self, model: Model, config: TrainConfig, seeing_critic: Sequence[Layer]) -> None:
+        self.model = model
+        self.config = config
+        self.updates = 0
         self.activation = model.policy.activation_fn()
-        if not hasattr(model, "seeing_critic"):  # saved in model.zip
-            model.seeing_critic = _new_critic(global_state_width(config.rules), config.width)
-        self.critic: list[nn.Linear] = model.seeing_critic
-        self.slow = copy.deepcopy(self.actor)
-        hidden = [layer.weight for layer in (*self.actor[:-1], *self.critic[:-1])]
-        weights = nn.ModuleList([*self.actor, *self.critic, *self.plain]).parameters()
-        rest = [one for one in weights if not any(one is other for other in hidden)]
-        self.optimizers = [  # Muon learns this far faster than Adam, but takes only matrices
-            Muon(hidden, MOMENTUM, FLOAT),
-            torch.optim.Adam(rest, betas=(MOMENTUM, 0.99), eps=1e-9, fused=True),
+        self.actor = actor_layers(model)
+        self.slow_actor = copy.deepcopy(self.actor)  # the magnet
+        self.plain_critic = critic_layers(model)
+        if seeing_critic:
+            self.seeing_critic = _given_critic(seeing_critic)
+        else:
+            self.seeing_critic = _new_critic(global_state_width(config.rules), config.width)
+
+        # Muon learns this far faster than Adam, but takes only the hidden layers' matrices.
+        matrices = [layer.weight for layer in (*self.actor[:-1], *self.seeing_critic[:-1])]
+        layers = nn.ModuleList([*self.actor, *self.seeing_critic, *self.plain_critic])
+        others = [one for one in layers.parameters() if not any(one is m for m in matrices)]
+        self.optimizers = [
+            Muon(matrices, MOMENTUM, FLOAT),
+            torch.optim.Adam(others, betas=(MOMENTUM, 0.99), eps=1e-9, fused=True),
         ]
 
-    def chances(self, observations: Tensor, masks: Tensor, slow: bool = False) -> Tensor:
-        """Probabilities with the slots first, which is far quicker. An empty slot means slot 0."""
-        held, layers = masks.T.contiguous(), self.slow if slow else self.actor
-        logits = _forward(layers, self.activation, observations).T.contiguous()
+    def probabilities(self, choices: Choices, slow: bool = False) -> Tensor:
+        """Ask the actor how likely it is to lay each slot. An empty slot means slot 0.
+
+        Args:
+            choices: The observations and masks.
+            slow: Whether to ask the slow copy in its place.
+
+        Returns:
+            Probabilities of shape (slots, rows). With the slots first, sums are far quicker.
+        """
+        held = choices.masks.T.contiguous()
+        layers = self.slow_actor if slow else self.actor
+        logits = _forward(layers, self.activation, choices.observations).T.contiguous()
         if self.config.algorithm == "MaskablePPO":
             logits = logits.masked_fill(~held, -torch.inf)
-        chances = logits.softmax(0)
-        first = chances[:1] + (chances * ~held).sum(0)
-        return torch.cat([first, chances[1:] * held[1:]])
+        probabilities = logits.softmax(0)
+        first_slot = probabilities[:1] + (probabilities * ~held).sum(0)
+        return torch.cat([first_slot, probabilities[1:] * held[1:]])
 
     @torch.no_grad()
-    def log_chances(self, choices: Choices) -> Tensor:
-        return (self.chances(choices.observations, choices.masks) + 1e-12).log()
+    def log_probabilities(self, choices: Choices, slow: bool = False) -> Tensor:
+        """Return the logarithms of `probabilities`, without gradients."""
+        return (self.probabilities(choices, slow) + TINY).log()
 
-    def value(self, inputs: Tensor) -> Tensor:
-        """What a seat can expect to be paid, from its overview."""
-        return _forward(self.critic, nn.functional.silu, inputs)[:, 0].tanh()
+    def value(self, global_states: Tensor) -> Tensor:
+        """Return the privileged critic's expected payoff, from -1 to 1, for each global state."""
+        return _forward(self.seeing_critic, nn.functional.silu, global_states)[:, 0].tanh()
 
     def update(self, choices: Choices, seeing: Targets, plain: Targets) -> None:
-        """One step on a minibatch."""
-        config, guesses = self.config, _forward(self.plain, self.activation, plain.inputs)[:, 0]
-        actor, critics = self._actor_loss(choices), _error(guesses, plain.values)
-        critics += _error(self.value(seeing.inputs), seeing.values)
-        torch.autograd.backward(loss := actor + critics)
-        for name, value in {
-            "loss": loss,
-            "policy_gradient_loss": actor,
-            "value_loss": critics,
-        }.items():
-            self.model.logger.record_mean(f"train/{name}", value.item())
+        """Take one step on a minibatch.
+
+        Args:
+            choices: The actor's samples.
+            seeing: The privileged critic's.
+            plain: The plain critic's.
+        """
+        plain_values = _forward(self.plain_critic, self.activation, plain.inputs)[:, 0]
+        actor_loss = self._actor_loss(choices)
+        value_loss = _squared_error(plain_values, plain.values)
+        value_loss += _squared_error(self.value(seeing.inputs), seeing.values)
+        loss = actor_loss + value_loss
+        loss.backward()
+
         self.updates += 1
-        share = min(1 - self.model.num_timesteps / config.steps, self.updates / WARM_UP)
-        self.model.logger.record("train/learning_rate", config.learning_rate * share)
+        learning_rate = self._learning_rate()
         for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = config.learning_rate * share
+            optimizer.param_groups[0]["lr"] = learning_rate
             optimizer.step()
             optimizer.zero_grad()
-        if config.magnet:
-            for slow, layer in zip(self.slow, self.actor, strict=True):
-                slow.weight.data.lerp_(layer.weight.data, 1 / config.magnet_lag)
-                slow.bias.data.lerp_(layer.bias.data, 1 / config.magnet_lag)
+        if self.config.magnet:
+            self._move_magnet()
+
+        logger = self.model.logger
+        logger.record_mean("train/loss", loss.item())
+        logger.record_mean("train/policy_gradient_loss", actor_loss.item())
+        logger.record_mean("train/value_loss", value_loss.item())
+        logger.record("train/learning_rate", learning_rate)
 
     def _actor_loss(self, choices: Choices) -> Tensor:
-        """The mean value, with a bonus for entropy and a cost for leaving the slow copy."""
-        chances = self.chances(choices.observations, choices.masks)
+        """Return minus the mean gain: the value, plus entropy, less the KL from the magnet."""
+        probabilities = self.probabilities(choices)
         with torch.no_grad():
-            logs = (chances + 1e-12).log()
+            logs = (probabilities + TINY).log()
             gains = choices.values.T - self.model.ent_coef * logs
             if self.config.magnet:
-                slow = self.chances(choices.observations, choices.masks, slow=True)
-                gains -= self.config.magnet * (logs - (slow + 1e-12).log())
-        return -(chances * gains).sum() / max(1, len(choices.values))
+                gains -= self.config.magnet * (logs - self.log_probabilities(choices, slow=True))
+        return -(probabilities * gains).sum() / max(1, len(choices.values))
+
+    def _learning_rate(self) -> float:
+        share_left = 1 - self.model.num_timesteps / self.config.steps
+        return self.config.learning_rate * min(share_left, self.updates / WARM_UP)
+
+    def _move_magnet(self) -> None:
+        share = 1 / self.config.magnet_lag
+        for slow, layer in zip(self.slow_actor, self.actor, strict=True):
+            slow.weight.data.lerp_(layer.weight.data, share)
+            slow.bias.data.lerp_(layer.bias.data, share)
 
 
 def _new_critic(inputs: int, width: int) -> list[nn.Linear]:
     layers = [nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, 1)]
     for layer in layers:
-        nn.init.orthogonal_(layer.weight, 0.01 if layer is layers[-1] else 2**0.5)
+        nn.init.orthogonal_(layer.weight, gain=0.01 if layer is layers[-1] else 2**0.5)
         nn.init.zeros_(layer.bias)
     return layers
+
+
+def _given_critic(layers: Sequence[Layer]) -> list[nn.Linear]:
+    with torch.random.fork_rng(devices=[]):  # the weights that this draws are replaced
+        modules = [nn.Linear(weight.shape[1], len(bias)) for weight, bias in layers]
+    load_layers(modules, layers)
+    return modules
 
 
 def _forward(
     layers: Sequence[nn.Linear], activation: Callable[[Tensor], Tensor], inputs: Tensor
 ) -> Tensor:
-    values = nn.functional.pad(inputs.to(FLOAT), (0, 0, 0, -len(inputs) % ROWS))
+    padding = -len(inputs) % ROWS
+    values = nn.functional.pad(inputs.to(FLOAT), (0, 0, 0, padding))
     for depth, layer in enumerate(layers):
-        values = activation(values) if depth else values
+        if depth > 0:
+            values = activation(values)
         values = nn.functional.linear(values, layer.weight.to(FLOAT), layer.bias.to(FLOAT))
     return values[: len(inputs)].float()
 
 
-def _error(values: Tensor, targets: Tensor) -> Tensor:
+def _squared_error(values: Tensor, targets: Tensor) -> Tensor:
+    """Return the mean squared error, which is 0 for no samples."""
     return (values - targets).square().sum() / max(1, len(values))

@@ -1,144 +1,216 @@
-"""`Training`: a model that learns in a league, with its curve and its earlier versions."""
+"""`Learner`: an agent that learns in a league, with its learning curve and its earlier versions.
+
+PyTorch and Stable-Baselines3 are imported only when a learner is made, as they are an extra.
+"""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from krig_env.core.checks import check_int, require
 from krig_env.core.errors import KrigValueError
-from krig_env.evaluation.report import Report
-from krig_env.formats.runs import load_model
-from krig_env.networks.logit_policy import setting_of
+from krig_env.formats.checkpoints import Checkpoint
+from krig_env.networks.logit_policy import Setting
 from krig_env.networks.network import Network
+from krig_env.networks.saved_runs import self_play_share
 from krig_env.networks.sb3 import TorchPolicy
 from krig_env.policies.names import name_of, resolve
 from krig_env.trainers.config import TrainConfig
 
-CURVE_POINTS, CURVE_GAMES = 40, 50  # at most so many points, of at least so many games
+MAX_CURVE_POINTS = 40
+MIN_CURVE_GAMES = 50  # in one point
 VERSIONS = 20  # of itself that an agent adds to the pool, evenly spaced
 
 
-def training_seed(seed: int, leg: int) -> int:
-    """Game i gets this + i: a range for each seed and each resume, above any seed below 2**63."""
-    return 1 << 63 | seed << 32 | check_int("the number of resumes", leg, 0, 2**16 - 1) << 16
+@dataclass(frozen=True)
+class SavedState:
+    """Where a training stood when it was saved.
 
-
-class Training:
-    """A training, in progress or done.
-
-    `model` is SB3's, `policy` a snapshot of it, and `curve` has points of [steps, wins, games] for
-    the games that were not self-play. A saved run has its `folder`, and at the end its `report`.
+    Attributes:
+        agent: The actor and its critics.
+        checkpoint: The step count and the optimizer's state.
+        curve: The learning curve so far.
+        versions: The pool's earlier versions, by the step that each was taken at.
     """
 
-    def __init__(self, config: TrainConfig, leg: int = 0, saved: Path | None = None) -> None:
+    agent: Network
+    checkpoint: Checkpoint
+    curve: list[list[int]]
+    versions: dict[int, Network]
+
+
+def training_seed(seed: int, leg: int) -> int:
+    """Return the seed of a training's first game. Game i gets this plus i.
+
+    Each seed and each resume has a range of its own. All lie above 2**63, and so above the seeds
+    that an agent is scored on.
+
+    Args:
+        seed: The config's seed.
+        leg: How often the training has been resumed.
+    """
+    check_int("the number of resumes", leg, 0, 2**16 - 1)
+    return 2**63 + seed * 2**32 + leg * 2**16
+
+
+class Learner:
+    """An agent in training, in memory only.
+
+    Args:
+        config: The settings.
+        leg: How often the training has been resumed. Each leg has deals of its own.
+        saved: The state to go on from. Without it the agent is new, or the config's `start`.
+
+    Attributes:
+        config: The settings. With a `start`, `width` and `depth` are those of its layers.
+        model: The Stable-Baselines3 model.
+        curve: Points of [steps, wins, games], for the games that were not self-play.
+        versions: With the opponent "pool", its earlier versions by the step of each.
+    """
+
+    def __init__(self, config: TrainConfig, leg: int = 0, saved: SavedState | None = None) -> None:
         require("stable_baselines3", "train")
-        from stable_baselines3.common.logger import Logger
-
+        require("sb3_contrib", "train")
         from krig_env.trainers.league import League
-        from krig_env.trainers.ppo import BUFFERS, linear_layers, new_model
+        from krig_env.trainers.lookahead import LookaheadTrainer
+        from krig_env.trainers.model import new_model, restore_progress
+        from krig_env.trainers.ppo import PPOTrainer
 
-        self.config, self.leg = config, leg
-        self.curve: list[list[int]] = []
-        self.versions: dict[int, Network] = {}  # the pool's, by the step that they were taken at
-        self.folder: Path | None = None
-        self.report: Report | None = None
+        start = saved.agent if saved else _resolve_start(config)
+        if start is not None:
+            _check_start(start, config)
+        self.config = _with_sizes_of(start, config) if start and config.start else config
+        self.leg = leg
+        self.curve: list[list[int]] = list(saved.curve) if saved else []
+        self.versions: dict[int, Network] = dict(saved.versions) if saved else {}
         self.league = League(config, training_seed(config.seed, leg))
+        self.model = new_model(config, self.league, start)
         if saved:
-            buffer = BUFFERS[config.algorithm]
-            self.model = load_model(
-                config.algorithm, saved, self.league, rollout_buffer_class=buffer
-            )
+            restore_progress(self.model, saved.checkpoint)
+        self._trainer: PPOTrainer | LookaheadTrainer
+        if config.lookahead:
+            seeing_critic = start.seeing_critic if start else []
+            self._trainer = LookaheadTrainer(self.model, self.league, seeing_critic)
         else:
-            self.model = new_model(config, self.league, self._start())
-        self.model.set_logger(Logger(None, []))  # the default makes a temporary folder
-        if config.start is not None:
-            hidden = [layer.out_features for layer in linear_layers(self.model)[0][:-1]]
-            with suppress(ValueError):  # sizes that no flag could ask for
-                self.config = replace(config, width=max(hidden), depth=len(hidden))
+            self._trainer = PPOTrainer(self.model, self.league)
+
+    def __repr__(self) -> str:
+        opponent = name_of(self.config.opponent)
+        return f"{type(self).__name__}({self.steps:,} steps against {opponent})"
 
     @property
     def steps(self) -> int:
+        """How many cards the learning seats have laid so far."""
         return self.model.num_timesteps
 
     @property
     def policy(self) -> Network:
-        return self.snapshot(self.model)
+        """A snapshot of the agent, which plays anywhere."""
+        from krig_env.trainers.model import ACTIVATIONS, actor_layers, arrays_of, critic_layers
 
-    def __repr__(self) -> str:
-        return f"Training({self.steps:,} steps against {name_of(self.config.opponent)})"
+        names = {kind: name for name, kind in ACTIVATIONS.items()}
+        return Network(
+            arrays_of(actor_layers(self.model)),
+            names[self.model.policy.activation_fn],
+            Setting(self.league.rules, self.league.obs_spec),
+            deterministic=self.config.deterministic,
+            masked=self.config.algorithm == "MaskablePPO",
+            critic=arrays_of(critic_layers(self.model)),
+            seeing_critic=arrays_of(self._trainer.seeing_critic),
+            self_play=self_play_share(self.config.mode, self.config.scripted),
+        )
 
-    def snapshot(self, model: Any) -> Network:
-        from krig_env.trainers.ppo import linear_layers
+    def learn(self, progress: Callable[[Self], None]) -> None:
+        """Train up to the config's steps.
 
-        policy = TorchPolicy(model, setting_of(self.league.venv), self.config.deterministic)
-        critics = linear_layers(model)[1], getattr(model, "seeing_critic", [])
-        return policy.as_network(*([(one.weight, one.bias) for one in c] or None for c in critics))
+        Args:
+            progress: Gets this object before each rollout, and once at the end.
+        """
 
-    def _start(self) -> Network | None:
-        config, start = self.config, resolve(self.config.start, self.config.rules.players)
-        if start is None:
-            return None
-        start = start.as_network() if isinstance(start, TorchPolicy) else start
-        if (
-            not isinstance(start, Network)
-            or start.activation not in ("relu", "tanh")
-            or start.normalization
-        ):
-            raise KrigValueError(
-                f"start must be a relu or tanh network without normalization, not {name_of(start)}"
-            )
-        start.check_rules(config.rules)
-        if (start.observation, start.sort_hand) != (config.observation, config.sort_hand):
-            raise KrigValueError(
-                f"start needs observation={start.observation} and sort_hand={start.sort_hand}"
-            )
-        return start
+        def before_rollout() -> None:
+            self._decay_entropy_bonus()
+            self._grow_pool()
+            self._take_stock()
+            progress(self)
 
-    def learn(self, progress: Callable[["Training"], None]) -> None:
-        """Train up to the config's steps. `progress` is called before each rollout, and last."""
-        from krig_env.trainers import lookahead, ppo
-
-        learn = lookahead.learn if self.config.lookahead else ppo.learn
         self._seat_versions()
-        if (left := self.config.steps - self.steps) > 0:
-            learn(self.model, self.league, left, partial(self._before_rollout, progress))
-        self._note_curve()
-        self._log()
+        if self.steps < self.config.steps:
+            self._trainer.learn(self.config.steps - self.steps, before_rollout)
+        self._take_stock()
         progress(self)
 
-    def _before_rollout(self, progress: Callable[["Training"], None]) -> None:
+    def _decay_entropy_bonus(self) -> None:
         config = self.config
         self.model.ent_coef = config.ent_coef * (1 - config.ent_decay * self.steps / config.steps)
-        due = max(self.versions) + config.steps / VERSIONS if self.versions else 0
-        if config.mode == "pool" and self.steps >= due:
+
+    def _grow_pool(self) -> None:
+        if self.config.mode != "pool":
+            return
+        if not self.versions or self.steps >= max(self.versions) + self.config.steps / VERSIONS:
             self.versions[self.steps] = self.policy
             self._seat_versions()
-        self._note_curve()
-        self._log()
-        progress(self)
-
-    def _log(self) -> None:
-        """A row for the update that has just been made."""
-        if (logger := self.model.logger).name_to_value:
-            logger.record("time/total_timesteps", self.steps)
-            for _, wins, games in self.curve[-1:]:
-                logger.record("rollout/success_rate", wins / max(games, 1))
-            logger.dump(self.steps)
 
     def _seat_versions(self) -> None:
-        """The newest, and one at random."""
-        if taken := sorted(self.versions):
-            any_one = np.random.default_rng([self.config.seed, len(taken)]).choice(taken)
-            self.league.seat_versions([self.versions[taken[-1]], self.versions[any_one]])
+        """Let the agent meet the newest version, and one at random."""
+        if not self.versions:
+            return
+        steps = sorted(self.versions)
+        random_step = np.random.default_rng([self.config.seed, len(steps)]).choice(steps)
+        self.league.seat_versions([self.versions[steps[-1]], self.versions[random_step]])
 
-    def _note_curve(self) -> None:
-        league, total = self.league, self.config.steps
-        since = self.steps - (self.curve[-1][0] if self.curve else 0)
-        if league.games >= CURVE_GAMES and (since >= total / CURVE_POINTS or self.steps >= total):
-            self.curve.append([self.steps, league.wins, league.games])
-            league.wins = league.games = 0
+    def _take_stock(self) -> None:
+        """Add a point to the curve if one is due, and log the update that has just been made."""
+        if self._is_point_due():
+            wins, games = self.league.take_tally()
+            self.curve.append([self.steps, wins, games])
+        logger = self.model.logger
+        if not logger.name_to_value:  # there has been no update yet
+            return
+        logger.record("time/total_timesteps", self.steps)
+        if self.curve:
+            _, wins, games = self.curve[-1]
+            logger.record("rollout/success_rate", wins / max(games, 1))
+        logger.dump(self.steps)
+
+    def _is_point_due(self) -> bool:
+        if self.league.games_ended < MIN_CURVE_GAMES:
+            return False
+        last_point = self.curve[-1][0] if self.curve else 0
+        spacing = self.config.steps / MAX_CURVE_POINTS
+        return self.steps - last_point >= spacing or self.steps >= self.config.steps
+
+
+def _resolve_start(config: TrainConfig) -> Network | None:
+    if config.start is None:
+        return None
+    start = resolve(config.start, config.rules.players)
+    if isinstance(start, TorchPolicy):
+        start = start.as_network()
+    if (
+        not isinstance(start, Network)
+        or start.activation not in ("relu", "tanh")
+        or start.normalization is not None
+    ):
+        raise KrigValueError(
+            f"start must be a relu or tanh network without normalization, not {name_of(start)}"
+        )
+    return start
+
+
+def _check_start(start: Network, config: TrainConfig) -> None:
+    start.check_rules(config.rules)
+    if start.observation != config.observation or start.sort_hand != config.sort_hand:
+        raise KrigValueError(
+            f"start needs observation={start.observation} and sort_hand={start.sort_hand}"
+        )
+
+
+def _with_sizes_of(start: Network, config: TrainConfig) -> TrainConfig:
+    """Return the config with a start's sizes, unless they are such as no flag could ask for."""
+    hidden = [len(bias) for _, bias in start.layers[:-1]]
+    try:
+        return replace(config, width=max(hidden, default=0), depth=len(hidden))
+    except KrigValueError:
+        return config

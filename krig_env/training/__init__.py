@@ -1,1 +1,1 @@
-"""`train`: a trainer's run from its settings to a saved and scored folder."""
+"""`train`: a training from its settings to a saved and scored folder."""
