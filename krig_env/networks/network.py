@@ -14,6 +14,7 @@ from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import Rules
 from krig_env.engine import OBSERVATIONS, ObservationSpec
+from krig_env.engine.observations.global_state import global_state_width
 from krig_env.formats.weights import Layer, Tensors, read_weights, write_weights
 from krig_env.networks.forward import ACTIVATIONS, Forward
 from krig_env.networks.layers import (
@@ -26,7 +27,6 @@ from krig_env.networks.layers import (
 )
 from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting, check_share
 from krig_env.networks.wrappers import describe_env
-from krig_env.search.global_state import global_state_width
 
 
 class Network(LogitPolicy):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from krig_env.engine.observations.global_state import global_state_width
 from krig_env.formats.weights import Layer
-from krig_env.search.global_state import global_state_width
 from krig_env.trainers.config import TrainConfig
 from krig_env.trainers.model import Model, actor_layers, critic_layers, load_layers
 from krig_env.trainers.muon import Muon

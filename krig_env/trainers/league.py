@@ -8,10 +8,24 @@ from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.vec_env import VecEnv
 
 from krig_env.core.errors import KrigAttributeError
-from krig_env.engine import CAP, PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec, lows
+from krig_env.engine import (
+    CAP,
+    PLAYING,
+    WON,
+    Bools,
+    Floats,
+    Games,
+    Ints,
+    ObservationSpec,
+    Seating,
+    Stepper,
+    lows,
+)
+from krig_env.envs.seats import position_of
 from krig_env.policies.contract import Policy, players_for
+from krig_env.search.branches import Branches
 from krig_env.trainers.config import TrainConfig
-from krig_env.trainers.lookahead_step import Lookahead
+from krig_env.trainers.lookahead_step import Asked, step_with_lookahead
 
 # How the steps against scripted policies are shared out. The strong ones have most to teach.
 SCRIPTED_WEIGHTS = {
@@ -46,6 +60,10 @@ class Division:
         rows: The league's rows that it fills. Each game has one for each of the agent's seats.
         seats: How many seats the agent holds.
         first_seed: That of the league's first game.
+
+    Attributes:
+        lookahead: In a training with lookahead, the games that had a choice in the last step, and
+            where each pair of slots would have led in them.
     """
 
     def __init__(self, config: TrainConfig, rows: range, seats: int, first_seed: int) -> None:
@@ -53,13 +71,16 @@ class Division:
         self.seats = seats
         count = len(rows) // seats
         self._seeds = np.uint64(first_seed + rows.start) + np.arange(count, dtype=np.uint64)
-        self.games = (Lookahead if config.lookahead else Games)(
+        self._looks_ahead = config.lookahead
+        self.games = Games(
             config.rules,
             count,
-            watched=seats,
+            agents=range(seats),
             obs_spec=ObservationSpec(config.observation, config.sort_hand),
             gamma=config.gamma if config.reward == "shaped" else None,
         )
+        self._stepper = Stepper(Seating(self.games, position_of))
+        self.lookahead: tuple[Asked, Branches] | None = None
 
     def seat_opponent(self, opponent: Policy, games: Ints | None = None) -> None:
         """Put a policy in every other seat, of all games or of some.
@@ -67,17 +88,22 @@ class Division:
         A function is shown what it is shown when it is scored, and not what the agent is.
         """
         rules = self.games.rules
-        self.games.seat(players_for(opponent, rules.players - 1, rules, "opponent"), games)
+        players = players_for(opponent, rules.players - 1, rules, "opponent")
+        self._stepper.seating.assign(players, games)
 
     def reset(self) -> tuple[Floats, Bools]:
         """Deal each game's first deal, and return the rows' observations and masks."""
         self.games.start(self._seeds, 0)
-        return self._observe(np.arange(len(self.games)))
+        observations, masks = self._stepper.observe()
+        return observations, masks.view(bool)
 
     def step(self, slots: Ints) -> RowsStep:
         """Lay a slot for each row, and deal anew each game in which all of its rows are done."""
-        step = self.games.step(slots)
-        masks = step.masks.view(bool)
+        if self._looks_ahead:
+            step, asked, branches = step_with_lookahead(self._stepper, slots)
+            self.lookahead = asked, branches
+        else:
+            step = self._stepper.step(slots)
         ended = step.terminated | step.truncated
         infos: list[dict[str, Any]] = [{}] * len(self.rows)
         is_over = ~step.active.reshape(-1, self.seats).any(axis=1)
@@ -90,23 +116,16 @@ class Division:
             games = np.flatnonzero(is_over)
             numbers = self.games.read("number", games) + np.uint64(1)
             self.games.start(self._seeds[games], numbers, games)
-            step.observations[in_new_game], masks[in_new_game] = self._observe(games)
+            step.observations[in_new_game], step.masks[in_new_game] = self._stepper.observe(games)
         return RowsStep(
             observations=step.observations,
-            masks=masks,
+            masks=step.masks.view(bool),
             rewards=step.rewards,
             ended=ended,
             won=ended & (step.ends == WON),
             active=step.active | in_new_game,
             infos=infos,
         )
-
-    def _observe(self, games: Ints) -> tuple[Floats, Bools]:
-        by_seat = [self.games.observe(seat, rows=games) for seat in range(self.seats)]
-        observations = np.stack([observations for observations, _ in by_seat], axis=1)
-        masks = np.stack([masks for _, masks in by_seat], axis=1)
-        rows = len(games) * self.seats
-        return observations.reshape(rows, -1), masks.reshape(rows, -1).view(bool)
 
 
 class League(VecEnv):

@@ -140,7 +140,8 @@ class _Collector:
 
     def _value(self, division: Division, probabilities: Floats, values: Floats) -> ValuedStep:
         """Value the step that a division has just taken, and write its rows of `values`."""
-        asked, branches = division.games.tried
+        assert division.lookahead is not None
+        asked, branches = division.lookahead
         rows = division.rows.start + asked.games * division.seats
         after = self.networks.value(torch.from_numpy(branches.after)).numpy()
         payoffs = branches.table(after)  # (games, own slots, the other's), for seat 0
@@ -152,7 +153,7 @@ class _Collector:
             values[rows] = np.einsum("nab,nb->na", payoffs, probabilities[rows + 1])
             values[rows + 1] = -np.einsum("nab,na->nb", payoffs, own)
         else:
-            values[rows] = np.einsum("nab,nb->na", payoffs, asked.chances)
+            values[rows] = np.einsum("nab,nb->na", payoffs, asked.probabilities)
         reached = np.full_like(flat_payoffs, np.nan)
         reached[branches.places] = flat_payoffs[branches.places]
         return ValuedStep(
