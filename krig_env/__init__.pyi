@@ -15,6 +15,7 @@ from .envs.seats import KrigSeatsEnv as KrigSeatsEnv
 from .envs.tabular import Tabular as Tabular
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
+from .evaluation.seeds import mean_over_seeds as mean_over_seeds
 from .interactive.play import Result as Result
 from .interactive.play import play as play
 from .interactive.review import Review as Review

@@ -1,68 +1,224 @@
-"""Score a policy against the seven scripts, the champion, and replies that try to beat it."""
+"""Score policies against the scripted ones, the champion, and replies that try to beat them."""
 
 import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
-from typing import Any
+from pathlib import Path
+from types import ModuleType
 
 from krig_env.cli import flags as shared
-from krig_env.cli.forecast import against, forecast
-from krig_env.cli.output import print_json, stages
-from krig_env.core.rules import RULE_NAMES
-from krig_env.evaluation.evaluate import (
-    GAMES,
-    SEARCH_GAMES,
-    evaluate,
-    opponents_for,
-    rules_for,
-    wanted,
-)
+from krig_env.cli.forecast import Work, against, forecast
+from krig_env.cli.guard import USER_ERRORS
+from krig_env.cli.output import note, print_json, stages
+from krig_env.core.checks import seed_or_random
+from krig_env.core.errors import KrigValueError
+from krig_env.core.rules import RULE_NAMES, Rules
+from krig_env.engine import SCRIPTS
+from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, own_rules
+from krig_env.evaluation.listing import Listing, listings
 from krig_env.evaluation.match import deals_for
-from krig_env.evaluation.replies import critic_for, searching, why_no_search
-from krig_env.policies.contract import player_for
+from krig_env.evaluation.replies import Exploit, plan_replies
+from krig_env.evaluation.report import Report
+from krig_env.formats.runs import is_run
+from krig_env.policies.contract import Policy
+from krig_env.policies.names import CHAMPIONS, MASTERS
 from krig_env.simulation.cluster import placement
+from krig_env.trainers.config import CHOOSE
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("policy", type=shared.policy_of, metavar="POLICY", help=shared.POLICY)
-    add("--search", action="store_true", help="also play a reply that searches: 2,000 games")
-    add("--exploit", action="store_true", help="and train a reply against it (needs PyTorch)")
-    text = "that reply's training (default: a few minutes' worth)"
-    add("--exploit-steps", type=shared.number, metavar="N", help=text)
-    text = "score this too, and give the difference, paired by deal"
-    add("--versus", type=shared.policy_of, metavar="POLICY", help=text)
-    shared.add_batch_flags(parser, 4000, "games against each opponent", seed=0)
+    """Add the flags of `krig evaluate` to `parser`."""
+    parser.add_argument(
+        "policies",
+        nargs="+",
+        type=shared.policy_of,
+        metavar="POLICY",
+        help=f"{shared.POLICY}. Several, or a folder of them, get a row each",
+    )
+    parser.add_argument(
+        "--opponent", type=shared.policy_of, metavar="POLICY", help="play this one match alone"
+    )
+    parser.add_argument(
+        "--versus",
+        type=shared.policy_of,
+        metavar="POLICY",
+        help="score this too, and give the difference, paired by deal",
+    )
+    parser.add_argument(
+        "--search",
+        action="store_true",
+        help=f"also play a reply (a best response) that searches: {SEARCH_GAMES:,} games",
+    )
+    parser.add_argument(
+        "--exploit", action="store_true", help="and train a reply against it (needs PyTorch)"
+    )
+    parser.add_argument(
+        "--exploit-steps",
+        type=shared.number,
+        metavar="N",
+        help="that reply's training (default: a few minutes' worth)",
+    )
+    shared.add_batch_flags(parser, GAMES, "games against each opponent", seed=0)
     shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(games=None, **dict.fromkeys(RULE_NAMES))
+    parser.set_defaults(games=None, **dict.fromkeys(RULE_NAMES))  # None: the flag was not given
     parser.epilog = "A trained policy's own rules take the place of these defaults."
 
 
 def main(flags: argparse.Namespace) -> None:
-    plots, policies = shared.plots_for(flags), [flags.policy, *filter(None, [flags.versus])]
-    rules = replace(rules_for(flags.policy), **shared.given_rules(flags))
-    games, searched = (GAMES, SEARCH_GAMES) if flags.games is None else (flags.games,) * 2
-    deals_for(rules, games)
-    exploit: Any = flags.exploit or (flags.search and "search") or None
-    searches, _ = wanted(exploit, flags.exploit_steps)
-    work: list[Any] = []
-    for policy, player in [(one, player_for(one, rules)) for one in policies]:
-        work += against(rules, [(player, one) for one in opponents_for(rules).values()], games)
-        if searches and not why_no_search(player, rules):
-            work += against(
-                rules, [(searching(critic_for(player, rules), policy), player)], searched
-            )
-    with placement(flags.scheduler, flags.workers) as place, stages() as progress:
-        forecast(rules, work, place["workers"])
-        more = {"exploit_steps": flags.exploit_steps, "progress": progress, **place}
-        report, *other = (
-            evaluate(one, rules, flags.games, flags.seed, exploit, **more) for one in policies
-        )
-    if flags.json and other:
-        versus = {"versus": asdict(other[0]), "comparison": asdict(report.compare(other[0]))}
-        print_json(asdict(report) | versus)
-    elif flags.json:
-        print_json(asdict(report))
+    """Run `krig evaluate`.
+
+    Args:
+        flags: The parsed command line.
+    """
+    plots = shared.plots_for(flags)
+    if len(flags.policies) == 1 and not _is_folder_of_policies(flags.policies[0]):
+        _score_one(flags.policies[0], flags, plots)
+    elif flags.versus is None:
+        with _with_folders_opened(flags.policies) as policies:
+            _score_several(policies, flags, plots)
     else:
-        print(report, *other, *map(report.compare, other), sep="\n\n")
-    if plots:
-        plots.save(plots.scores(report.lines(), report._title(), 1 / rules.players), flags.plot)
+        raise KrigValueError("--versus compares two policies: give it with one other, not several")
+
+
+def _is_folder_of_policies(word: str) -> bool:
+    is_name = word in (*SCRIPTS, *CHAMPIONS, *MASTERS)
+    return Path(word).is_dir() and not is_name and not is_run(word)
+
+
+@contextmanager
+def _with_folders_opened(words: Sequence[str]) -> Iterator[list[Policy]]:
+    """Put the policies in a folder in its place. They are found as for a tournament."""
+    policies: list[Policy] = []
+    with ExitStack() as stack:
+        for word in words:
+            if not _is_folder_of_policies(word):
+                policies.append(word)
+                continue
+            from krig_env.contests.folder import open_entries
+
+            entries = stack.enter_context(open_entries(word))
+            policies += entries.policies.values()
+            for name, reason in entries.skipped.items():
+                note(f"{name} is left out: {reason}")
+        yield policies
+
+
+def _score_one(policy: Policy, flags: argparse.Namespace, plots: ModuleType | None) -> None:
+    """Print one policy's full report, and with `--versus` the other's and their difference."""
+    policies = [policy] if flags.versus is None else [policy, flags.versus]
+    rules = _rules_for_each(policies, flags)[0]
+    report, *others = _reports(policies, [rules] * len(policies), flags)
+
+    content = asdict(report)
+    tables: list[object] = [report]
+    for other in others:
+        comparison = report.compare(other)
+        content |= {"versus": asdict(other), "comparison": asdict(comparison)}
+        tables += [other, comparison]
+    if flags.json:
+        print_json(content)
+    else:
+        print(*tables, sep="\n\n")
+    if plots is not None:
+        figure = plots.scores(report.lines(), report.as_table().title, 1 / rules.players)
+        plots.save(figure, flags.plot)
+
+
+def _score_several(
+    policies: Sequence[Policy], flags: argparse.Namespace, plots: ModuleType | None
+) -> None:
+    """Print a row for each policy. If it is stopped half-way, it prints the rows that are done."""
+    rules = _rules_for_each(policies, flags)
+    if plots is not None and len(set(rules)) > 1:
+        raise KrigValueError("--plot draws one set of rules, but these policies play several")
+
+    reports: list[Report] = []
+    try:
+        for report in _reports(policies, rules, flags):
+            reports.append(report)
+    except (KeyboardInterrupt, *USER_ERRORS):
+        if reports:
+            note(f"a partial result: {len(reports)} of {len(policies)} policies have been scored")
+            _print_listings(listings(policies[: len(reports)], reports, note), flags)
+        raise
+
+    tables = listings(policies, reports, note)
+    _print_listings(tables, flags)
+    if plots is not None:
+        figure = plots.scores(tables[0].lines(), _title(tables[0]), 1 / rules[0].players)
+        plots.save(figure, flags.plot)
+
+
+def _print_listings(tables: Sequence[Listing], flags: argparse.Namespace) -> None:
+    if flags.json:
+        reports = [asdict(report) for table in tables for report in table.reports]
+        means = [asdict(mean) for table in tables for mean in table.means]
+        print_json({"reports": reports, "means": means})
+    else:
+        print(*(replace(table, title=_title(table)) for table in tables), sep="\n\n")
+
+
+def _title(table: Listing) -> str:
+    """Return a listing's title, with the flags of its rules if those are not the usual ones."""
+    rules = " ".join(shared.as_flags(table.reports[0].rules, "choose"))
+    return f"{table.title}, {rules}" if rules else table.title
+
+
+def _rules_for_each(policies: Sequence[Policy], flags: argparse.Namespace) -> list[Rules]:
+    """Return each policy's own rules, changed by the flags.
+
+    One that has none takes those of the first policy that has, or else those of the opponent.
+    """
+    own = [own_rules(policy) for policy in policies]
+    known = [rules for rules in own if rules is not None]
+    if not known and flags.opponent is not None:
+        known = [own_rules(flags.opponent) or CHOOSE]
+    usual = known[0] if known else CHOOSE
+    return [replace(rules or usual, **shared.given_rules(flags)) for rules in own]
+
+
+def _reports(
+    policies: Sequence[Policy], rules: Sequence[Rules], flags: argparse.Namespace
+) -> Iterator[Report]:
+    """Check every policy, and then score one after the other."""
+    seed = seed_or_random(flags.seed)
+    work_by_rules: dict[Rules, list[Work]] = defaultdict(list)
+    for policy, own in zip(policies, rules, strict=True):
+        work_by_rules[own] += _work(policy, own, flags)
+
+    with placement(flags.scheduler, flags.workers) as place, stages() as progress:
+        for own, work in work_by_rules.items():
+            forecast(own, work, place["workers"])
+        for policy, own in zip(policies, rules, strict=True):
+            yield evaluate(
+                policy,
+                own,
+                flags.games,
+                seed,
+                _exploit(flags),
+                opponent=flags.opponent,
+                exploit_steps=flags.exploit_steps,
+                progress=progress,
+                **place,
+            )
+
+
+def _work(policy: Policy, rules: Rules, flags: argparse.Namespace) -> list[Work]:
+    """List the games that a policy's report takes. What `evaluate` would refuse is refused here."""
+    games = GAMES if flags.games is None else flags.games
+    deals_for(rules, games)
+    plan = plan_replies(policy, rules, flags.seed, _exploit(flags), flags.exploit_steps)
+    opponents = opponents_for(rules, flags.opponent).values()
+    work = against(rules, [(policy, opponent) for opponent in opponents], games)
+    if plan.searches:
+        search_games = SEARCH_GAMES if flags.games is None else flags.games
+        work += against(rules, [(plan.first_search(), policy)], search_games)
+    return work
+
+
+def _exploit(flags: argparse.Namespace) -> Exploit:
+    if flags.exploit:
+        return True
+    return "search" if flags.search else None

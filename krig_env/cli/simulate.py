@@ -3,44 +3,75 @@
 import argparse
 import sys
 import textwrap
+from dataclasses import dataclass
 from types import ModuleType
 
 from krig_env.cli import flags as shared
-from krig_env.cli.forecast import forecast
+from krig_env.cli.ctrl_c import INTERRUPTED
+from krig_env.cli.forecast import Work, forecast
+from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import print_json, print_table, progress_bar
 from krig_env.core.checks import printable, seed_or_random
+from krig_env.core.files import check_writable
+from krig_env.core.rules import Rules
 from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats.deals import TypedDeal, deal_text
 from krig_env.policies.contract import players_for, sees_all
 from krig_env.simulation.cluster import placement
+from krig_env.simulation.per_game import write_csv
 from krig_env.simulation.simulate import simulate
-from krig_env.simulation.summary import Summary, Tally
+from krig_env.simulation.summary import Summary
+from krig_env.simulation.tally import Tally
 from krig_env.view.shell import command
+
+GAMES = 100_000
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    shared.add_batch_flags(parser, 100_000, "games to play")
-    text = "print JSON in which lengths has a pair [rounds, games] for each length that occurred"
-    parser.add_argument("--compact-lengths", action="store_true", help=text)
+    """Add the flags of `krig simulate` to `parser`."""
+    shared.add_batch_flags(parser, GAMES, "games to play")
+    parser.add_argument(
+        "--compact-lengths",
+        action="store_true",
+        help="print JSON in which lengths has a pair [rounds, games] for each length that occurred",
+    )
+    parser.add_argument(
+        "--csv", metavar="FILE", help="write a line for each game, with its outcome and its deal"
+    )
     parser.add_argument("--policies", nargs="+", metavar="NAME", help="one for each seat, or all")
     shared.add_deal_flags(parser)
     shared.add_rule_flags(parser)
 
 
 def main(flags: argparse.Namespace) -> int:
-    rules, deal, plots = shared.rules_of(flags), shared.deal_of(flags), shared.plots_for(flags)
-    seed, policies = seed_or_random(flags.seed), shared.policies_of(flags.policies)
-    flags.sees_all = [*map(sees_all, players_for(policies, rules.players, rules))]
-    summary = Tally(rules.players).summary(seed, 1)
+    """Run `krig simulate`. If it is stopped half-way, it reports the games played so far.
+
+    Args:
+        flags: The parsed command line.
+
+    Returns:
+        The exit code.
+    """
+    rules = shared.rules_of(flags)
+    deal = shared.deal_of(flags)
+    plots = shared.plots_for(flags)
+    if flags.csv is not None:
+        check_writable(flags.csv)
+    seed = seed_or_random(flags.seed)
+    policies = shared.policies_of(flags.policies)
+    players = players_for(policies, rules.players, rules)
+    output = _Output(flags, rules, deal, [sees_all(player) for player in players], plots)
+
+    summary = Tally.empty(rules.players).summary(seed, asked_for=1)
     try:
         with placement(flags.scheduler, flags.workers) as place, progress_bar(flags.games) as bar:
 
-            def progress(so_far: Summary) -> None:
+            def keep(so_far: Summary) -> None:
                 nonlocal summary
                 summary = so_far
                 bar.update(so_far.games - bar.n)
 
-            forecast(rules, [(policies, flags.games)], place["workers"])
+            forecast(rules, [Work(players, flags.games)], place["workers"])
             summary = simulate(
                 rules,
                 games=flags.games,
@@ -48,59 +79,94 @@ def main(flags: argparse.Namespace) -> int:
                 policies=policies,
                 deal=deal,
                 shuffle=flags.shuffle,
-                progress=progress,
+                per_game=flags.csv is not None,
+                progress=keep,
                 **place,
             )
     except KeyboardInterrupt:
         pass
-    except shared.USER_ERRORS:  # such as a cluster that is gone
+    except USER_ERRORS:  # such as a cluster that is gone
         if summary.games:
-            _report(summary, flags, deal, plots)
+            output.write(summary)
         raise
-    _report(summary, flags, deal, plots)
-    return shared.INTERRUPTED if summary.partial else 0
+    output.write(summary)
+    return INTERRUPTED if summary.partial else 0
 
 
-def _report(
-    summary: Summary, flags: argparse.Namespace, deal: TypedDeal | None, plots: ModuleType | None
-) -> None:
-    title = f"{summary.games:,} games"
-    if summary.partial:
-        title = f"Partial result: stopped after {summary.games:,} of {flags.games:,} games"
-    rules = " ".join(shared.as_flags(shared.rules_of(flags)))
-    title += f", seed {summary.seed}, {rules or 'the Norwegian rules'}"
-    if flags.policies:
-        seated = zip(shared.names_of(flags.policies), flags.sees_all, strict=False)
-        title += f", {printable(' against '.join(name + SEES_ALL * mark for name, mark in seated))}"
-    if deal is not None and any(... in pile or None in pile for pile in deal):
-        title += f", dealt as {textwrap.shorten(deal_text(deal), 60, placeholder=' etc.')}"
-    elif deal is not None:
-        title += f", given piles of {' and '.join(str(len(pile)) for pile in deal)} cards"
-    shared.note_idle_policies(flags)
-    content = vars(summary) | ({"sees_all": flags.sees_all} if any(flags.sees_all) else {})
-    if flags.compact_lengths:
-        pairs = [[rounds, games] for rounds, games in enumerate(summary.lengths) if games]
-        print_json(content | {"lengths": pairs})
-    elif flags.json:
-        print_json(content)
-    else:
-        print(title, end="\n\n")
-        print_table(summary._rows())
-        _print_examples(summary, flags, deal)
-    if plots and summary.games:
+@dataclass(frozen=True)
+class _Output:
+    """Writes a summary in the ways that the flags ask for."""
+
+    flags: argparse.Namespace
+    rules: Rules
+    deal: TypedDeal | None
+    sees_all: list[bool]  # for each seat
+    plots: ModuleType | None
+
+    def write(self, summary: Summary) -> None:
+        shared.note_idle_policies(self.flags)
+        if self.flags.json or self.flags.compact_lengths:
+            print_json(self._json(summary))
+        else:
+            print(self._title(summary), end="\n\n")
+            print_table(summary.as_table().rows)
+            self._print_examples(summary)
         sys.stdout.flush()  # after Ctrl-C there may be no time to draw
-        plots.save(plots.simulation(summary.lengths, summary.outcomes, title), flags.plot)
+
+        if summary.per_game is not None and summary.deals is not None:
+            write_csv(summary.per_game, summary.deals, self.flags.csv)
+        if self.plots is not None and summary.games:
+            figure = self.plots.simulation(summary.lengths, summary.outcomes, self._title(summary))
+            self.plots.save(figure, self.flags.plot)
+
+    def _json(self, summary: Summary) -> dict[str, object]:
+        content = vars(summary).copy()
+        del content["per_game"], content["deals"]  # those are for --csv
+        if any(self.sees_all):
+            content["sees_all"] = self.sees_all
+        if self.flags.compact_lengths:
+            lengths = enumerate(summary.lengths)
+            content["lengths"] = [[rounds, games] for rounds, games in lengths if games]
+        return content
+
+    def _title(self, summary: Summary) -> str:
+        games = f"{summary.games:,} games"
+        if summary.partial:
+            games = f"Partial result: stopped after {summary.games:,} of {self.flags.games:,} games"
+        rules = " ".join(shared.as_flags(self.rules)) or "the Norwegian rules"
+        parts = [games, f"seed {summary.seed}", rules]
+        if self.flags.policies:
+            # One name may stand for all seats.
+            seated = zip(shared.names_of(self.flags.policies), self.sees_all, strict=False)
+            names = [name + SEES_ALL if marked else name for name, marked in seated]
+            parts.append(printable(" against ".join(names)))
+        if self.deal is not None:
+            parts.append(_describe(self.deal))
+        return ", ".join(parts)
+
+    def _print_examples(self, summary: Summary) -> None:
+        if summary.longest_game is not None:
+            print(f"\nThe longest game took {summary.longest_rounds:,} rounds:")
+            print(" ", self._command_to_watch(summary.seed, summary.longest_game))
+        if summary.endless_game is not None:
+            print("\nAn endless game:" if summary.cycles else "\nA game that reached the cap:")
+            print(" ", self._command_to_watch(summary.seed, summary.endless_game))
+
+    def _command_to_watch(self, seed: int, game: int) -> str:
+        words = ["krig", "play", "--watch"]
+        words += self.flags.policies or []
+        words += shared.as_flags(self.rules, "choose")
+        if self.deal is not None:
+            words += ["--deal", deal_text(self.deal)]
+            if self.flags.shuffle:
+                words.append("--shuffle")
+        words += ["--seed", str(seed), "--game", str(game)]
+        return command(*words)
 
 
-def _print_examples(summary: Summary, flags: argparse.Namespace, deal: TypedDeal | None) -> None:
-    words = ["krig", "play", "--watch", *(flags.policies or [])]
-    words += shared.as_flags(shared.rules_of(flags), "choose")
-    if deal is not None:
-        words += ["--deal", deal_text(deal)] + ["--shuffle"] * flags.shuffle
-    words += ["--seed", summary.seed, "--game"]
-    if summary.longest_game is not None:
-        print(f"\nThe longest game took {summary.longest_rounds:,} rounds:")
-        print(" ", command(*words, summary.longest_game))
-    if summary.endless_game is not None:
-        print("\nAn endless game:" if summary.cycles else "\nA game that reached the cap:")
-        print(" ", command(*words, summary.endless_game))
+def _describe(deal: TypedDeal) -> str:
+    """Say in a few words which deal was given."""
+    if any(... in pile or None in pile for pile in deal):
+        return "dealt as " + textwrap.shorten(deal_text(deal), 60, placeholder=" etc.")
+    sizes = " and ".join(str(len(pile)) for pile in deal)
+    return f"given piles of {sizes} cards"

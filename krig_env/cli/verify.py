@@ -6,31 +6,52 @@ from dataclasses import asdict
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table, progress_bar
 from krig_env.core.checks import check_int
+from krig_env.verification.claims import Claim
+from krig_env.verification.verify import CHECKS
+
+SEED_SPACING = 2**32  # envs use seed + i, so the samples of two seeds must lie far apart
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=shared.number, default=0, metavar="N", help="(default: 0)")
+    """Add the flags of `krig verify` to `parser`."""
+    parser.add_argument(
+        "--seed", type=shared.number, default=0, metavar="N", help="names the samples (default: 0)"
+    )
     shared.add_json_flag(parser)
 
 
 def main(flags: argparse.Namespace) -> int:
-    from krig_env.verification.verify import CHECKS, Row  # SciPy is slow to import
+    """Run `krig verify`.
 
-    seed = check_int("seed", flags.seed, 0, 2**32 - 1) << 32  # far apart, as envs use seed + i
-    rows: list[Row] = []
+    Args:
+        flags: The parsed command line.
+
+    Returns:
+        The exit code: 0 if every claim holds, or else 1.
+    """
+    seed = check_int("seed", flags.seed, 0, 2**32 - 1) * SEED_SPACING
+    claims: list[Claim] = []
     with progress_bar(len(CHECKS), "group") as bar:
         for check in CHECKS:
-            rows += check(seed)
+            claims += check(seed)
             bar.update()
-    failed = sum(not row.ok for row in rows)
+
+    holding = sum(claim.ok for claim in claims)
     if flags.json:
-        print_json([asdict(row) for row in rows])
+        print_json([asdict(claim) for claim in claims])
     else:
-        table = [["claim", "source", "expected", "measured", "tolerance", "verdict"]]
-        for row in rows:
-            figures = (f"{x:.6g}" for x in (row.expected, row.measured))
-            tolerance = f"{row.tolerance:.2g}" if row.tolerance < 10 else f"{row.tolerance:.0f}"
-            table.append([row.claim, row.source, *figures, tolerance, "ok" if row.ok else "FAIL"])
-        print_table(table, left=2)
-        print(f"\n{len(rows) - failed} of {len(rows)} claims hold.")
-    return 1 if failed else 0
+        headings = ["claim", "source", "expected", "measured", "tolerance", "verdict"]
+        print_table([headings, *map(_cells, claims)], left=2)
+        print(f"\n{holding} of {len(claims)} claims hold.")
+    return 0 if holding == len(claims) else 1
+
+
+def _cells(claim: Claim) -> list[str]:
+    return [
+        claim.claim,
+        claim.source,
+        f"{claim.expected:.6g}",
+        f"{claim.measured:.6g}",
+        f"{claim.tolerance:.2g}" if claim.tolerance < 10 else f"{claim.tolerance:.0f}",
+        "ok" if claim.ok else "FAIL",
+    ]

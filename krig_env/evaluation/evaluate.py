@@ -1,107 +1,225 @@
-"""`evaluate`: a policy's score against the scripts, and how far a reply can exploit it."""
+"""`evaluate`: a policy's score against the scripted policies, and how far it can be exploited."""
 
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import cast
 
 import numpy as np
 
-from krig_env.core.checks import check_int, require, seed_or_random, short_repr
-from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.checks import seed_or_random
+from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules, check_rules
-from krig_env.evaluation import replies
-from krig_env.evaluation.match import Match, deals_for, matches, mean_points
+from krig_env.evaluation.agents import Agent
+from krig_env.evaluation.match import Match, Played, matches, mean_points
+from krig_env.evaluation.own_env import MakeEnv, OwnEnv
+from krig_env.evaluation.replies import Exploit, Progress, plan_replies, wanted_replies
 from krig_env.evaluation.report import Report
 from krig_env.policies.contract import Policy, player_for, sees_all
-from krig_env.policies.names import champion_for, name_of, resolve
-from krig_env.trainers.config import CHOOSE, MAX_SEED
+from krig_env.policies.names import CHAMPIONS, MASTERS, champion_for, is_name, name_of, resolve
+from krig_env.trainers.config import CHOOSE
 
-# The seven scripts of release 0.1. Scores can be compared only while this set stays as it is.
+# Scores can be compared between releases only while this set of opponents stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
-GAMES, SEARCH_GAMES = 4000, 2000  # by default; the second keeps a search within three minutes
-TRIAL = 4  # a search's critic is chosen on one game in so many, of another seed
+GAMES = 4000  # against each opponent, by default
+SEARCH_GAMES = 2000  # of a reply that searches, by default: a few minutes' worth
 
 
 def evaluate(
-    policy: Policy,
+    policy: Policy | Agent,
     rules: Rules | None = None,
     games: int | None = None,
     seed: int | None = 0,
-    exploit: bool | Literal["search"] | None = None,
+    exploit: Exploit = None,
     *,
+    opponent: Policy | None = None,
+    make_env: MakeEnv | None = None,
+    deterministic: bool | None = None,
     exploit_steps: int | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
-    progress: replies.Progress | None = None,
+    progress: Progress | None = None,
 ) -> Report:
-    """Score a policy in `games` games against each script, with every deal played from every seat.
+    """Score a policy against the seven scripted policies, or against one opponent.
 
-    By default they are 4,000, and 2,000 against a reply that searches.
-    A game has one point: the winner's, or at a draw or the cap shared by the seats still in.
-    `rules` are by default the policy's own, or else the `choose` game. `exploit="search"` adds a
-    reply that searches. `exploit=True` adds a trained reply too, which needs PyTorch and a few
-    minutes, or `exploit_steps`; giving those implies it. `workers` and `executor` are as in
-    `simulate`. `progress` gets a unit ("game" or "step"), how many are done, and how many in all.
+    Every deal is played from every seat. A game has one point: the winner gets it, and at a draw
+    or the cap the seats that are still in share it. A score is the mean of those points.
+
+    Args:
+        policy: A name, a path or a function of (observations, masks). With `make_env` it is an
+            agent: an object with Stable-Baselines3's `predict`, or a function from that env's
+            observation to its action.
+        rules: By default the policy's own, or those of its env, or else the `choose` game.
+        games: The games against each opponent: by default 4,000, and 2,000 for a reply that
+            searches. They are rounded up to a multiple of the seats.
+        seed: Names the deals. None draws a fresh one.
+        exploit: "search" adds a reply (an approximate best response) that searches. True adds a
+            trained reply too, which needs PyTorch and a few minutes.
+        opponent: Play this policy alone, in all other seats. `score` is then that match's.
+        make_env: A function that builds the agent's own env, with its wrappers: a Gymnasium env, a
+            vector env or an SB3 `VecEnv`. It must pass its keywords on to our env.
+        deterministic: What `predict` is asked for, with `make_env`. The default is True.
+        exploit_steps: The length of the reply's training. Setting it also turns `exploit` on,
+            unless that is False.
+        workers: As in `simulate`.
+        executor: As in `simulate`.
+        progress: Is called with a unit ("game" or "step"), how many are done, and how many there
+            are in all.
+
+    Returns:
+        The scores, with their 95% intervals.
+
+    Example:
+        >>> evaluate("striker", games=200).scores["top"]
+        >>> def make_env(**keywords):
+        ...     return VecFrameStack(sb3_env(256, id="KrigMemoryEasy-v0", **keywords), 8)
+        >>> evaluate(model, make_env=make_env, opponent="top").score
     """
-    rules = rules_for(policy) if rules is None else check_rules(rules)
-    seed, progress = seed_or_random(seed), progress or (lambda *_: None)
-    games, searched = (GAMES, SEARCH_GAMES) if games is None else (games, games)
-    player, total = player_for(policy, rules), np.zeros(deals_for(rules, games), np.int32)
-    searches, trains = wanted(exploit, exploit_steps)
-    if (why := replies.why_no_search(player, rules)) and searches and not trains:
-        raise KrigValueError(f"no reply can search here, as {why}: --exploit trains one")
-    other_seed = (seed + 1) % (MAX_SEED + 1)
-    if trains:
-        config = replace(replies.reply_config(policy, rules), seed=other_seed)
-        config = replace(config, steps=exploit_steps or config.steps)
-        require("stable_baselines3", "train")
-    play = partial(
-        matches, rules, workers=workers, executor=executor, progress=partial(progress, "game")
-    )
+    seed = seed_or_random(seed)
+    progress = progress or _ignore_progress
+    search_games = SEARCH_GAMES if games is None else games
+    games = GAMES if games is None else games
 
-    opponents, played = opponents_for(rules), dict[str, Match]()
-    results = play([(player, one) for one in opponents.values()], games, seed)
-    for opponent, (played[opponent], points) in zip(opponents, results, strict=True):
-        total += points * (opponent in BENCHMARK)
-    made: dict[str, Any] = {"trained": replies.train_reply(config, progress)} if trains else {}
-    if searches and not why:
-        critics = replies.critic_for(player, rules), *made.values()
-        tried = [(replies.searching(critic, policy), player) for critic in critics]
-        trial = (
-            [m.score for m, _ in play(tried, -(-searched // TRIAL), other_seed)] if made else [0]
+    if make_env is not None:
+        if wanted_replies(exploit, exploit_steps):
+            raise KrigValueError(
+                "a reply needs a policy to play against, so exploit does not go with make_env: "
+                "see krig_env.from_sb3"
+            )
+        if workers is not None or executor is not None:
+            raise KrigValueError(
+                "workers and executor do not go with make_env: its env decides how many games "
+                "run at once"
+            )
+        own_env = OwnEnv(cast(Agent, policy), make_env, deterministic)
+        rules = own_env.checked_rules(rules)
+        opponents = opponents_for(rules, opponent)
+        played = own_env.matches([*opponents.values()], games, seed, partial(progress, "game"))
+        return _report(policy, rules, seed, opponent, opponents, played, own_env.sees_all)
+
+    if deterministic is not None:
+        raise KrigValueError(
+            "deterministic is for an agent with make_env; a policy gets it from "
+            "load_policy(path, deterministic=...) or from_sb3(model, deterministic=...)"
         )
-        made = {"search": tried[np.argmax(trial)][0]} | made
-    for name, reply in made.items():
-        [(played[name], _)] = play([(reply, player)], searched if name == "search" else games, seed)
-    if made:
-        played["exploiter"] = max((played[name] for name in made), key=lambda match: match.score)
-
-    scores = {opponent: match.score for opponent, match in played.items()}
-    found = {name: scores.pop(name) for name in made}
-    apart = scores.pop("champion", None), scores.pop("exploiter", None)
-    score = mean_points(total, len(BENCHMARK) * rules.players)
-    head = name_of(policy), rules, played["top"].games, seed
-    return Report(*head, *score, scores, *apart, played, found, sees_all(player), total)
-
-
-def wanted(exploit: object, steps: int | None) -> tuple[bool, bool]:
-    """Whether to search, and whether to train."""
-    if steps is not None:
-        check_int("exploit_steps", steps, 1, 10**12)
-    if isinstance(exploit, bool | np.bool_):
-        return bool(exploit), bool(exploit)
-    if exploit not in (None, "search"):
-        raise KrigTypeError(f'exploit must be True, False or "search", not {short_repr(exploit)}')
-    return exploit is not None or steps is not None, steps is not None
+    policy = cast(Policy, policy)
+    rules = rules_for(policy) if rules is None else check_rules(rules)
+    player = player_for(policy, rules)
+    plan = plan_replies(policy, rules, seed, exploit, exploit_steps)
+    opponents = opponents_for(rules, opponent)
+    pairs = [(player, other) for other in opponents.values()]
+    played = matches(rules, pairs, games, seed, workers, executor, partial(progress, "game"))
+    report = _report(policy, rules, seed, opponent, opponents, played, sees_all(player))
+    replies = plan.play(
+        games=games,
+        search_games=search_games,
+        workers=workers,
+        executor=executor,
+        progress=progress,
+    )
+    return _with_replies(report, replies)
 
 
-def opponents_for(rules: Rules) -> dict[str, Policy]:
-    best = champion_for(rules)
-    return {script: script for script in BENCHMARK} | ({"champion": best} if best else {})
+def opponents_for(rules: Rules, opponent: Policy | None = None) -> dict[str, Policy]:
+    """List the opponents that `evaluate` plays.
+
+    Args:
+        rules: The rules of the games.
+        opponent: The one opponent that was asked for, if any.
+
+    Returns:
+        That opponent alone; or else the seven scripted policies, and the champion if these rules
+        have one. The keys are their names.
+    """
+    if opponent is not None:
+        player_for(opponent, rules, "opponent")  # so that an error names the right argument
+        return {name_of(opponent): opponent}
+    opponents: dict[str, Policy] = {name: name for name in BENCHMARK}
+    champion = champion_for(rules)
+    if champion is not None:
+        opponents["champion"] = champion
+    return opponents
+
+
+def own_rules(policy: Policy) -> Rules | None:
+    """Find the rules that a policy was made for.
+
+    Args:
+        policy: Any policy.
+
+    Returns:
+        Its rules. A scripted policy has none, and nor have the names "champion" and "master",
+        which stand for another agent in each set of rules.
+    """
+    if is_name(policy, *CHAMPIONS, *MASTERS):
+        return None
+    rules = getattr(resolve(policy), "rules", None)
+    return rules if isinstance(rules, Rules) else None
 
 
 def rules_for(policy: Policy) -> Rules:
-    """A policy's own rules, or else the `choose` game."""
-    own = getattr(resolve(policy), "rules", None)
-    return own if isinstance(own, Rules) else CHOOSE
+    """Choose the rules in which to score a policy.
+
+    Args:
+        policy: Any policy.
+
+    Returns:
+        Its own rules, or else the `choose` game.
+    """
+    return own_rules(policy) or CHOOSE
+
+
+def _ignore_progress(unit: str, done: int, total: int) -> None:
+    pass
+
+
+def _report(
+    policy: object,
+    rules: Rules,
+    seed: int,
+    opponent: Policy | None,
+    names: Iterable[str],
+    results: Iterable[Played],
+    sees_hidden_cards: bool,
+) -> Report:
+    """Gather the matches against the opponents of these `names` in a report with no replies."""
+    counted = BENCHMARK if opponent is None else (name_of(opponent),)
+    played: dict[str, Match] = {}
+    deal_points = np.zeros(1, np.int32)
+    for name, (match, points) in zip(names, results, strict=True):
+        played[name] = match
+        if name in counted:
+            deal_points = deal_points + points
+    if opponent is not None:
+        played["opponent"] = played[counted[0]]
+
+    score, interval = mean_points(deal_points, len(counted) * rules.players)
+    return Report(
+        policy=name_of(policy),
+        rules=rules,
+        games=len(deal_points) * rules.players,
+        seed=seed,
+        score=score,
+        interval=interval,
+        scores={name: played[name].score for name in counted},
+        champion=played["champion"].score if "champion" in played else None,
+        exploiter=None,
+        matches=played,
+        sees_all=sees_hidden_cards,
+        opponent=None if opponent is None else name_of(opponent),
+        deal_points=deal_points,
+    )
+
+
+def _with_replies(report: Report, replies: Mapping[str, Match]) -> Report:
+    """Add the matches of the replies to a report, and the best of them as its exploiter."""
+    if not replies:
+        return report
+    exploiter = max(replies.values(), key=lambda match: match.score)
+    return replace(
+        report,
+        exploiter=exploiter.score,
+        matches={**report.matches, **replies, "exploiter": exploiter},
+        replies={name: match.score for name, match in replies.items()},
+    )

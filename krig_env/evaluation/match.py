@@ -4,19 +4,19 @@ A game has one point. The winner gets it; at a draw or the cap, the seats still 
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from krig_env.core.checks import check_int
-from krig_env.core.intervals import score_interval
+from krig_env.core.intervals import Interval, score_interval
 from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import ENDS
+from krig_env.engine import CAP, CYCLE, DRAW, WON, Bools, Ints, PythonPolicy, Records
+from krig_env.policies.contract import Policy
 from krig_env.simulation.job import Job
 from krig_env.simulation.workers import worker_pool
 
@@ -24,82 +24,207 @@ POINT = math.lcm(*range(1, MAX_PLAYERS + 1))  # so that every share, and every s
 MAX_GAMES = 10**9
 SEES_ALL = " (sees all cards)"  # after the name of such a policy, in every table
 
+Side: TypeAlias = Policy | PythonPolicy
+"""One side of a match: a policy as a user gives it, or one that has been checked already."""
+
 
 @dataclass(frozen=True)
 class Match:
-    """`score` is the policy's mean points in a game, and `interval` is its 95% interval."""
+    """The result of one policy against one opponent.
+
+    Attributes:
+        games: How many games were played.
+        wins: The games that the policy won.
+        losses: The games that another seat won.
+        draws: The games that were drawn.
+        capped: The games that were stopped, by `max_rounds`, a time limit or a cycle.
+        score: The policy's mean share of a game's point.
+        interval: The 95% interval of the score.
+    """
 
     games: int
     wins: int
-    losses: int  # games that another seat won
+    losses: int
     draws: int
-    capped: int  # with the cycles of a classic game
+    capped: int
     score: float
-    interval: tuple[float, float]
+    interval: Interval
+
+
+class Played(NamedTuple):
+    """A match, and the policy's points on each deal: over all seats, in units of 1 / `POINT`."""
+
+    match: Match
+    points: Ints
+
+
+class _Stretch(NamedTuple):
+    """How a policy did in one seat, on the deals from number `first` on."""
+
+    first: int
+    points: Ints
+    wins: int
+    losses: int
+    draws: int
+    capped: int
+
+
+class _MatchTally:
+    """Adds stretches of deals up to a match."""
+
+    def __init__(self, seats: int, deals: int) -> None:
+        self.seats = seats
+        self.points = np.zeros(deals, np.int16)
+        self.wins = 0
+        self.losses = 0
+        self.draws = 0
+        self.capped = 0
+
+    def add(self, stretch: _Stretch) -> None:
+        self.points[stretch.first : stretch.first + len(stretch.points)] += stretch.points
+        self.wins += stretch.wins
+        self.losses += stretch.losses
+        self.draws += stretch.draws
+        self.capped += stretch.capped
+
+    def result(self) -> Played:
+        score, interval = mean_points(self.points, self.seats)
+        match = Match(
+            games=self.seats * len(self.points),
+            wins=self.wins,
+            losses=self.losses,
+            draws=self.draws,
+            capped=self.capped,
+            score=score,
+            interval=interval,
+        )
+        return Played(match, self.points)
 
 
 def deals_for(rules: Rules, games: int) -> int:
-    """The games are rounded up, so that each deal is played from each seat."""
-    return -(-check_int("games", games, 1, MAX_GAMES) // rules.players)
+    """Return how many deals make `games` games, if each deal is played from each seat.
+
+    Args:
+        rules: The rules of the match.
+        games: The number of games that a user asked for. It is checked here.
+
+    Returns:
+        The number of deals, rounded up.
+    """
+    return math.ceil(check_int("games", games, 1, MAX_GAMES) / rules.players)
 
 
-def mean_points(points: np.ndarray, games: int) -> tuple[float, tuple[float, float]]:
-    """The score and its interval, from each deal's points in its `games` games.
+def mean_points(points: Ints, games: int) -> tuple[float, Interval]:
+    """Turn the points on each deal into a score.
 
     The games of one deal are not independent, so the deal is the unit of the interval.
+
+    Args:
+        points: The points on each deal, in units of 1 / `POINT`.
+        games: The number of games that were played on each deal.
+
+    Returns:
+        The mean share of a game's point, and its 95% interval.
     """
-    score = int(points.sum(dtype=np.int64)) / (POINT * games * len(points))
-    return score, score_interval(score, float(points.var()) / (POINT * games) ** 2, len(points))
+    most = POINT * games
+    score = int(points.sum(dtype=np.int64)) / (most * len(points))
+    variance = float(points.var()) / most**2
+    return score, score_interval(score, variance, len(points))
+
+
+def match_of(outcomes: Sequence[Records]) -> Played:
+    """Add up a match whose games have been played elsewhere.
+
+    Args:
+        outcomes: For each seat, the outcome of every deal with the policy in that seat. The
+            fields `end` and `alive` are read.
+
+    Returns:
+        The match, and the points on each deal.
+    """
+    tally = _MatchTally(seats=len(outcomes), deals=len(outcomes[0]))
+    for seat, in_seat in enumerate(outcomes):
+        tally.add(_stretch_of(in_seat, seat, first=0))
+    return tally.result()
 
 
 def matches(
     rules: Rules,
-    pairs: Sequence[tuple[Any, Any]],
+    pairs: Sequence[tuple[Side, Side]],
     games: int,
     seed: int,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Iterator[tuple[Match, np.ndarray]]:
-    """Yield each pair's match, and its points on each deal. All pairs get the same deals."""
-    seats, deals = range(rules.players), deals_for(rules, games)
-    seatings = ([[one if i == s else other for i in seats] for s in seats] for one, other in pairs)
-    jobs = [[Job(rules, seed, seated, None, False) for seated in row] for row in seatings]
-    tasks = (
-        (job, seat, *part)
-        for row in jobs
-        for seat, job in enumerate(row)
-        for part in _parts(job, deals)
-    )
-    done, every = 0, [job for row in jobs for job in row]
+) -> Iterator[Played]:
+    """Play a match for each pair. All pairs get the same deals.
+
+    Args:
+        rules: The rules of every game.
+        pairs: For each match, the policy that is scored and its opponent.
+        games: The games in each match, rounded up as by `deals_for`.
+        seed: Names the deals.
+        workers: The number of threads, or of tasks that the executor runs at once.
+        executor: Where to play the games. By default they are played in this process.
+        progress: Is called with the games that are done, and the games in all.
+
+    Yields:
+        Each pair's match and its points on each deal, in the order of `pairs`.
+    """
+    deals = deals_for(rules, games)
+    jobs_by_pair = [_job_for_each_seat(rules, policy, other, seed) for policy, other in pairs]
+    all_jobs = [job for jobs in jobs_by_pair for job in jobs]
+    tasks = (task for jobs in jobs_by_pair for task in _tasks(jobs, deals))
+
+    games_done = 0
     with (
-        worker_pool(every, workers, executor) as pool,
-        closing(pool.results(play_seat, tasks)) as results,
+        worker_pool(all_jobs, workers, executor) as pool,
+        closing(pool.results(_play_stretch, tasks)) as stretches,
     ):
-        for row in jobs:
-            points, counts = np.zeros(deals, np.int16), Counter[str]()
-            for first, count in (part for job in row for part in _parts(job, deals)):
-                more_points, more_counts = next(results)
-                points[first : first + count] += more_points
-                counts.update(more_counts)
-                done += count
+        for jobs in jobs_by_pair:
+            tally = _MatchTally(rules.players, deals)
+            for _ in _tasks(jobs, deals):
+                stretch = next(stretches)
+                tally.add(stretch)
+                games_done += len(stretch.points)
                 if progress is not None:
-                    progress(done, len(every) * deals)
-            ends = counts["own"], counts["won"] - counts["own"], counts["draw"]
-            capped = counts["cap"] + counts["cycle"]
-            yield Match(deals * len(seats), *ends, capped, *mean_points(points, len(seats))), points
+                    progress(games_done, len(all_jobs) * deals)
+            yield tally.result()
 
 
-def _parts(job: Job, deals: int) -> Iterator[tuple[int, int]]:
-    return ((first, min(job.chunk, deals - first)) for first in range(0, deals, job.chunk))
+def _job_for_each_seat(rules: Rules, policy: Side, opponent: Side, seed: int) -> list[Job]:
+    """Return a job for each seat that the policy can take."""
+    jobs = []
+    for seat in range(rules.players):
+        seating = [opponent] * rules.players
+        seating[seat] = policy
+        jobs.append(Job(rules, seed, seating, deal=None, shuffle=False))
+    return jobs
 
 
-def play_seat(
-    job: Job, seat: int, first: int, count: int, stop: np.ndarray | None = None
-) -> tuple[np.ndarray, dict[str, int]]:
-    """The task that a worker runs: a seat's points in each game, and how the games ended."""
-    outcomes = job.outcomes(first, count, stop)
-    alive, ends = outcomes["alive"], np.bincount(outcomes["end"], minlength=len(ENDS))
-    points = (alive >> seat & 1) * POINT // np.bitwise_count(alive)
-    counts = {str(end): int(games) for end, games in zip(ENDS, ends, strict=True)}
-    return points.astype(np.int16), counts | {"own": int((outcomes["winner"] == seat).sum())}
+def _tasks(jobs: Sequence[Job], deals: int) -> Iterator[tuple[Job, int, int, int]]:
+    """Yield the arguments of `_play_stretch` for all of one match."""
+    for seat, job in enumerate(jobs):
+        for first in range(0, deals, job.chunk):
+            yield job, seat, first, min(job.chunk, deals - first)
+
+
+def _play_stretch(job: Job, seat: int, first: int, count: int, stop: Bools | None) -> _Stretch:
+    """Play `count` deals, from number `first` on. This is the task that a worker runs."""
+    return _stretch_of(job.outcomes(first, count, stop), seat, first)
+
+
+def _stretch_of(outcomes: Records, seat: int, first: int) -> _Stretch:
+    """Count the points and the endings of one seat."""
+    ends = outcomes["end"]
+    alive = outcomes["alive"]  # a bit for each seat that is still in
+    still_in = (alive & (1 << seat)) != 0
+    share = POINT // np.bitwise_count(alive).astype(np.int16)
+    return _Stretch(
+        first=first,
+        points=np.where(still_in, share, 0),
+        wins=int(np.sum((ends == WON) & still_in)),
+        losses=int(np.sum((ends == WON) & ~still_in)),
+        draws=int(np.sum(ends == DRAW)),
+        capped=int(np.sum((ends == CAP) | (ends == CYCLE))),
+    )

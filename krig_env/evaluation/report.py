@@ -1,101 +1,216 @@
 """`Report`: what `evaluate` has found of a policy, and how two reports compare."""
 
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
-
-import numpy as np
+from typing import NamedTuple
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.intervals import Interval, difference_interval, score_text
 from krig_env.core.rules import Rules
+from krig_env.engine import Floats, Ints
 from krig_env.evaluation.match import POINT, SEES_ALL, Match
 from krig_env.view.table import Rows, Tabulated
 
-APART = {  # the matches that are no part of the score, and what a table calls them
-    "champion": "against champion",
-    "search": "a reply that searches scores",
-    "trained": "a trained reply scores",
-    "exploiter": "its exploiter's score",
-}
+REPLY_LABELS = {"search": "a reply that searches scores", "trained": "a trained reply scores"}
 
 
 @dataclass(frozen=True)
 class Comparison(Tabulated):
-    """The first policy's score less the second's, with a 95% interval that is paired by deal."""
+    """The difference between the scores of two policies that have met the same deals.
+
+    Attributes:
+        policies: The names of the two.
+        difference: The first one's score less the second's.
+        interval: The 95% interval of that difference, paired by deal.
+    """
 
     policies: tuple[str, str]
     difference: float
     interval: Interval
 
     def _title(self) -> str:
-        return "The score of {} less that of {}, paired by deal".format(*self.policies)
+        first, second = self.policies
+        return f"The score of {first} less that of {second}, paired by deal"
 
     def _rows(self) -> Rows:
-        points = (100 * figure for figure in (self.difference, *self.interval))
-        return [["points, with 95% interval", "{:+.2f} ({:+.2f} to {:+.2f})".format(*points)]]
+        low, high = self.interval
+        figures = f"{100 * self.difference:+.2f} ({100 * low:+.2f} to {100 * high:+.2f})"
+        return [["points, with 95% interval", figures]]
+
+
+class _Line(NamedTuple):
+    """One line of a report's table. The line of the mean has no count of capped games."""
+
+    label: str
+    score: float
+    interval: Interval
+    capped: int | None
 
 
 @dataclass(frozen=True)
 class Report(Tabulated):
-    """A score is the mean share of a game's one point. Intervals are 95%."""
+    """The scores of one policy. A score is the mean share of a game's one point.
+
+    Attributes:
+        policy: The name of the policy.
+        rules: The rules that were played.
+        games: The number of games against each opponent.
+        seed: Names the deals.
+        score: The mean of `scores`.
+        interval: The 95% interval of `score`.
+        scores: The score against each of the seven scripted policies, or against `opponent` alone.
+        champion: The score against the champion, if that match was played.
+        exploiter: The best of `replies`: a lower bound on what a best response can score.
+        matches: The counts and intervals behind all those, by the same names. The key "opponent"
+            has the match against `opponent`, or against a saved run's training opponent.
+        replies: The score of each reply that was asked for: "search" and "trained".
+        sees_all: Whether the policy is shown the hidden cards.
+        opponent: The name of the one opponent that was asked for, or None.
+    """
 
     policy: str
     rules: Rules
-    games: int  # against each opponent
+    games: int
     seed: int
-    score: float  # the mean of `scores`
+    score: float
     interval: Interval
-    scores: dict[str, float]  # against each of the seven scripts
-    champion: float | None  # the score against it, in the rules that it plays
-    exploiter: float | None  # the best of `replies`: a lower bound on what a reply can score
-    matches: dict[str, Match]  # the intervals and counts behind all those, by the same names
-    replies: dict[str, float] = field(default_factory=dict)  # "search" and "trained", if run
-    sees_all: bool = False  # whether the policy is shown the hidden cards
-    deal_points: InitVar[np.ndarray | None] = None  # against the seven scripts, for `compare`
+    scores: dict[str, float]
+    champion: float | None
+    exploiter: float | None
+    matches: dict[str, Match]
+    replies: dict[str, float] = field(default_factory=dict)
+    sees_all: bool = False
+    opponent: str | None = None
+    # The points behind `score`, by deal. It is no field, so that `asdict` and `==` leave it out.
+    deal_points: InitVar[Ints | None] = None
 
-    def __post_init__(self, deal_points: np.ndarray | None) -> None:
+    def __post_init__(self, deal_points: Ints | None) -> None:
         object.__setattr__(self, "deal_points", deal_points)
 
-    def compare(self, other: "Report") -> Comparison:
-        """This score less the other's. Both met the same deals, so much of their luck cancels."""
-        if not isinstance(other, Report):
-            raise KrigTypeError(f"compare takes a Report from evaluate, not {short_repr(other)}")
-        for name in ("rules", "seed", "games"):
-            if (own := getattr(self, name)) != (others := getattr(other, name)):
-                raise KrigValueError(f"reports must have the same {name}, not {own} and {others}")
-        first, second = (vars(one).get("deal_points") for one in (self, other))
-        if first is None or second is None:
+    @property
+    def label(self) -> str:
+        """The policy's name as tables show it, with a mark if it sees all cards."""
+        return self.policy + SEES_ALL if self.sees_all else self.policy
+
+    @property
+    def conditions(self) -> str:
+        """What was played, in words: "4,000 games against each opponent, seed 0"."""
+        return f"{self.games:,} games against {self.opponent or 'each opponent'}, seed {self.seed}"
+
+    def deal_scores(self) -> Floats:
+        """Return the score on each deal.
+
+        Returns:
+            An array with a number from 0 to 1 for each deal. Its mean is `score`.
+
+        Raises:
+            KrigValueError: If the report was rebuilt from stored figures.
+        """
+        points = vars(self).get("deal_points")
+        if points is None:
             raise KrigValueError("only a report that evaluate has made knows each deal's points")
-        step = 1 / (len(self.scores) * self.rules.players)  # one game of a deal
-        leads, lead = (first - second) * (step / POINT), self.score - other.score
-        interval = difference_interval(lead, float(leads.var()), len(leads), step)
-        return Comparison((self._name(), other._name()), lead, interval)
+        return points / (POINT * self._games_on_each_deal)
+
+    def compare(self, other: "Report") -> Comparison:
+        """Return this score less another's. Both met the same deals, so much luck cancels.
+
+        Args:
+            other: A report with the same rules, seed, games and opponent.
+
+        Returns:
+            The difference, with a 95% interval that is paired by deal.
+
+        Raises:
+            KrigValueError: If the two reports are not of the same games.
+        """
+        check_same_games([self, other])
+        leads = self.deal_scores() - other.deal_scores()
+        difference = self.score - other.score
+        one_game = 1 / self._games_on_each_deal
+        interval = difference_interval(difference, float(leads.var()), len(leads), one_game)
+        return Comparison((self.label, other.label), difference, interval)
 
     def lines(self) -> dict[str, tuple[float, Interval]]:
-        """Every figure with its interval, by the label that a table gives it."""
-        return {label: (one.score, one.interval) for label, one in self._labelled().items()}
+        """Return the figures of the printed table.
 
-    def _labelled(self) -> dict[str, "Match | Report"]:
-        lines = {f"against {name}": self.matches[name] for name in self.scores}
-        apart = [
-            (label, self.matches[name]) for name, label in APART.items() if name in self.matches
-        ]
-        last = {
-            label
-            + f", in {one.games:,} games" * (one.games != self.games and "reply" in label): one
-            for label, one in apart
-        }
-        return {**lines, "score, the mean of those seven": self, **last}
+        Returns:
+            Each score with its interval, by the label of its line.
+        """
+        return {line.label: (line.score, line.interval) for line in self._lines()}
 
-    def _name(self) -> str:
-        return self.policy + SEES_ALL * self.sees_all
+    @property
+    def _games_on_each_deal(self) -> int:
+        return len(self.scores) * self.rules.players
+
+    def _lines(self) -> list[_Line]:
+        if self.opponent is None:
+            lines = self._benchmark_lines()
+        else:
+            lines = [self._line(f"against {self.opponent}", "opponent")]
+
+        for name in self.replies:
+            label = REPLY_LABELS[name]
+            if self.matches[name].games != self.games:
+                label += f", in {self.matches[name].games:,} games"
+            lines.append(self._line(label, name))
+        if self.replies:
+            lines.append(self._line("its exploiter's score", "exploiter"))
+        return lines
+
+    def _benchmark_lines(self) -> list[_Line]:
+        lines = [self._line(f"against {name}", name) for name in self.scores]
+        lines.append(_Line("score, the mean of those seven", self.score, self.interval, None))
+        if "champion" in self.matches:
+            lines.append(self._line("against champion", "champion"))
+        if "opponent" in self.matches:
+            lines.append(self._line("against its training opponent", "opponent"))
+        return lines
+
+    def _line(self, label: str, name: str) -> _Line:
+        match = self.matches[name]
+        return _Line(label, match.score, match.interval, match.capped)
 
     def _title(self) -> str:
-        return f"{self._name()}: {self.games:,} games against each opponent, seed {self.seed}"
+        return f"{self.label}: {self.conditions}"
 
     def _rows(self) -> Rows:
+        lines = self._lines()
         rows = [["", "with 95% interval", "capped games"]]
-        for label, one in self._labelled().items():
-            capped = f"{one.capped:,}" if isinstance(one, Match) else ""
-            rows.append([label, score_text(one.score, one.interval), capped])
-        return [row[: 2 + any(one.capped for one in self.matches.values())] for row in rows]
+        for line in lines:
+            capped = "" if line.capped is None else f"{line.capped:,}"
+            rows.append([line.label, score_text(line.score, line.interval), capped])
+        if any(line.capped for line in lines):
+            return rows
+        return [row[:2] for row in rows]
+
+
+def check_same_games(reports: Sequence[Report]) -> None:
+    """Refuse reports that did not meet the same deals and opponents under the same rules.
+
+    Args:
+        reports: The reports that are to be compared or averaged.
+
+    Raises:
+        KrigTypeError: If one of them is no report.
+        KrigValueError: If two of them differ.
+    """
+    for report in reports:
+        if not isinstance(report, Report):
+            raise KrigTypeError(f"expected a Report from evaluate, not {short_repr(report)}")
+    expected = _conditions_by_name(reports[0])
+    for report in reports[1:]:
+        for name, value in _conditions_by_name(report).items():
+            if value != expected[name]:
+                raise KrigValueError(
+                    f"reports must have the same {name}, not {expected[name]} and {value}"
+                )
+
+
+def _conditions_by_name(report: Report) -> dict[str, object]:
+    return {
+        "rules": report.rules,
+        "seed": report.seed,
+        "games": report.games,
+        "opponent": report.opponent or "the seven scripted policies",
+    }

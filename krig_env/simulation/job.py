@@ -1,6 +1,4 @@
-"""A series of games, checked once, any stretch of which can be played anywhere."""
-
-import time
+"""`Job`: a series of games, checked once, any stretch of which can be played anywhere."""
 
 import cloudpickle
 import numpy as np
@@ -13,67 +11,172 @@ from krig_env.engine import (
     SERIES_ROWS,
     Bools,
     Games,
+    Ints,
     PythonPolicy,
     Records,
     Seating,
     Stepper,
+    deals_of,
     outcomes_of,
     play_series,
 )
 from krig_env.envs.seats import position_of
-from krig_env.policies.contract import Policies, players_for
-from krig_env.simulation.summary import Tally
+from krig_env.policies.contract import players_for
 from krig_env.version import __version__
 
 BUILD = f"{__version__} (engine {FINGERPRINT})"
 BLOCK = 16_384  # games whose outcomes are in memory at once
-CALLABLE_CHUNK = 2000  # fixed, so that a policy gets the same batches however the work is spread
-SEARCHING_CHUNK = 500
+# These two are fixed, so that a Python policy gets the same batches however the work is spread.
+PYTHON_CHUNK = 2000
+SEARCH_CHUNK = 500
 WORTH_FIXING = 20_000_000  # games that pay for compiling their rules as constants
 
 
 class Job:
-    """Game i of a job depends on its seed and on i alone."""
+    """A series of games, in which game i depends on the seed and on i alone.
+
+    A job can be pickled, and so sent to a worker.
+
+    Args:
+        rules: The rules of every game.
+        seed: Names the games. None draws a fresh one.
+        policies: One policy for all seats, or one for each. None is "top".
+        deal: The piles that every game starts with, or None for a shuffled deck.
+        shuffle: Whether to shuffle each pile of `deal` anew for each game.
+        size: How many of the games will be played. A very long series gets faster machine code.
+
+    Attributes:
+        players: The checked policy of each seat.
+    """
 
     def __init__(
         self,
         rules: Rules,
         seed: int | None,
-        policies: Policies | None,
+        policies: object,
         deal: Deal | None,
         shuffle: bool,
+        *,
+        size: int = 1,
     ) -> None:
-        self.rules, self.seed = check_rules(rules), seed_or_random(seed)
+        self.rules = check_rules(rules)
+        self.seed = seed_or_random(seed)
         self.players = players_for(policies, rules.players, rules)
-        functions = [player.function for player in self.players if isinstance(player, PythonPolicy)]
-        self.calls_python = bool(functions)
-        self.searches = any(getattr(player, "searches", False) for player in self.players)
-        self.chunk = SEARCHING_CHUNK if self.searches else CALLABLE_CHUNK if functions else BLOCK
-        self.thread_safe = all(getattr(one, "thread_safe", False) is True for one in functions)
         # An observation has room for the deck's cards only.
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
-        self.shuffle, self.build, self.size = true_or_false("shuffle", shuffle), BUILD, 1
+        self.shuffle = true_or_false("shuffle", shuffle)
+        self.size = size
+        self.build = BUILD
 
     def __getstate__(self) -> bytes:
-        """A policy from a file or a notebook has no module that another process could import."""
+        # A policy from a file or a notebook has no module that another process could import.
         return cloudpickle.dumps(vars(self))
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
+    @property
+    def _python_policies(self) -> list[PythonPolicy]:
+        return [player for player in self.players if isinstance(player, PythonPolicy)]
+
+    @property
+    def calls_python(self) -> bool:
+        """Whether any policy is a Python function, which the compiled code cannot run."""
+        return bool(self._python_policies)
+
+    @property
+    def searches(self) -> bool:
+        """Whether any policy searches."""
+        return any(policy.searches for policy in self._python_policies)
+
+    @property
+    def thread_safe(self) -> bool:
+        """Whether several threads may ask the policies at once."""
+        return all(policy.thread_safe for policy in self._python_policies)
+
+    @property
+    def chunk(self) -> int:
+        """How many games to play in one batch."""
+        if self.searches:
+            return SEARCH_CHUNK
+        return PYTHON_CHUNK if self.calls_python else BLOCK
+
+    @property
+    def largest_pile(self) -> int:
+        """The most cards that any seat is dealt."""
+        if self.deal is None:
+            return self.rules.deck_size // self.rules.players
+        return max(len(pile) for pile in self.deal)
+
     def seating(self, size: int, keeps_log: bool = False) -> Seating:
+        """Seat the policies at a new batch of games. Nothing is dealt yet.
+
+        Args:
+            size: The number of games in the batch.
+            keeps_log: Whether the slots that are laid are kept, as a record needs.
+
+        Returns:
+            The seating, which holds the batch as `games`.
+        """
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle, keeps_log=keeps_log)
         seating = Seating(games, position_of)
         seating.assign(self.players)
         return seating
 
+    def deals(self, first: int, count: int) -> Ints:
+        """Deal some games without playing them.
+
+        Args:
+            first: The number of the first game.
+            count: How many to deal.
+
+        Returns:
+            Their piles in the shape (count, seats, `largest_pile`), top card first, filled with 0.
+        """
+        return deals_of(self.seating(1).games, self.seed, first, count)
+
+    def outcomes(self, first: int, count: int, stop: Bools | None) -> Records:
+        """Play some games. This is what a worker does.
+
+        Args:
+            first: The number of the first game.
+            count: How many to play.
+            stop: An array whose one element another thread may set, to make this give up.
+
+        Returns:
+            The engine's outcome of each game. There are fewer than `count` if it gave up.
+
+        Raises:
+            KrigRuntimeError: If the job was made by another release or engine than this one.
+        """
+        if self.build != BUILD:
+            raise KrigRuntimeError(
+                f"a worker has krig-env {BUILD}, but the driver has {self.build}"
+            )
+        if stop is None:
+            stop = np.zeros(1, bool)
+        if self.calls_python:
+            return self._play_side_by_side(first, count, stop)
+        outcomes, _ = self.play_scripted(first, count, stop)
+        return outcomes
+
     def play_scripted(self, first: int, count: int, stop: Bools) -> tuple[Records, Games]:
-        """The outcomes of games `first` and on, and the last of them as it ended."""
-        games, long = self.seating(SERIES_ROWS).games, self.size >= WORTH_FIXING
+        """Play games between scripted policies, one after the other, in compiled code.
+
+        Args:
+            first: The number of the first game.
+            count: How many to play.
+            stop: As for `outcomes`.
+
+        Returns:
+            The outcomes, and a batch whose row 0 holds the last game as it ended.
+        """
+        games = self.seating(SERIES_ROWS).games
+        long = self.size >= WORTH_FIXING
         return play_series(games, self.seed, first, count, stop, long=long), games
 
-    def play_together(self, first: int, count: int, stop: Bools) -> Records:
-        """The outcomes of games that go side by side, so that a callable sees them as one batch."""
+    def _play_side_by_side(self, first: int, count: int, stop: Bools) -> Records:
+        """Play games layer by layer, so that a Python policy is asked once for all of them."""
         seating = self.seating(count)
         games = seating.games
         games.start(self.seed, np.arange(first, first + count))
@@ -81,24 +184,3 @@ class Job:
             if stop[0]:
                 return outcomes_of(games)[:0]
         return outcomes_of(games)
-
-    def outcomes(self, first: int, count: int, stop: Bools | None) -> Records:
-        """What a worker gets from `count` games, or from fewer once `stop[0]` is set."""
-        if self.build != BUILD:
-            raise KrigRuntimeError(
-                f"a worker has krig-env {BUILD}, but the driver has {self.build}"
-            )
-        stop = np.zeros(1, bool) if stop is None else stop
-        if self.calls_python:
-            return self.play_together(first, count, stop)
-        return self.play_scripted(first, count, stop)[0]
-
-
-def play_chunk(job: Job, first: int, count: int, stop: Bools | None = None) -> tuple[Tally, float]:
-    """The task that a worker runs. Returns the games' tally and the seconds that they took."""
-    tally, started = Tally(job.rules.players), time.perf_counter()
-    for start in range(first, first + count, BLOCK):
-        tally.count(job.outcomes(start, min(BLOCK, first + count - start), stop), start)
-        if stop is not None and stop[0]:
-            break
-    return tally, time.perf_counter() - started

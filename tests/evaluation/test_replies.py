@@ -1,0 +1,44 @@
+"""The replies that try to exploit a policy."""
+
+from dataclasses import replace
+
+import krig_env
+from krig_env import Rules, evaluate
+from krig_env.evaluation.replies import reply_config, train_reply
+
+SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
+CHOOSE = Rules(variant="choose")
+
+
+def test_the_exploiter_learns_and_stays_below_the_exact_best_response():
+    """Three standard errors of 4,000 games are 2.4 points."""
+    rules = Rules(variant="choose", ranks=3, suits=2, max_rounds=100)
+    report = evaluate("lowest", rules, exploit_steps=400_000)
+    best_scripted = 1 - min(report.scores.values())
+    exact = (krig_env.exploitability(rules, "lowest") + 1) / 2
+    assert best_scripted - 0.024 < report.exploiter < exact + 0.024
+    assert report.matches["exploiter"].interval[0] > 0.5
+    assert list(report.replies) == ["search", "trained"]
+    assert report.exploiter == max(report.replies.values()) == report.matches["exploiter"].score
+    assert "a reply that searches scores, in 2,000 games" in report.lines()
+
+
+def test_a_search_needs_no_training():
+    """Three standard errors of 400 games are 7.5 points."""
+    report = evaluate("lowest", SMALL, games=400, exploit="search")
+    assert report.replies == {"search": report.exploiter}
+    assert report.exploiter > 1 - min(report.scores.values()) - 0.075
+    assert report.compare(evaluate("lowest", SMALL, games=400)).difference == 0
+
+
+def test_false_turns_every_reply_off():
+    assert evaluate("lowest", SMALL, games=10, exploit=False, exploit_steps=10**9).replies == {}
+
+
+def test_in_the_champions_game_a_reply_soon_beats_counter_by_more_than_the_champion_does():
+    """It gains about 8 points, and that difference has a standard error of 1 in 4,000 games."""
+    config = replace(reply_config("counter", CHOOSE), steps=600_000, seed=1)
+    reply = train_reply(config, progress=lambda unit, done, total: None)
+    trained = evaluate(reply, opponent="counter")
+    untrained = evaluate("champion", opponent="counter")
+    assert trained.score > untrained.score + 0.06
