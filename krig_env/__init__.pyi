@@ -24,10 +24,10 @@ from .networks.network import Network as Network
 from .networks.sb3 import from_sb3 as from_sb3
 from .policies.contract import Policy as Policy
 from .policies.entries import import_policy as import_policy
+from .policies.names import Search as Search
 from .policies.names import load_policy as load_policy
-from .policies.search import Search as Search
-from .policies.simple import View as View
 from .policies.simple import simple_policy as simple_policy
+from .policies.view import View as View
 from .search.position import Position as Position
 from .simulation.simulate import simulate as simulate
 from .simulation.summary import Summary as Summary

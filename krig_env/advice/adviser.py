@@ -21,8 +21,7 @@ from krig_env.engine import (
 )
 from krig_env.networks.network import Forward, Network
 from krig_env.policies.contract import Policy, player_for, sees_all
-from krig_env.policies.names import champion_for, name_of
-from krig_env.policies.search import Search
+from krig_env.policies.names import Search, champion_for, name_of
 from krig_env.search.branches import branch_plainly
 from krig_env.search.position import Position
 from krig_env.view.table import Rows, Tabulated

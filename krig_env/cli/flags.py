@@ -19,7 +19,7 @@ from krig_env.core.files import check_writable
 from krig_env.core.rules import RULE_NAMES, Rules
 from krig_env.formats.deals import TypedDeal, read_deal
 from krig_env.policies.entries import PYTHON_FILE
-from krig_env.policies.names import Entry
+from krig_env.policies.names import TrustedPath
 
 # What a flag that takes a policy accepts, for its help.
 POLICY = "a scripted policy, champion, master, a Python file, a weights file or a run's folder"
@@ -167,19 +167,21 @@ def add_adviser_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def policy_of(word: str) -> str:
+def policy_of(word: str) -> str | TrustedPath:
     """Read a policy from the command line. Give this function as a flag's `type`.
 
     Args:
         word: A name or a path, as it was typed.
 
     Returns:
-        The word, or for a Python file an entry that may run it. Typing its name is the consent.
+        The word, or for a Python file a path that may run it. Typing its name is the consent.
     """
-    return Entry(word) if PYTHON_FILE.fullmatch(word) and not os.path.isdir(word) else word
+    if PYTHON_FILE.fullmatch(word) and not os.path.isdir(word):
+        return TrustedPath(word)
+    return word
 
 
-def names_of(words: list[str] | None) -> list[str]:
+def names_of(words: list[str] | None) -> list[str | TrustedPath]:
     """Read the policies of a flag that takes several, with spaces or commas between them."""
     names = []
     for word in words or ():

@@ -19,7 +19,7 @@ from krig_env.core.errors import KrigValueError
 from krig_env.core.files import check_writable, replacing
 from krig_env.engine import SCRIPTS
 from krig_env.formats.runs import is_run
-from krig_env.policies.names import CHAMPIONS, MASTERS, Entry
+from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
 from krig_env.simulation.cluster import placement
 
 
@@ -74,7 +74,7 @@ def _holds_entries(word: str) -> bool:
     return word not in (*SCRIPTS, *CHAMPIONS, *MASTERS) and Path(word).is_dir() and not is_run(word)
 
 
-def _entries(folder: Path) -> list[Entry]:
+def _entries(folder: Path) -> list[TrustedPath]:
     """Each under its stem, unless two share that. Helpers and hidden files are no entries."""
     stems = {
         path: path.name if path.is_dir() else path.stem
@@ -86,9 +86,8 @@ def _entries(folder: Path) -> list[Entry]:
         raise KrigValueError(
             f"{folder} is no saved run, and has no Python file, weights file or run"
         )
-    for entry, (path, stem) in zip(entries := [*map(Entry, stems)], stems.items(), strict=True):
-        entry.label = stem if [*stems.values()].count(stem) == 1 else path.name
-    return entries
+    shared = [*stems.values()].count
+    return [TrustedPath(str(p), s if shared(s) == 1 else p.name) for p, s in stems.items()]
 
 
 def _report(result: Standings, flags: argparse.Namespace, plots: ModuleType | None) -> None:

@@ -1,6 +1,6 @@
-"""What a policy is, and the checks that it passes before it takes a seat.
+"""What a policy is, and the one place where a function's optional attributes are read.
 
-docs/policies.md states the contract. The engine checks each answer (`engine/players/callers.py`).
+docs/policies.md states the contract. `engine.PythonPolicy` checks each answer.
 """
 
 import inspect
@@ -10,18 +10,20 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from krig_env.core.checks import check_int, is_list, one_of, short_repr, true_or_false
+from krig_env.core.checks import check_int, one_of, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules
 from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Floats, ObservationSpec, PythonPolicy
-from krig_env.policies.names import resolve
 from krig_env.search.position import Position
 
 MAX_STATE_SIZE = 1_000_000
 
 
 class Searcher(Protocol):
-    def __call__(self, seen: Floats, masks: Bools, /, *, position: Position) -> ArrayLike: ...
+    """A policy that has `searches = True`."""
+
+    def __call__(self, observations: Floats, masks: Bools, /, *, position: Position) -> ArrayLike:
+        """Return a slot or probabilities for each row."""
 
 
 Policy: TypeAlias = (
@@ -41,21 +43,40 @@ Policies: TypeAlias = Policy | Sequence[Policy]
 """One policy for all the seats in question, or one for each."""
 
 
-def player_for(
-    policy: object, rules: Rules, name: str = "policy", obs_spec: ObservationSpec | None = None
+def checked_player(
+    policy: object, rules: Rules, name: str, obs_spec: ObservationSpec
 ) -> str | PythonPolicy:
-    """A checked policy, as the engine seats it. It is shown `sight` unless it asks for another."""
-    player = _checked(resolve(policy, rules.players), rules, name, obs_spec or ObservationSpec())
-    return "top" if rules.variant == "classic" else player  # there nobody is asked
+    """Check a policy that is loaded already, and describe it for the engine.
 
+    Args:
+        policy: A scripted policy's name, or a function.
+        rules: The rules that it is to play.
+        name: What an error calls it, such as "opponent".
+        obs_spec: What a function is shown unless its attributes ask for something else.
 
-def _checked(policy: Any, rules: Rules, name: str, obs_spec: ObservationSpec) -> str | PythonPolicy:
+    Returns:
+        The scripted policy's name, or the function with all that it asks for.
+
+    Raises:
+        KrigError: If it is no policy, or refuses these rules.
+    """
     if isinstance(policy, PythonPolicy):
         return policy
     if isinstance(policy, str):
         if policy == "human":
             raise KrigValueError(f"{name} cannot be 'human' here: people play in krig_env.play")
         return one_of(name, policy, SCRIPTS)
+    _check_is_function(policy, name)
+    return _read_attributes(policy, rules, name, obs_spec)
+
+
+def sees_all(player: str | PythonPolicy) -> bool:
+    """Return whether a player is shown the hidden cards, so that its score is no fair one."""
+    return isinstance(player, PythonPolicy) and player.obs_spec.observation == "full"
+
+
+def _check_is_function(policy: object, name: str) -> None:
+    """Refuse what cannot take observations and masks, with a hint for the usual mistakes."""
     is_model = hasattr(policy, "predict") and (not callable(policy) or hasattr(policy, "forward"))
     if is_model or (inspect.ismethod(policy) and policy.__name__ == "predict"):
         raise KrigTypeError(
@@ -67,55 +88,47 @@ def _checked(policy: Any, rules: Rules, name: str, obs_spec: ObservationSpec) ->
             f"{name} must be one of {', '.join(SCRIPTS)}, a path, or a function of "
             f"(observations, masks), not {short_repr(policy)}"
         )
-    if inspect.isfunction(policy) and _takes_one_argument(policy):
-        raise KrigTypeError(
-            f"{name} must take (observations, masks), but {policy.__name__} takes one argument: "
-            "if that is a view, write @krig_env.simple_policy above it"
-        )
-    if hasattr(policy, "check_rules"):
-        policy.check_rules(rules)
-    source = policy
-    if hasattr(policy, "for_rules"):  # it reads observations, and needs to know their fields
-        policy = policy.for_rules(rules)
-    if (observation := getattr(policy, "observation", None)) is not None:
+    if inspect.isfunction(policy):
+        code = policy.__code__
+        if code.co_argcount == 1 and not code.co_flags & inspect.CO_VARARGS:
+            raise KrigTypeError(
+                f"{name} must take (observations, masks), but {policy.__name__} takes one "
+                "argument: if that is a view, write @krig_env.simple_policy above it"
+            )
+
+
+def _read_attributes(
+    source: Any, rules: Rules, name: str, obs_spec: ObservationSpec
+) -> PythonPolicy:
+    if hasattr(source, "check_rules"):
+        source.check_rules(rules)
+    function = source
+    if hasattr(source, "for_rules"):  # it decodes observations, whose fields depend on the rules
+        function = source.for_rules(rules)
+
+    observation = getattr(function, "observation", None)
+    if observation is not None:
         obs_spec = ObservationSpec(one_of(f"{name}.observation", observation, OBSERVATIONS))
-    if (sort_hand := getattr(policy, "sort_hand", None)) is not None:
+    sort_hand = getattr(function, "sort_hand", None)
+    if sort_hand is not None:
         obs_spec = obs_spec._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
-    size = getattr(policy, "state_size", None)
-    size = 0 if size is None else check_int(f"{name}.state_size", size, 0, MAX_STATE_SIZE)
-    searches = true_or_false(f"{name}.searches", getattr(policy, "searches", False))
-    only_to_choose = vars(type(policy)).get("only_to_choose", False)  # a subclass may count calls
-    thread_safe = getattr(policy, "thread_safe", False) is True
-    return PythonPolicy(policy, obs_spec, size, searches, only_to_choose, thread_safe, source)
+    state_size = getattr(function, "state_size", None)
+    if state_size is None:
+        state_size = 0
 
-
-def _takes_one_argument(function: Any) -> bool:
-    return (
-        function.__code__.co_argcount == 1 and not function.__code__.co_flags & inspect.CO_VARARGS
+    return PythonPolicy(
+        function=function,
+        obs_spec=obs_spec,
+        state_size=check_int(f"{name}.state_size", state_size, 0, MAX_STATE_SIZE),
+        searches=true_or_false(f"{name}.searches", getattr(function, "searches", False)),
+        # Not inherited, as a user's subclass may count on being asked in every layer.
+        only_to_choose=vars(type(function)).get("only_to_choose", False),
+        thread_safe=getattr(function, "thread_safe", False) is True,
+        source=source,
     )
 
 
-def sees_all(player: str | PythonPolicy) -> bool:
-    """Whether a player is shown the hidden cards, so that its score is no fair one."""
-    return isinstance(player, PythonPolicy) and player.obs_spec.observation == "full"
-
-
-def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
-    """One policy for each of `seats` seats, from one for all or a list. None is "top"."""
-    if not is_list(policies):
-        return ["top" if policies is None else policies] * seats
-    if len(policies) != seats:
-        raise KrigValueError(
-            f"{name} must be one policy or a list of {seats}, not of {len(policies)}"
-        )
-    return [*policies]
-
-
-def players_for(
-    policies: object,
-    seats: int,
-    rules: Rules,
-    name: str = "policies",
-    obs_spec: ObservationSpec | None = None,
-) -> list[str | PythonPolicy]:
-    return [player_for(one, rules, name, obs_spec) for one in per_seat(policies, seats, name)]
+def __getattr__(name: str) -> Any:  # until their users import them from players.py
+    if name not in ("player_for", "players_for", "per_seat"):
+        raise AttributeError(name)
+    return getattr(__import__("krig_env.policies.players", fromlist=[name]), name)

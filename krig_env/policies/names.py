@@ -1,7 +1,10 @@
-"""From a name or a path to the policy that it stands for."""
+"""From a name or a path to the policy that it stands for.
+
+`Search` is here too, since it takes names and "master" names one.
+"""
 
 import os
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
@@ -10,105 +13,256 @@ from typing import Any
 from krig_env.core.checks import check_int, short_repr, true_or_false
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import SCRIPTS
+from krig_env.core.rules import MAX_PLAYERS, Rules, check_rules, check_same_game
+from krig_env.engine import SCRIPTS, ObservationSpec
 from krig_env.formats import runs
-from krig_env.networks.logit_policy import LogitPolicy
 from krig_env.networks.network import Network, read_network
 from krig_env.networks.saved_runs import read_run_network
+from krig_env.policies.contract import Policy, checked_player
 from krig_env.policies.entries import PYTHON_FILE, import_policy
+from krig_env.search.layer_search import LayerSearch, check_can_search
 
-# A name with a version keeps its meaning for ever. The champion has a file for each of these seats.
-CHAMPIONS, MASTERS = ("champion", "champion-v0"), ("master", "master-v0")
-FILES = {2: "champion-v0", 3: "champion-v0-three", 4: "champion-v0-four"}
-searcher: dict[str, Callable[[Network], Any]] = {}  # `search.py` says what a master is
+# A name with a version keeps its meaning for ever: the first that we shipped for a set of rules.
+CHAMPIONS = ("champion", "champion-v0")
+MASTERS = ("master", "master-v0")
+MASTER_WORLDS = 64
+
+USUAL_RULES = Rules(variant="choose")
+SHORT_RULES = Rules(variant="choose", ranks=6)
+CHAMPION_FILES = {
+    USUAL_RULES: "champion-v0.safetensors",
+    replace(USUAL_RULES, players=3): "champion-v0-three.safetensors",
+    replace(USUAL_RULES, players=4): "champion-v0-four.safetensors",
+    SHORT_RULES: "champion-v0-short.safetensors",
+}
 
 
-class Entry(str):
-    """A path that was typed on the command line, or found in a folder that was. It may run code."""
+@dataclass(frozen=True)
+class TrustedPath(PathLike[str]):
+    """A path whose code may be run: it was typed on the command line, or is in a folder that was.
 
-    label = ""
+    No other path runs a Python file, so one that a record or a saved run names never does.
+
+    Attributes:
+        path: A Python file, as "bo.py" or "bo.py:name", a weights file, or a saved run.
+        label: What tables call it, if not by its path.
+    """
+
+    path: str
+    label: str = ""
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __str__(self) -> str:
+        return self.path
 
     @cached_property
     def policy(self) -> Any:
-        if PYTHON_FILE.fullmatch(self):
-            return import_policy(str(self))
-        if runs.is_run(self) and runs.read_run(self)["format_version"] == 1:
-            raise KrigValueError(
-                f"{self} is a run of format 1, which is pickled code: hand in its weights, from "
-                'krig_env.load_policy(run).save("mine.safetensors")'
-            )
-        return resolve(str(self))
+        """The policy at the path. A Python file is run once, when this is first asked for."""
+        if PYTHON_FILE.fullmatch(self.path):
+            return import_policy(self.path)
+        return resolve(self.path)
 
 
-def is_name(policy: object, *names: str) -> bool:
-    """Whether a policy is one of these names, and no saved run has that very path."""
-    return isinstance(policy, str) and policy in names and not runs.is_run(policy)
+class Search(LayerSearch):
+    """A policy for two seats that tries every pair of slots in sampled worlds, and asks a critic.
 
+    With `against` it is a best response to that policy, one choice deep. Without, it solves each
+    layer as a small game of its own and samples the solution. docs/search.md has the method.
 
-def resolve(policy: Any, players: int = 2) -> Any:
-    """Load a policy that is a path or one of our agents. Anything else comes back as it is."""
-    if isinstance(policy, Entry):
-        return policy.policy
-    if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
-        return policy
-    if is_name(policy, *CHAMPIONS, *MASTERS):
-        return _shared(str(policy), players)
-    _refuse_python(policy)
-    if not os.path.exists(policy):
-        raise KrigValueError(
-            f"there is no policy {short_repr(str(policy))}: use one of {', '.join(SCRIPTS)}, champion, "
-            "master, a weights file, or the folder of a saved run"
+    Args:
+        network: A network with a `seeing_critic`, or its name or path. The two-seat champions have
+            one, and so has any agent that was trained with lookahead. "champion" is the one for
+            the full deck; for another, pass `load_policy("champion", rules=rules)`.
+        against: The policy to respond to, which may be any without `state_size`.
+        worlds: How many worlds it draws for each choice.
+        both_sides: Whether the critic values each position for both seats, and the mean counts.
+            That takes twice as long and cancels part of its error. It needs a critic from self-play.
+
+    Example:
+        >>> reply = krig_env.Search("champion", against="counter", worlds=8)
+    """
+
+    only_to_choose = True  # it need not be asked where a seat has no choice
+
+    def __init__(
+        self,
+        network: Policy,
+        *,
+        against: Policy | None = None,
+        worlds: int = 32,
+        both_sides: bool = False,
+    ) -> None:
+        loaded = resolve(network)
+        if not isinstance(loaded, Network):
+            raise KrigTypeError(f'Search takes a Network or "champion", not {short_repr(network)}')
+        check_can_search(loaded)
+        opponent = None
+        self.source = f"Search({name_of(network)})"
+        if against is not None:
+            rules = loaded.rules
+            opponent = checked_player(resolve(against, rules), rules, "against", ObservationSpec())
+            self.source = f"Search({name_of(network)}, against={name_of(against)})"
+        self.against = against
+        super().__init__(
+            loaded,
+            opponent,
+            worlds=check_int("worlds", worlds, 1, 10**6),
+            both_sides=true_or_false("both_sides", both_sides),
         )
-    path = runs.outside(Path(policy).resolve())
-    stats = map(Path.stat, sorted(path.iterdir()) if runs.is_run(path) else [path])
-    return _shared(
-        str(policy), players, path, *((s.st_ino, s.st_ctime_ns, s.st_size) for s in stats)
-    )
+
+    def __repr__(self) -> str:
+        return f"<{self.source} with {self.worlds} worlds>"
 
 
-@lru_cache(maxsize=16)
-def _shared(name: Where, players: int, *_stamp: object) -> Any:
-    """One policy for a name while its files stay as they are, so that a batch asks it once."""
-    return load_policy(name, players=players)
+def load_policy(
+    run: Where,
+    deterministic: bool | None = None,
+    *,
+    players: int | None = None,
+    rules: Rules | None = None,
+) -> Any:
+    """Load a trained policy. That runs no code from its files.
 
+    Args:
+        run: A weights file, a saved run's folder, "champion" or "master".
+        deterministic: Whether it lays its likeliest slot or samples one; by default as it was saved.
+        players: Picks the champion for the full deck with 2, 3 or 4 seats.
+        rules: Picks the champion or the master for these rules; by default "choose" with two seats.
 
-def name_of(policy: object) -> str:
-    """What a table calls a policy."""
-    if isinstance(policy, str | PathLike):
-        return getattr(policy, "label", "") or str(policy)
-    source = getattr(policy, "source", None)
-    return str(source or getattr(policy, "__name__", type(policy).__name__))
+    Returns:
+        A `Network`, or for "master" a `Search`.
 
+    Raises:
+        KrigError: If the file is missing or damaged, or if the policy does not play `rules`.
 
-def load_policy(run: Where, deterministic: bool | None = None, *, players: int = 2) -> Any:
-    """The policy in a weights file or in a saved run's folder, or "champion" or "master".
-
-    `players` picks the champion for 2, 3 or 4 seats.
-    `deterministic` says whether it lays its likeliest slot or samples one; None is as it was saved.
-    Only a run of format 1 needs PyTorch and runs pickled code: load those only if you trust them.
+    Example:
+        >>> short_game = krig_env.Rules(variant="choose", ranks=6)
+        >>> master = krig_env.load_policy("master", rules=short_game)
     """
     if not isinstance(run, str | PathLike):
         raise KrigTypeError(
             f"load_policy takes a weights file or a run's folder, not {short_repr(run)}"
         )
     _refuse_python(run)
+    if deterministic is not None:
+        deterministic = true_or_false("deterministic", deterministic)
+    wanted = _wanted_rules(players, rules)
+    if is_name(run, *MASTERS):
+        if deterministic:
+            raise KrigValueError(f"{run} cannot be deterministic: it samples a solution")
+        return _master(str(run), wanted)
+
+    network = _champion(str(run), wanted) if is_name(run, *CHAMPIONS) else _read(run)
+    if rules is not None:
+        network.check_rules(rules)
+    if deterministic is not None:
+        network.deterministic = deterministic
+    return network
+
+
+def resolve(policy: Any, rules: Rules = USUAL_RULES) -> Any:
+    """Load a policy that is a path, a champion or a master.
+
+    Args:
+        policy: Any policy. A function or a scripted policy's name comes back as it is.
+        rules: They pick the champion and the master.
+
+    Returns:
+        The policy. Callers share it while its files stay as they are, so that a batch asks it once.
+
+    Raises:
+        KrigError: If there is no such policy, or it cannot be loaded.
+    """
+    if isinstance(policy, TrustedPath):
+        return policy.policy
+    if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
+        return policy
+    if isinstance(rules, int):  # until every caller passes rules
+        rules = replace(USUAL_RULES, players=rules)
+    if is_name(policy, *CHAMPIONS, *MASTERS):
+        return _shared(str(policy), _without_cap(rules))
+    _refuse_python(policy)
+    if not os.path.exists(policy):
+        raise KrigValueError(
+            f"there is no policy {short_repr(str(policy))}: use one of {', '.join(SCRIPTS)}, "
+            "champion, master, a weights file, or the folder of a saved run"
+        )
+    return _shared(str(policy), None, _stamp(runs.outside(Path(policy).resolve())))
+
+
+def is_name(policy: object, *names: str) -> bool:
+    """Return whether a policy is one of these names, and no saved run has that very path."""
+    return isinstance(policy, str) and policy in names and not runs.is_run(policy)
+
+
+def name_of(policy: object) -> str:
+    """Return what a table calls a policy."""
+    if isinstance(policy, TrustedPath):
+        return policy.label or policy.path
+    if isinstance(policy, str | PathLike):
+        return str(policy)
+    source = getattr(policy, "source", None)
+    return str(source or getattr(policy, "__name__", type(policy).__name__))
+
+
+def champion_file(rules: Rules) -> Path | None:
+    """Return the weights file of the champion for these rules, or None if we ship none."""
+    name = CHAMPION_FILES.get(_without_cap(rules))
+    return None if name is None else Path(__file__).with_name(name)
+
+
+def champion_for(rules: Rules) -> Network | None:
+    """Return a new copy of the champion for these rules, or None if we ship none."""
+    return None if champion_file(rules) is None else _champion("champion", rules)
+
+
+def _without_cap(rules: Rules) -> Rules:
+    """A trained policy plays under any `max_rounds`."""
+    return replace(rules, max_rounds=USUAL_RULES.max_rounds)
+
+
+def _wanted_rules(players: int | None, rules: Rules | None) -> Rules:
+    if players is None:
+        return USUAL_RULES if rules is None else check_rules(rules)
+    players = check_int("players", players, 2, MAX_PLAYERS)
+    if rules is None:
+        return replace(USUAL_RULES, players=players)
+    if check_rules(rules).players != players:
+        raise KrigValueError(f"players is {players}, but the rules are for {rules.players}")
+    return rules
+
+
+def _champion(name: str, rules: Rules) -> Network:
+    if rules.players > 4 or (name in MASTERS and rules.players > 2):
+        raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {rules.players}")
+    path = champion_file(rules)
+    if path is None:
+        nearest = replace(USUAL_RULES, players=rules.players)
+        if (rules.players, rules.ranks) == (SHORT_RULES.players, SHORT_RULES.ranks):
+            nearest = SHORT_RULES
+        what = f"{name} plays the full deck, and with two seats also ranks=6. It was trained on"
+        check_same_game(nearest, rules, what)
+    assert path is not None
+    network = read_network(path)
+    network.source = name
+    return network
+
+
+def _master(name: str, rules: Rules) -> Search:
+    master = Search(_champion(name, rules), worlds=MASTER_WORLDS)
+    master.source = name
+    return master
+
+
+def _read(run: Where) -> Network:
     path = runs.outside(Path(run))
-    policy: Network
-    if is_name(run, *MASTERS) and deterministic:
-        raise KrigValueError(f"{run} cannot be deterministic: it samples a solution")
-    if is_name(run, *CHAMPIONS, *MASTERS):
-        policy = _shipped(str(run), check_int("players", players, 2, MAX_PLAYERS))
-    elif path.is_dir():
-        policy = read_run_network(path)
-    elif path.exists():
-        policy = read_network(path)
-    else:
+    if not path.exists():
         raise KrigFileNotFoundError(f"{run} is no saved run and no weights file: it does not exist")
-    policy.source = policy.source or str(run)
-    if deterministic is not None and isinstance(policy, LogitPolicy):
-        policy.deterministic = true_or_false("deterministic", deterministic)
-    return policy
+    network = read_run_network(path) if path.is_dir() else read_network(path)
+    network.source = str(run)
+    return network
 
 
 def _refuse_python(path: Where) -> None:
@@ -119,18 +273,13 @@ def _refuse_python(path: Where) -> None:
         )
 
 
-def _shipped(name: str, players: int) -> Any:
-    if players not in FILES or (name in MASTERS and players > 2):
-        raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {players}")
-    network = read_network(Path(__file__).with_name(f"{FILES[players]}.safetensors"))
-    network.source = name
-    return searcher["master-v0"](network) if name in MASTERS else network
+def _stamp(path: Path) -> tuple[object, ...]:
+    """Return a value that changes whenever a weights file or a run's files do."""
+    files = sorted(path.iterdir()) if runs.is_run(path) else [path]
+    stats = [file.stat() for file in files]
+    return path, tuple((stat.st_ino, stat.st_ctime_ns, stat.st_size) for stat in stats)
 
 
-def champion_for(rules: Rules) -> Network | None:
-    """The champion, if we ship one for these rules."""
-    if rules.players not in FILES or rules != Rules(
-        rules.players, variant="choose", max_rounds=rules.max_rounds
-    ):
-        return None
-    return _shipped("champion", rules.players)
+@lru_cache(maxsize=16)
+def _shared(name: str, rules: Rules | None, _stamp_of_files: object = None) -> Any:
+    return load_policy(name, rules=rules)

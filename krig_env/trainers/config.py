@@ -223,7 +223,7 @@ class TrainConfig:
 
     def _observation_of_start(self) -> str | None:
         try:
-            return getattr(resolve(self.start, self.rules.players), "observation", None)
+            return getattr(resolve(self.start, self.rules), "observation", None)
         except KrigValueError:  # a start that is missing is refused when the training begins
             return None
 

@@ -185,7 +185,7 @@ class Learner:
 def _resolve_start(config: TrainConfig) -> Network | None:
     if config.start is None:
         return None
-    start = resolve(config.start, config.rules.players)
+    start = resolve(config.start, config.rules)
     if isinstance(start, TorchPolicy):
         start = start.as_network()
     if (
