@@ -1,79 +1,107 @@
-"""From an env to a record, and back."""
+"""From an env to a game record, and back."""
 
-from dataclasses import asdict, replace
-from itertools import islice
-from typing import Any
+from dataclasses import replace
+from typing import Any, Unpack
 
 import gymnasium
-import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
 
 from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import RULE_NAMES, check_deal, rules_from
-from krig_env.engine import PLAYING
-from krig_env.envs.adapter import NOT_RUNNING
+from krig_env.core.rules import RULE_NAMES, check_deal
+from krig_env.engine import Seating
+from krig_env.envs.config import EnvConfig, EnvKeywords
+from krig_env.envs.core import EnvCore, opponent_players
 from krig_env.envs.ids import IDS
+from krig_env.envs.seats import position_of
 from krig_env.envs.single import KrigEnv
-from krig_env.formats.records import Recorder, load_record, replay
+from krig_env.formats.records import load_record, record_of, rules_of, save_record, slots_of
+from krig_env.policies.contract import Policies
+
+ID_AT = "KrigChoose-v1"  # whose defaults `env_at` has
 
 
 class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
-    """Lets `save(path)` write the current episode, finished or not, for `krig replay`."""
+    """Adds `save`, which writes the current game as a record for `krig replay` and `krig review`.
 
-    def __init__(self, env: gymnasium.Env) -> None:
-        if not isinstance(inner := getattr(env, "unwrapped", None), KrigEnv):
+    The record comes from the game itself. So it is right whatever the wrappers in between do, even
+    if they repeat actions or reset by themselves.
+
+    Args:
+        env: One env from `gymnasium.make`, in any wrappers.
+
+    Example:
+        >>> env = krig_env.RecordGame(gymnasium.make("KrigChoose-v1"))
+        >>> env.reset(seed=0)
+        >>> env.step(2)
+        >>> env.save("game.json")
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, KrigEnv):
             raise KrigTypeError("RecordGame wraps one env from gym.make, such as 'KrigChoose-v0'")
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self._inner = inner
-        self._recorder: Recorder | None = None
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        result = self.env.reset(seed=seed, options=options)
-        games = self._inner._games
-        self._recorder = Recorder(games, self._inner._given_deal(options))
-        return result
-
-    def step(self, action: Any) -> Any:
-        if self._recorder is None:
-            raise ResetNeeded(NOT_RUNNING)
-        result = self.env.step(action)
-        self._recorder.add_layer()
-        return result
+        self._core = inner.core
 
     def save(self, path: Where) -> None:
-        if self._recorder is None:
-            raise ResetNeeded(NOT_RUNNING)
-        self._recorder.save(path)
+        """Write the current game, finished or not.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            ResetNeeded: Before the first reset.
+            KrigValueError: If `resample` has changed the game's cards, or it is too long.
+        """
+        self._core.check_dealt()
+        save_record(path, record_of(self._core.games))
 
     def _repr_html_(self) -> str | None:
-        return self._inner._repr_html_()
+        return self._core.html()
 
 
-def env_at(record: Where, layer: int, seat: int = 0, **keywords: Any) -> KrigEnv:
-    """`KrigChoose-v1` in a record's rules, after so many of its layers, with the agent in `seat`.
+def env_at(
+    record: Where,
+    layer: int,
+    seat: int = 0,
+    *,
+    opponent: Policies = "top",
+    **keywords: Unpack[EnvKeywords],
+) -> KrigEnv:
+    """Make a `KrigChoose-v1` that stands in the middle of a recorded game.
 
-    Every seat remembers what it did then. `observe()` gives the observation, and `step` plays on
-    against the `opponent`. It takes the env's other keywords too, but no rules and no deal.
+    Every seat remembers what it did then. `observe()` gives the observation, and `step` plays on.
+
+    Args:
+        record: The record's file.
+        layer: How many of its layers have been laid.
+        seat: The agent's seat.
+        opponent: Who plays the other seats from here on.
+        **keywords: The other keywords of `KrigEnv`, but no rules and no deal.
+
+    Returns:
+        The env, ready to step. After a reset it deals the next games of the record's seed.
     """
     saved = load_record(record)
-    if fixed := [name for name in (*RULE_NAMES, "deal") if name in keywords]:
-        raise KrigValueError(f"{fixed[0]} cannot change the game in {record}: leave it out")
-    rules, layer = rules_from(saved["rules"]), check_int("layer", layer, 0, saved["layers"])
-    if saved["deal"] is not None:
-        check_deal(rules, saved["deal"], from_deck=True)
-    keywords = {**IDS["KrigChoose-v1"], **asdict(rules), **keywords}
-    env = KrigEnv._seated_at(seat := check_int("seat", seat, 0, rules.players - 1), **keywords)
-    env.spec = replace(gymnasium.spec("KrigChoose-v1"), kwargs=keywords)
-    games = env._games
-    source = next(islice(replay(saved), layer, None))
-    origin = source.origin()
-    games.start(origin.seed, origin.number, deal=origin.deal, shuffle=origin.shuffle)
-    games.lay_slots(source.slots_laid())
-    env._new_series, env._dealt, env._np_random_seed = False, True, saved["seed"]
-    env._np_random = np.random.default_rng(saved["seed"])
-    env._running = games.read("end", 0) == PLAYING and bool(games.read("alive", 0) >> seat & 1)
+    for name in ("rules", *RULE_NAMES, "deal"):
+        if name in keywords:
+            raise KrigValueError(f"{name} cannot change the game in {record}: leave it out")
+    rules = rules_of(saved)
+    layer = check_int("layer", layer, 0, saved["layers"])
+    deal = None if saved["deal"] is None else check_deal(rules, saved["deal"], from_deck=True)
+    config = EnvConfig.checked(
+        {**IDS[ID_AT], "rules": rules, **keywords}, ("opponent", "seat"), seat=seat
+    )
+
+    games = config.make_games(1)
+    games.start(saved["seed"], saved["game"], deal=deal, shuffle=saved["shuffle"])
+    games.lay_slots(slots_of(saved)[:layer])
+    seating = Seating(games, position_of)
+    seating.assign(opponent_players(config, opponent))
+    env = KrigEnv(core=EnvCore(config, seating, opponent, is_dealt=True, seed=saved["seed"]))
+    # As `gymnasium.make` does, say how to make such an env.
+    env.spec = replace(gymnasium.spec(ID_AT), kwargs={**config.as_keywords(), "opponent": opponent})
     return env

@@ -1,72 +1,101 @@
-"""Gymnasium's `np_random` and `np_random_seed`, as the name of a series of games."""
+"""`Seeder`: Gymnasium's `np_random` and `np_random_seed`, and the games that they name."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from krig_env.core.checks import MAX_SEED, check_int, is_list, seed_or_random, short_repr
+from krig_env.core.checks import (
+    FRESH_SEED_BITS,
+    MAX_SEED,
+    check_int,
+    seed_or_random,
+    short_repr,
+)
 from krig_env.core.errors import KrigTypeError, KrigValueError
-from krig_env.core.rules import Piles
 from krig_env.engine import Games, Ints
 
-Seeds = int | Sequence[int | None] | Ints | None
+Seeds: TypeAlias = int | Sequence[int | None] | Ints | None
+UNKNOWN = -1  # Gymnasium's `np_random_seed` for a generator that no one seed gave
 
 
-class Seeded:
-    """Seeding or assigning `np_random` starts a new series at the next reset."""
+class Seeder:
+    """Says which game each row of a batch deals next.
 
-    _games: Games
-    _np_random: np.random.Generator | None = None
-    _np_random_seed: int | None = None
-    _new_series = True
-    _dealt = False
+    A seed names a sequence of games, numbered from 0, and row i plays those of `seed + i`. Seeding,
+    or assigning a generator, starts new sequences at the next deal.
 
-    def _seed(self, seed: int | None) -> None:
-        seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - len(self._games) + 1)
-        self._np_random, self._np_random_seed = np.random.default_rng(seed), seed
-        self._new_series = True
+    Args:
+        games: The batch.
+        seed: If its games are in progress: the seed of the first, whose sequence it goes on with.
+    """
 
-    @property
-    def np_random_seed(self) -> int:
-        """`reset(seed=...)` with this gives the same games. It is -1 if there is no such seed."""
-        if self._np_random_seed is None:
-            self._seed(None)
-        return self._np_random_seed  # type: ignore[return-value]
+    def __init__(self, games: Games, seed: int | None = None) -> None:
+        self._games = games
+        self._seed = seed
+        self._rng: np.random.Generator | None = None
+        self._starts_anew = seed is None
 
     @property
-    def np_random(self) -> np.random.Generator:
-        """Free for wrappers to draw from: the cards have generators of their own."""
-        if self._np_random is None:
-            self._seed(None)
-        return self._np_random  # type: ignore[return-value]
+    def seed(self) -> int:
+        """The seed of the first row, or `UNKNOWN`. If none was given, one is drawn."""
+        if self._seed is None:
+            self._seed = seed_or_random(None)
+        return self._seed
 
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        if not isinstance(value, np.random.Generator):
+    @property
+    def rng(self) -> np.random.Generator:
+        """A generator from that seed. The cards have generators of their own."""
+        if self._rng is None:
+            self._rng = np.random.default_rng(self.seed)
+        return self._rng
+
+    @rng.setter
+    def rng(self, rng: np.random.Generator) -> None:
+        if not isinstance(rng, np.random.Generator):
             raise KrigTypeError(
-                f"np_random must be a numpy.random.Generator, not {short_repr(value)}"
+                f"np_random must be a numpy.random.Generator, not {short_repr(rng)}"
             )
-        self._np_random, self._np_random_seed, self._new_series = value, -1, True
+        self._rng = rng
+        self._seed = UNKNOWN
+        self._starts_anew = True
 
-    def _deal(self, seed: Any, deal: Piles | None = None, rows: Ints | None = None) -> None:
-        """Start game 0 of a row's seed, or else its next game. Row i gets `seed + i`."""
-        games, listed = self._games, {}
-        games.check_idle()
-        if is_list(seed) and hasattr(self, "num_envs"):
-            if len(seed) != len(games):
-                raise KrigValueError(f"seed must be one number or {len(games)}, not {len(seed)}")
-            listed = {i: seed_or_random(one) for i, one in enumerate(seed) if one is not None}
-        elif seed is not None:
-            self._seed(seed)
-        seeds, numbers = games.read("seed"), games.read("number") + np.uint64(1)
-        if self._new_series:
-            first = self.np_random_seed
-            first = int(self.np_random.integers(2**53)) if first < 0 else first
-            seeds, numbers[:] = np.uint64(first) + np.arange(len(games), dtype=np.uint64), 0
-        if listed:
-            seeds[[*listed]], numbers[[*listed]] = np.array([*listed.values()], np.uint64), 0
-            self._np_random, self._np_random_seed = np.random.default_rng([*listed.values()]), -1
-        chosen = slice(None) if rows is None else rows
-        games.start(seeds[chosen], numbers[chosen], rows, deal)
-        self._new_series, self._dealt = False, True
+    def reseed(self, seed: object) -> None:
+        """Start the sequences of a seed at the next deal. None draws a fresh seed."""
+        self._seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - len(self._games) + 1)
+        self._rng = None
+        self._starts_anew = True
+
+    def seeds_of(self, rows: Ints) -> list[int]:
+        """Return the seed of each of some rows."""
+        if not self._starts_anew:
+            return self._games.read("seed", rows).tolist()
+        if self.seed == UNKNOWN:
+            return [UNKNOWN] * len(rows)
+        return [self.seed + row for row in rows.tolist()]
+
+    def next_games(self) -> tuple[Ints, Ints]:
+        """Return the seed and the number of the game that each row is to deal."""
+        if not self._starts_anew:
+            return self._games.read("seed"), self._games.read("number") + np.uint64(1)
+        first = self.seed
+        if first == UNKNOWN:
+            first = int(self.rng.integers(2**FRESH_SEED_BITS))
+        self._starts_anew = False
+        size = len(self._games)
+        return np.uint64(first) + np.arange(size, dtype=np.uint64), np.zeros(size, np.uint64)
+
+    def next_games_of(self, listed: Any) -> tuple[Ints, Ints]:
+        """Do `next_games` with a list of a seed for each row. With None, a row goes on as it is."""
+        size = len(self._games)
+        if len(listed) != size:
+            raise KrigValueError(f"seed must be one number or {size}, not {len(listed)}")
+        rows = [row for row, seed in enumerate(listed) if seed is not None]
+        given = [seed_or_random(listed[row]) for row in rows]
+        seeds, numbers = self.next_games()
+        if rows:
+            seeds[rows] = np.array(given, np.uint64)
+            numbers[rows] = 0
+            self._rng = np.random.default_rng(given)
+            self._seed = UNKNOWN
+        return seeds, numbers

@@ -1,135 +1,262 @@
-"""The Gymnasium environment."""
+"""`KrigEnv`: the Gymnasium environment."""
 
-from typing import Any, Unpack
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from krig_env.advice.adviser import Advice
 from krig_env.core.checks import MAX_SEED, action_slot, check_int, seed_or_random
-from krig_env.engine import CAP, Bools, Floats
-from krig_env.envs.adapter import NOT_RUNNING, Adapter, metadata
-from krig_env.envs.keywords import KEYWORDS, EnvKeywords
+from krig_env.core.errors import KrigTypeError
+from krig_env.core.game_state import GameState
+from krig_env.engine import CAP, MAX_GAMES, PLAYING, Bools, Floats
+from krig_env.envs.attributes import EnvAttributes
+from krig_env.envs.config import EnvConfig, EnvKeywords
+from krig_env.envs.core import NOT_RUNNING, EnvCore
+from krig_env.envs.rendering import render_metadata
 from krig_env.envs.seats import position_of
 from krig_env.envs.vector import KrigVectorEnv
-from krig_env.policies.contract import Policies, Policy
-from krig_env.search.worlds import forked
+
+if TYPE_CHECKING:
+    from krig_env.advice.adviser import Advice
+    from krig_env.envs.series import Series
+    from krig_env.policies.contract import Policies, Policy
+    from krig_env.policies.simple import View
+
+# A fork is a vector env, which does the work of these methods without calling them.
+DONE_BY_A_FORK = ("step", "reset", "observe", "action_masks", "resample")
+INT64 = np.int64  # what `action_space.sample()` returns
 
 
-class KrigEnv(Adapter, gymnasium.Env[Floats, int | np.integer]):
-    """War, played from seat 0. One step is one layer: each seat in the fight lays a card.
+class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
+    """The card game War, played from one seat. In a step, each seat in the fight lays one card.
 
-    Actions: the slot of the hand to lay, `Discrete(hand)`; an empty slot means slot 0. The classic
-        variant has nothing to decide, and `Discrete(1)`.
-    Observations: a flat float32 vector, whose parts `observation_fields` names.
-    Rewards: +1 for a win, and -1 / (players - 1) for going out. Those who draw share what the
-        losers paid.
-    Endings: terminated when seat 0 has won, is out or has drawn; truncated at `max_rounds`.
-    Info: `action_mask`, `rounds` and `wars`; in the last step also `is_success` and `end`.
+    Make it with `gymnasium.make(id, ...)`. An id is a set of defaults for the arguments below.
 
-    Keywords, besides the fields of `Rules`:
-        opponent: a policy's name or path, a function of (observations, masks), or one for each
-            other seat.
-        observation: "table" (what a player sees); "memory", "odds" or "outlook" (and remembers);
-            or "full".
-        sort_hand: show and take the slots from the lowest card to the highest.
-        numeric_info: in every `info`, `is_success` and `outcome` (0 playing, 1 won, 2 lost, 3 draw,
-            4 cap), and no `end`.
-        reward: "win", or "shaped" for training with the discount `gamma`.
-        deal: the piles, top first, for every game. `reset(options={"deal": ...})` is for one.
-        render_mode: "ansi", "rgb_array" or "human". With `reveal=True` they show every card.
+    An action is the slot of the hand to lay, and an empty slot means slot 0. The classic variant
+    has nothing to decide, so its only action is 0. An observation is a flat float32 vector, whose
+    parts `observation_fields` names.
 
-    `KrigChoose-v1` has `variant="choose"`, `observation="odds"`, `sort_hand` and `numeric_info`.
+    A win is rewarded with 1, and going out with -1 / (players - 1). Seats that draw share what the
+    losers paid. An episode is terminated when the agent has won, is out or has drawn, and truncated
+    at `max_rounds`.
+
+    `info` has `action_mask`, `rounds`, `wars` and `is_success`. In the last step it has `end` too:
+    "won", "lost", "draw" or "cap".
+
+    Args:
+        opponent: Who plays the other seats: a policy's name or path, a function of (observations,
+            masks), or a list with one for each of those seats.
+        seat: The agent's seat.
+        series: The games to play while `evaluate` scores an agent. It passes this to `make_env`.
+        core: A game in progress, as `env_at` makes it. It comes with all its settings.
+        **keywords: Any field of `Rules`, such as `players` or `ranks`, and those below.
+
+    Keyword Args:
+        rules: A `Rules`, or a dict of its fields, in place of all the id's rules. A field that is
+            also given as a keyword takes the keyword's value.
+        observation: "table" or "cards" for what a player sees; "memory", "odds" or "outlook" for
+            what a player remembers too; or "full" for every card.
+        sort_hand: Whether the slots run from the lowest card to the highest.
+        numeric_info: Whether `info` always has `outcome` (0 playing, 1 won, 2 lost, 3 draw, 4 cap)
+            in place of `end`, and so holds only numbers.
+        reward: "win", or "shaped" to add a hint in every step.
+        gamma: The learner's discount, which the shaped reward is made for.
+        deal: The piles of every game, top card first.
+        render_mode: "ansi", "rgb_array" or "human".
+        reveal: Whether `render` shows the hidden cards too.
+
+    Example:
+        >>> env = gymnasium.make("KrigChoose-v1", opponent="striker")
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(2)
     """
 
-    metadata = metadata()
+    metadata = render_metadata()
 
-    def __init__(self, opponent: Policies = "top", **keywords: Unpack[EnvKeywords]) -> None:
-        self._set_up(1, keywords, ("opponent",), make_position=position_of)
-        self.set_opponent(opponent)
-        self.observation_space = self._box()
-        self.action_space = gymnasium.spaces.Discrete(self.rules.slots)
-        self._slots, self._running = self.rules.slots, False
+    def __init__(
+        self,
+        opponent: Policies = "top",
+        *,
+        seat: int = 0,
+        series: Series | None = None,
+        core: EnvCore | None = None,
+        **keywords: Unpack[EnvKeywords],
+    ) -> None:
+        if core is None:
+            config = EnvConfig.checked(keywords, ("opponent", "seat"), seat=seat)
+            core = EnvCore.undealt(config, 1, position_of, opponent, series)
+        self.core = core
+        self.metadata = render_metadata() | type(self).metadata
+        self.observation_space = core.config.observation_space()
+        self.action_space = core.config.action_space()
+        self._is_running = core.is_dealt and core.endings().item() == PLAYING
+        # A step takes about a microsecond, so what it needs is kept at hand.
+        self._stepper = core.stepper
+        self._renderer = core.renderer
+        self._slots = core.config.rules.slots
+        self._numeric_info = core.config.numeric_info
+
+    @property
+    def _np_random(self) -> np.random.Generator:  # type: ignore[override]
+        """Gymnasium's checker reads the generator under this name."""
+        return self.np_random
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        self._deal(seed, self._given_deal(options))
-        self._running = True
-        self._show()
+        """Deal a game.
+
+        Args:
+            seed: Names a sequence of games, of which this deals the first. With None it deals the
+                next game.
+            options: `{"deal": piles}` gives the piles of this one game.
+
+        Returns:
+            The observation and `info`.
+        """
+        self.core.reset(seed, options)
+        self._is_running = True
+        if self._renderer.mode == "human":
+            self.render()
         return self.observe()
 
-    def observe(self) -> tuple[Floats, dict[str, Any]]:
-        """The observation and `info` as the game stands."""
-        (observations, masks), read = self._observe(), self._games.read
-        return observations[0], self._info(masks[0], int(read("rounds", 0)), int(read("wars", 0)))
-
     def step(self, action: int | np.integer) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if not self._running:
+        """Lay one card, while the other seats in the fight lay theirs.
+
+        Args:
+            action: The slot of the card.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and `info`.
+
+        Raises:
+            ResetNeeded: If no episode is running.
+            KrigValueError: If the action is not in the action space. No card has then moved.
+        """
+        if not self._is_running:
             raise ResetNeeded(NOT_RUNNING)
-        if type(action) is np.int64:
+        if type(action) is INT64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._slots:
             action = action_slot("action", action, self._slots)
         observation, mask, reward, end, rounds, wars = self._stepper.step_one(action)
-        if self._mode == "human":
-            self._render()
-        if not end:  # `_info`, spelled out
-            info = {"action_mask": mask, "rounds": rounds, "wars": wars}
-            if self._numeric:
-                info["is_success"], info["outcome"] = False, 0
-            return observation, reward, False, False, info
-        self._running = False
-        return observation, reward, end != CAP, end == CAP, self._info(mask, rounds, wars, end)
+        if self._renderer.mode == "human":
+            self.render()
+        if end:
+            self._end_episode()
+            info = self.core.info(mask, rounds, wars, end)
+            return observation, reward, end != CAP, end == CAP, info
+        # `core.info`, spelled out for speed.
+        info = {"action_mask": mask, "rounds": rounds, "wars": wars, "is_success": False}
+        if self._numeric_info:
+            info["outcome"] = PLAYING
+        return observation, reward, False, False, info
+
+    def _end_episode(self) -> None:
+        self._is_running = False
+        if self.core.dealer is not None:
+            self.core.dealer.finish(np.arange(1))
+
+    def _check_running(self) -> None:
+        if not self._is_running:
+            raise ResetNeeded(NOT_RUNNING)
+
+    def observe(self) -> tuple[Floats, dict[str, Any]]:
+        """Return the observation and `info` as the game stands."""
+        observations, masks = self.core.observe()
+        rounds = int(self.core.games.read("rounds", 0))
+        wars = int(self.core.games.read("wars", 0))
+        end = PLAYING if self._is_running else self.core.endings().item()
+        return observations[0], self.core.info(masks[0], rounds, wars, end)
 
     def action_masks(self) -> Bools:
-        """Which slots hold a card to lay, as `MaskablePPO` asks."""
-        return self._masks()[0]
+        """Return which slots hold a card to lay, as `MaskablePPO` asks."""
+        return self.core.action_masks()[0]
+
+    def get_state(self) -> GameState:
+        """Return the game in real cards, the hidden ones too. Never show it to a policy."""
+        return self.core.state()
+
+    def get_view(self) -> View:
+        """Return what the agent sees and remembers, as `simple_policy(memory=True)` is shown it."""
+        return self.core.views()[0]
 
     def suggest(self, policy: Policy) -> int:
-        """The action that a policy would take now. Asking changes nothing."""
-        return int(self._suggest(policy)[0, 0])
+        """Ask a policy what it would do in the agent's place. Asking changes nothing.
+
+        Args:
+            policy: Any policy but one with `state_size`, which must follow a game from its deal.
+
+        Returns:
+            Its action.
+        """
+        return int(self.core.suggest(policy)[0, 0])
 
     def advise(self, adviser: Policy | None = None) -> Advice:
-        """Each action's probability and value, from what the agent can know. It changes nothing.
+        """Rate each action, from what the agent can know. Asking changes nothing.
 
-        The adviser is a trained network or a `Search`: by default the strongest for these rules.
+        Args:
+            adviser: The policy that rates them; by default the strongest for these rules.
+
+        Returns:
+            Each action's probability and value.
         """
-        if not self._running:
-            raise ResetNeeded(NOT_RUNNING)
-        return self._advise(adviser)[0, 0]
+        self._check_running()
+        return self.core.advise(adviser)[0, 0]
 
     def set_opponent(self, opponent: Policies) -> None:
-        """Change the other seats' policies, from the next step on."""
-        self._seat(opponent)
+        """Change who plays the other seats, from the next step on.
+
+        Args:
+            opponent: One policy for all of them, or a list with one for each.
+        """
+        self.core.set_opponent(opponent)
 
     def resample(self, seed: int | None = None) -> None:
-        """Redeal the cards that the agent cannot know, and renew the chance that is to come.
+        """Deal anew the cards that the agent cannot know, and renew the shuffles that are to come.
 
-        The agent's observation stays as it was. Call it on a `copy.deepcopy` of the env to search.
+        The agent's observation stays as it was. To search, call this on a `copy.deepcopy`.
+
+        Args:
+            seed: Names the new cards. With None they are random.
         """
-        if not self._running:
-            raise ResetNeeded(NOT_RUNNING)
-        origin = self._games.origin()
-        world = forked(self._games, self._own_seat, 1, seed_or_random(seed))
-        world.state[["seed", "number"]] = origin.seed, origin.number
-        self._games.replace_contents(world)
-        self._seating.clear_memories()
+        self._check_running()
+        self.core.resample(seed_or_random(seed))
 
     def fork(self, n: int, seed: int | None = None) -> KrigVectorEnv:
-        """A vector env of `n` copies of this game, ready to step. This env is untouched.
+        """Make copies of this game that agree with all that the agent knows. It is left as it is.
 
-        Copy i is redealt as by `resample(seed + i)`.
+        The copies have the real opponent, who remembers there what a spectator would.
+
+        Args:
+            n: How many copies.
+            seed: Copy i is dealt as by `resample(seed + i)`. With None they are random.
+
+        Returns:
+            A vector env of the copies, ready to step.
+
+        Raises:
+            KrigTypeError: If a subclass has changed `step` or its like, which the copies would lose.
         """
-        if not self._running:
-            raise ResetNeeded(NOT_RUNNING)
-        self._games.check_room(n := check_int("n", n, 1, 10**8))
+        self._check_running()
+        for name in DONE_BY_A_FORK:
+            function = getattr(getattr(self, name), "__func__", None)
+            if function is not getattr(KrigEnv, name):
+                raise KrigTypeError(
+                    f"this {type(self).__name__} has its own {name}(), which the copies of fork() "
+                    "would lose: use copy.deepcopy(env), and call resample() on each copy"
+                )
+        n = check_int("n", n, 1, MAX_GAMES)
         seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - n + 1)
-        keywords = {name: getattr(self, name) for name in KEYWORDS}
-        if self._mode == "human":  # imagined games are not for the window
-            keywords["render_mode"] = None
-        copies = KrigVectorEnv._seated_at(self._own_seat, n, **keywords)
-        copies._note_spec("Krig-v0", keywords, self.opponent)
-        copies._take_over(self, seed)
-        return copies
+        return KrigVectorEnv(core=self.core.forked(n, seed))
+
+    def render(self) -> Any:
+        """Return the game as text or as a picture, or show it in a window, by `render_mode`."""
+        return self.core.render(0, self.metadata)
+
+    def close(self) -> None:
+        """Close the window, if one is open."""
+        self.core.close()
