@@ -5,10 +5,10 @@ from .contests.tournament import tournament as tournament
 from .core.errors import KrigError as KrigError
 from .core.game_state import GameState as GameState
 from .core.rules import Rules as Rules
+from .envs.config import EnvKeywords as EnvKeywords
 from .envs.factories import parallel_env as parallel_env
 from .envs.factories import sb3_env as sb3_env
 from .envs.factories import seats_env as seats_env
-from .envs.keywords import EnvKeywords as EnvKeywords
 from .envs.recording import RecordGame as RecordGame
 from .envs.recording import env_at as env_at
 from .envs.seats import KrigSeatsEnv as KrigSeatsEnv

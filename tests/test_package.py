@@ -14,7 +14,7 @@ from helpers import PAGES, ROOT
 import krig_env
 from krig_env import EnvKeywords, Rules, cli
 from krig_env.engine import OBSERVATIONS, fields
-from krig_env.envs.keywords import KEYWORDS
+from krig_env.envs.config import KEYWORDS
 
 BASE = {"checks", "errors", "version", "rules", "pickups", "scene", "intervals", "files"}
 BASE |= {"interrupts"}

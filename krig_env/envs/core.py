@@ -172,7 +172,7 @@ class EnvCore:
         self._deal(np.arange(len(self.games)), self._next_games(seed), deal)
 
     def reset_batch(self, seed: Seeds, options: Mapping[str, Any] | None) -> Bools:
-        """Do `reset` with a list of seeds and "reset_mask" allowed. Return which games were dealt."""
+        """Do `reset`, with a list of seeds and "reset_mask" allowed. Return the games dealt."""
         deal = self.deal_in(options, ("deal", "reset_mask"))
         chosen = check_reset_mask(options or {}, len(self.games))
         if not chosen.all():
@@ -267,10 +267,11 @@ class EnvCore:
 
     def views(self) -> tuple[View, ...]:
         """Return what each agent knows."""
-        from krig_env.policies.simple import views_of
+        from krig_env.policies.view import views_of
 
-        observations, _ = self.observe(ObservationSpec("memory", self.config.sort_hand))
-        return tuple(views_of(self.config.rules, observations))
+        self.check_dealt()
+        by_seat = [views_of(self.games, seat, self.config.sort_hand) for seat in self.games.agents]
+        return tuple(view for of_game in zip(*by_seat, strict=True) for view in of_game)
 
     def suggest(self, policy: Policy) -> Ints:
         """Return the action that a policy would take for each agent: (games, agents)."""
@@ -286,7 +287,9 @@ class EnvCore:
 
         self.check_dealt()
         advise_seat = Adviser(adviser, self.config.rules)
-        by_seat = [advise_seat(self.games, seat, self.config.sort_hand) for seat in self.games.agents]
+        by_seat = [
+            advise_seat(self.games, seat, self.config.sort_hand) for seat in self.games.agents
+        ]
         stacked = {
             field.name: np.stack([getattr(advice, field.name) for advice in by_seat], axis=1)
             for field in fields(Advice)

@@ -151,7 +151,7 @@ class KrigVecEnv(EnvAttributes, VecEnv):
         return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def _running_infos(self, step: Step) -> list[dict[str, Any]]:
-        """Return `core.info` for every row as if its game went on. This is most of a step's time."""
+        """Return `core.info` for every row as if its game went on. It is most of a step's time."""
         # Copying a small dict and setting some of its keys is quicker than building one.
         template = self.core.info(step.masks) | {"TimeLimit.truncated": False}
         all_rounds = step.rounds.repeat(self._agents).tolist()

@@ -182,7 +182,7 @@ class KrigSeatsEnv(EnvAttributes):
         return self.core.advise(adviser)
 
     def render(self) -> tuple[Frame, ...]:
-        """Return each game as seat 0 sees it, as text or a picture, or show the first in a window."""
+        """Return each game as text or a picture for seat 0, or show the first in a window."""
         return tuple(self.core.render(row, self.metadata) for row in range(self.num_envs))
 
     def close(self) -> None:

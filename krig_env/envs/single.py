@@ -239,7 +239,7 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
             A vector env of the copies, ready to step.
 
         Raises:
-            KrigTypeError: If a subclass has changed `step` or its like, which the copies would lose.
+            KrigTypeError: If a subclass has its own `step` or the like, which copies would lose.
         """
         self._check_running()
         for name in DONE_BY_A_FORK:

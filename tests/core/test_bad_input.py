@@ -96,7 +96,7 @@ def test_a_callables_bad_answer_moves_no_card(answer):
     env.reset()
     with pytest.raises(BAD, match="seat 1 must return a slot"):
         env.step(0)
-    assert env._games.piles() == [[2, 3, 4], [5, 6]]
+    assert env.core.games.piles() == [[2, 3, 4], [5, 6]]
 
 
 def test_a_bare_predict_points_to_load_policy():

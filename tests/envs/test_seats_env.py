@@ -57,7 +57,7 @@ def test_following_suggest_in_every_seat_is_the_game_of_play(script):
     info = tables.reset(seed=4)[1]
     while info["active"].any():
         info = tables.step(tables.suggest(script))[4]
-    assert tables._games.piles() == play(tables.rules, seed=4, policies=script).piles
+    assert tables.core.games.piles() == play(tables.rules, seed=4, policies=script).piles
 
 
 def test_it_takes_seeds_deals_and_limits_as_the_vector_env_does():
@@ -80,10 +80,10 @@ def test_it_takes_seeds_deals_and_limits_as_the_vector_env_does():
 def test_bad_slots_move_no_game(slots):
     tables = seats_env(2, variant="choose")
     tables.reset(seed=0)
-    before = tables._games._state.tobytes()
+    before = tables.core.games.state.tobytes()
     with pytest.raises((ValueError, TypeError), match="actions"):
         tables.step(slots)
-    assert tables._games._state.tobytes() == before
+    assert tables.core.games.state.tobytes() == before
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])

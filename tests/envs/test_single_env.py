@@ -17,7 +17,7 @@ from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 from krig_env import Rules, play
 from krig_env.engine import OBSERVATIONS, SCRIPTS
-from krig_env.envs.adapter import metadata
+from krig_env.envs.rendering import render_metadata as metadata
 
 IDS = [name for name in gym.registry if name.startswith("Krig")]
 SPREAD = [
@@ -89,7 +89,7 @@ def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observ
             result.rounds,
             result.wars,
         )
-        assert env._games.piles() == result.piles
+        assert env.core.games.piles() == result.piles
 
 
 def test_later_episodes_are_the_later_games_of_the_seed():
@@ -158,14 +158,14 @@ def test_a_seat_that_lays_nothing_has_slot_0_only():
     assert env.step(0)[4]["action_mask"].tolist() == [1, 0, 0]
     assert env.suggest("lowest") == 0
     env.step(1)
-    assert env._games.piles()[0] == [14, 13]
+    assert env.core.games.piles()[0] == [14, 13]
 
 
 @given(generate.rules(), generate.seeds, st.sampled_from([0.9, 1.0]))
 def test_shaping_adds_a_potential_difference_and_nothing_else(rules, seed, gamma):
     def potential(env):
-        scene, worth = env._games.scene(reveal=True), [0] * rules.players
-        for seat, cards in enumerate(env._games.piles()):
+        scene, worth = env.core.games.scene(reveal=True), [0] * rules.players
+        for seat, cards in enumerate(env.core.games.piles()):
             cards += [x.card for x in scene.table if x.seat == seat and scene.taker is None]
             worth[seat] = sum((card - 1) ** 6 for card in cards)
         return (worth[0] - sum(worth[1:]) / (rules.players - 1)) / sum(worth)
@@ -196,9 +196,9 @@ def test_two_envs_do_not_disturb_each_other():
 def test_configuration_outlives_a_reset_and_a_reset_deal_does_not():
     env = gym.make("KrigChoose-v0", deal=[[2, 14], [9, 9]], opponent="lowest", max_rounds=1)
     env.reset(options={"deal": [[5], [6]]})
-    assert env._games.piles() == [[5], [6]]
+    assert env.core.games.piles() == [[5], [6]]
     env.reset()
-    assert env._games.piles() == [[2, 14], [9, 9]]
+    assert env.core.games.piles() == [[2, 14], [9, 9]]
     assert env.step(1)[2:4] == (False, True)
 
 
@@ -267,7 +267,7 @@ def test_a_sorted_hand_is_the_same_game_with_its_slots_in_order(rules, seed, obs
         shown = dice.randrange(rules.hand)
         one, other = plain.step(order[shown * (hand[shown] > 0)]), tidy.step(shown)
         assert data_equivalence(one[1:], other[1:])
-        assert plain._games.piles() == tidy._games.piles()
+        assert plain.core.games.piles() == tidy.core.games.piles()
 
 
 @pytest.mark.parametrize(

@@ -128,10 +128,10 @@ def test_copies_and_returned_arrays_stand_alone():
 def test_bad_actions_move_no_game(actions, opponent):
     envs = gym.make_vec("KrigChoose-v0", SIZE, opponent=opponent)
     envs.reset(seed=0)
-    before = envs._games._state.tobytes()
+    before = envs.core.games.state.tobytes()
     with pytest.raises((ValueError, TypeError), match="actions"):
         envs.step(actions)
-    assert envs._games._state.tobytes() == before
+    assert envs.core.games.state.tobytes() == before
 
 
 def test_a_step_needs_a_reset():
@@ -165,4 +165,4 @@ def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent
     for actions in np.random.default_rng(0).integers(3, size=(400, 64)):
         results = [part[:8] for part in large.step(actions)[:4]]
         assert data_equivalence(results, [*small.step(actions[:8])[:4]])
-    assert large._games._kernel is not small._games._kernel
+    assert large.core.stepper._kernel is not small.core.stepper._kernel
