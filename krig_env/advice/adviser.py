@@ -1,120 +1,215 @@
-"""Advice: how an adviser would lay a seat's next card, and what each slot is worth."""
+"""`Adviser`: gives advice, by a critic where one was fitted and by playouts everywhere else."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from krig_env.advice.advice import Advice
+from krig_env.advice.critics import critic_for
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import Rules
+from krig_env.core.rules import HIGHEST_CARD, Rules
 from krig_env.engine import (
+    PLAYING,
+    Bools,
     Floats,
     Games,
     Ints,
     ObservationSpec,
     PythonPolicy,
     Seating,
-    Stepper,
     Turn,
     decode,
 )
-from krig_env.networks.network import Forward, Network
-from krig_env.policies.contract import Policy, player_for, sees_all
-from krig_env.policies.names import Search, champion_for, name_of
-from krig_env.search.branches import branch_plainly
+from krig_env.policies.contract import Policy, sees_all
+from krig_env.policies.names import champion_file, name_of
+from krig_env.policies.players import player_for
+from krig_env.search.layer_search import LayerSearch
+from krig_env.search.playouts import play_out
 from krig_env.search.position import Position
-from krig_env.view.table import Rows, Tabulated
 
-WORLDS = 128
-# The values have worlds of their own, or the slots that those happen to favour would seem better.
-FOR_CHANCES, FOR_VALUES = range(2)
-HOW_TO_TRAIN = (
-    "train one with krig train --opponent self --lookahead and the flags of these rules, and pass "
-    "its folder as the adviser"
-)
+# Policy keys in place of a game's own, so that its seed has no say in advice. The values have
+# worlds of their own, or the slots that a search's worlds happen to favour would seem better.
+KEY_FOR_CHANCES, KEY_FOR_VALUES = range(2)
 
+CRITIC_WORLDS = 128
+CRITIC_ROWS = 32  # games that a critic values at once
 
-@dataclass(frozen=True, eq=False)
-class Advice(Tabulated):
-    """For each slot; from a batch of games, with its leading axes. An empty slot has 0 and NaN."""
+# Playouts come in waves, until there are `MOST_WORLDS` or a budget of layers is spent. Layers are
+# counted and not seconds, so that advice is the same on every machine.
+MOST_WORLDS = 1024
+WAVE_GROWTH = 3  # the next wave has at most so many worlds for each that has been played
+SCRIPTED_FIRST_WAVE = 8
+SCRIPTED_LAYERS = 2_000_000
+PYTHON_FIRST_WAVE = 64  # larger, as each wave waits in Python for its longest game
+PYTHON_LAYERS = 150_000
 
-    chances: Floats  # that the adviser lays it
-    values: (
-        Floats  # the expected score after it, from 0 to 1, if all seats then play as the adviser
-    )
-    hand: Ints = field(repr=False)
-
-    def __getitem__(self, index: Any) -> "Advice":
-        return Advice(self.chances[index], self.values[index], self.hand[index])
-
-    def _title(self) -> str:
-        return "Advice" + " for the first hand" * (self.hand.ndim > 1)
-
-    def _rows(self) -> Rows:
-        one = self[(0,) * (self.hand.ndim - 1)]
-        each = enumerate(zip(one.hand, one.chances, one.values, strict=True))
-        rows = [
-            [f"slot {i}", str(card), f"{p:.0%}", f"{v:.1%}"] for i, (card, p, v) in each if card
-        ]
-        return [["", "card", "chance to lay", "expected score"], *rows]
+_make_position = partial(Position.of_turn, make_env=None)
 
 
 class Adviser:
-    """A trained network or a `Search`. None is the strongest that we ship for the rules."""
+    """Says how a policy would lay a seat's next card, and what each slot is worth.
 
-    def __init__(self, policy: Policy | None, rules: Rules) -> None:
+    It uses only what the seat can know, and changes nothing in a game.
+
+    Args:
+        policy: Any policy that has no state, sees no hidden card, and does not search unless it is a
+            `Search`. None is the strongest that we have for the rules: "master", else "champion",
+            else "counter".
+        rules: The rules of the games that it will be asked about.
+        most_worlds: A lower limit than the usual on the worlds for one position, to save time.
+
+    Attributes:
+        name: The policy's name.
+
+    Raises:
+        KrigError: If the rules leave nothing to choose, or the policy cannot advise in them.
+    """
+
+    def __init__(self, policy: Policy | None, rules: Rules, most_worlds: int = MOST_WORLDS) -> None:
         if rules.variant == "classic":
             raise KrigValueError("there is nothing to choose in the classic game, and so no advice")
-        if policy is None and not champion_for(rules):
-            raise KrigValueError(f"no adviser comes with these rules: {HOW_TO_TRAIN}")
         if policy is None:
-            policy = "master" if rules.players == 2 else "champion"
-        self.name, self.rules, player = name_of(policy), rules, player_for(policy, rules, "adviser")
-        own = getattr(player, "function", None)
-        network = own.network if isinstance(own, Search) else own
-        if not (isinstance(network, Network) and (network.critic or network.seeing_critic)):
-            raise KrigValueError(
-                f"{self.name} has no critic to value positions with: {HOW_TO_TRAIN}"
-            )
-        assert isinstance(player, PythonPolicy)
+            policy = default_adviser(rules)
+        self.name = name_of(policy)
+        self.rules = rules
+        self.most_worlds = most_worlds
+        self._player = player_for(policy, rules, "adviser")
+        self._model = self._model_of(self._player)  # how every seat is expected to play
+        self._critic = critic_for(self._model, rules)
+
+    def _model_of(self, player: str | PythonPolicy) -> str | PythonPolicy:
         if sees_all(player):
             raise KrigValueError(f"{self.name} sees all cards, and advice must not")
-        self.make_position = partial(Position.of_turn, make_env=None)
-        self.player, self.network = player, network
-        self.search = Search(network, worlds=WORLDS) if network.seeing_critic else None
-        self.critic = Forward(network.critic, network.activation)
+        if isinstance(player, str):
+            return player
+        if isinstance(player.function, LayerSearch):
+            return player_for(player.function.network, self.rules, "adviser")
+        if player.state_size:
+            raise KrigValueError(
+                f"{self.name} has state_size and cannot advise: a world holds no policy's state"
+            )
+        if player.searches:
+            raise KrigValueError(
+                f"{self.name} cannot advise, as it would have to search in every layer of hundreds "
+                "of games: use a Search, or a policy that does not search"
+            )
+        return player
+
+    def plays_out(self, games: Games) -> bool:
+        """Return whether advice in any of some games needs playouts, which may take seconds."""
+        return not self._has_critic(games).all()
 
     def __call__(self, games: Games, seat: int, sort_hand: bool = False) -> Advice:
-        """For a seat of each game, with its slots sorted or as they are held."""
-        games.remember(spectator=True)
-        chances, sorts = Seating(games, self.make_position).probabilities(
-            self.player, seat, FOR_CHANCES
-        )
-        seen, masks = games.observe(seat, ObservationSpec())
-        hand, pays = decode(self.rules, "table", seen, "hand"), np.full(chances.shape, np.nan)
-        rows = np.flatnonzero((games.read("end") == 0) & (games.read("alive") >> seat & 1 == 1))
-        position = self.make_position(Turn(games, seat, rows, self.player.obs_spec, FOR_VALUES))
-        for part in np.array_split(np.arange(len(rows)), len(rows) // 32 + 1) if len(rows) else ():
-            some = position.part(part)
-            pays[rows[part]] = (
-                self.search.values(some, self.player) if self.search else self._plainly(some)
-            )
-        seats = self.rules.players
-        values = ((pays * (seats - 1) + 1) / seats).clip(0, 1)
-        order = np.where(hand > 0, hand, 999).argsort(axis=1, kind="stable")
-        if sorts != sort_hand:
-            places = order if sort_hand else order.argsort(axis=1)
-            chances, values = (np.take_along_axis(one, places, 1) for one in (chances, values))
-            chances = np.where(masks[:, 1:].any(axis=1, keepdims=True), chances, masks)
-        shown = np.take_along_axis(hand, order, 1) if sort_hand else hand
-        return Advice(chances, np.where(masks, values, np.nan), shown)
+        """Advise one seat of each game.
 
-    def _plainly(self, position: Position) -> Floats:
-        """One layer in each world, and then the critic that gets the seat's own observation."""
-        worlds = position.worlds(WORLDS, 0, False, self.player.obs_spec, gamma=1.0).games
-        seating = position.seating_in(worlds)
-        Stepper(seating).set_slots(seating.suggest(self.player))
-        branches = branch_plainly(worlds, np.arange(len(worlds)), position.seat)
-        pays = branches.table(self.critic(self.network.inputs(branches.after)))
-        return pays.reshape(len(position), WORLDS, -1).mean(axis=1)
+        Args:
+            games: The games.
+            seat: The seat.
+            sort_hand: Whether slots run from its lowest card to its highest, or are as it holds them.
+
+        Returns:
+            Advice with a row for each game.
+        """
+        games.remember(spectator=True)
+        tables, masks = games.observe(seat, ObservationSpec())
+        held = masks.view(bool)
+        hands = decode(self.rules, "table", tables, "hand")
+        seating = Seating(games, _make_position)
+        chances, is_sorted = seating.probabilities(self._player, seat, KEY_FOR_CHANCES)
+        chances = np.where(held, chances, 0.0)
+        chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)  # an empty slot means slot 0
+
+        order = _sorting_order(hands)
+        places = _places(order, held, is_sorted, sort_hand)
+        values = np.full(chances.shape, np.nan)
+        errors = np.full(chances.shape, np.nan)
+        difference_errors = np.full((*chances.shape, self.rules.slots), np.nan)
+        for row, scores in self._scores(games, seat, held):
+            slots = int(held[row].sum())
+            scores = scores[:, places[row, :slots]]
+            values[row, :slots] = _mean(scores)
+            errors[row, :slots] = _standard_error(scores)
+            differences = scores[:, :, None] - scores[:, None, :]
+            difference_errors[row, :slots, :slots] = _standard_error(differences)
+        return Advice(
+            chances=np.take_along_axis(chances, places, axis=1),
+            values=values,
+            errors=errors,
+            difference_errors=difference_errors,
+            hand=np.take_along_axis(hands, order, axis=1) if sort_hand else hands,
+        )
+
+    def _has_critic(self, games: Games) -> Bools:
+        if self._critic is None:
+            return np.zeros(len(games), bool)
+        return self._critic.is_fitted(games)
+
+    def _scores(self, games: Games, seat: int, held: Bools) -> Iterator[tuple[int, Floats]]:
+        """Yield each row in which the seat still plays, with its scores by world and slot."""
+        is_in = (games.read("alive") >> seat) & 1 == 1
+        is_playing = is_in & (games.read("end") == PLAYING)
+        has_critic = self._has_critic(games)
+        turn = Turn(games, seat, np.arange(len(games)), ObservationSpec(), KEY_FOR_VALUES)
+        position = _make_position(turn)
+
+        if self._critic is not None:
+            rows = np.flatnonzero(is_playing & has_critic)
+            worlds = min(CRITIC_WORLDS, self.most_worlds)
+            for start in range(0, len(rows), CRITIC_ROWS):
+                some = rows[start : start + CRITIC_ROWS]
+                scores = self._critic.scores(position.part(some), worlds)
+                yield from zip(some.tolist(), scores, strict=True)
+        for row in np.flatnonzero(is_playing & ~has_critic).tolist():
+            yield row, self._played_out(position.part(np.array([row])), int(held[row].sum()))
+
+    def _played_out(self, position: Position, slots: int) -> Floats:
+        """Return the scores of as many worlds of one game as the budget allows, by world and slot."""
+        if isinstance(self._model, str):
+            size, budget = SCRIPTED_FIRST_WAVE, SCRIPTED_LAYERS
+        else:
+            size, budget = PYTHON_FIRST_WAVE, PYTHON_LAYERS
+        smallest = min(size, self.most_worlds)
+        size = smallest
+        waves: list[Floats] = []
+        played = 0
+        layers = 0
+        while size >= smallest:
+            worlds = position.worlds(size, len(waves), public=False, obs_spec=ObservationSpec())
+            playouts = play_out(worlds.games, self._model, position.seat, slots)
+            waves.append(playouts.scores)
+            played += size
+            layers += playouts.layers
+            affordable = (budget - layers) * played // layers
+            size = min(affordable, WAVE_GROWTH * played, self.most_worlds - played)
+        return np.concatenate(waves)
+
+
+def default_adviser(rules: Rules) -> str:
+    """Return the name of the strongest policy that comes with the package for some rules."""
+    if champion_file(rules) is None:
+        return "counter"
+    return "master" if rules.players == 2 else "champion"
+
+
+def _sorting_order(hands: Ints) -> Ints:
+    """Return the slots of each hand as held, from its lowest card to its highest and then the rest."""
+    return np.where(hands > 0, hands, HIGHEST_CARD + 1).argsort(axis=1, kind="stable")
+
+
+def _places(order: Ints, held: Bools, is_sorted: bool, wants_sorted: bool) -> Ints:
+    """Return, for each slot in the order that is wanted, its place in the adviser's own order."""
+    unchanged = np.broadcast_to(np.arange(order.shape[1]), order.shape)
+    if is_sorted == wants_sorted:
+        return unchanged
+    has_choice = held.sum(axis=1, keepdims=True) > 1  # or else only slot 0 counts, in any order
+    return np.where(has_choice, order if wants_sorted else order.argsort(axis=1), unchanged)
+
+
+def _mean(samples: Floats) -> Floats:
+    return np.ascontiguousarray(samples).mean(axis=0)
+
+
+def _standard_error(samples: Floats) -> Floats:
+    """Return the standard error of the mean over the first axis."""
+    return np.ascontiguousarray(samples).std(axis=0, ddof=1) / np.sqrt(len(samples))

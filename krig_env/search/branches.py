@@ -1,17 +1,18 @@
 """Branches: where each of a seat's slots leads, for a critic to value.
 
-With two seats a slot is tried against each of the other's, for a critic that sees all cards. The
-*plain* way serves any number of seats: the others lay what they have chosen, and the critic gets
-the seat's own observation.
+With two seats, `branch` tries a slot against each of the other's, for a critic that sees all cards.
+`branch_plainly` serves any number of seats: the others lay what they have chosen, and the critic
+gets the seat's own observation.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from krig_env.core.checks import check_memory
+from krig_env.engine import Games
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records, copy_record, inline
 from krig_env.engine.flow import advance
 from krig_env.engine.game.hands import real_slot
@@ -26,7 +27,6 @@ from krig_env.engine.game.state import (
     players,
     read_params,
 )
-from krig_env.engine.games import Games
 from krig_env.engine.observations.fields import read_offsets, read_units
 from krig_env.engine.observations.global_state import global_state_width, write_global_state
 from krig_env.engine.observations.observe import observe
@@ -34,55 +34,102 @@ from krig_env.engine.params import copy_records
 
 
 class Branches(NamedTuple):
-    """A branch goes on to the next choice or to the game's end, with the chance of its game."""
+    """Copies of some games, each played to the next choice or to the end with its game's shuffles.
 
-    pays: Floats  # (games, own slots, the other's or 1): the pay, or if it goes on the potential
-    places: Ints  # (branches that go on,): where each is in the flat `pays`
-    after: Floats  # (those, width): its overview or observation
+    Attributes:
+        payoffs: (games, own slots, the other's or 1): the final reward where a branch ends the
+            seat's game. Where it goes on, the part of its value that is not the critic's.
+        places: For each branch that goes on, where it is in the flattened `payoffs`.
+        after: For each of those, the critic's input: a global state or an observation.
+    """
+
+    payoffs: Floats
+    places: Ints
+    after: Floats
 
     def table(self, values: Floats) -> Floats:
-        """`pays`, with a critic's value added for each branch that goes on."""
-        (table := self.pays.copy()).reshape(-1)[self.places] += values.ravel()
+        """Return `payoffs`, with a critic's value added for each branch that goes on."""
+        table = self.payoffs.copy()
+        table.reshape(-1)[self.places] += values.ravel()
         return table
 
 
-def _room(games: Games, shape: tuple[int, int, int], width: int) -> tuple[Any, ...]:
-    check_memory(f"looking ahead in {shape[0]:,} games", 4 * (size := math.prod(shape)) * width)
-    spare = np.empty_like(games.state[:1]), np.empty((1, games.rules.players), games.layout.belief)
-    arrays = (
-        np.zeros(shape, np.float32),
-        np.empty(size, np.int64),
-        np.empty((size, width), np.float32),
-    )
-    return *spare, Branches(*arrays)
+class _Scratch(NamedTuple):
+    """One game with its seats' beliefs, on which each branch is played."""
+
+    games: Records
+    beliefs: Records
 
 
 def branch(
-    games: Games, rows: Ints, seat: int, chances: Floats, is_sorted: Bools, sides: int = 1
+    games: Games, rows: Ints, seat: int, tried: Floats | Bools, is_sorted: Bools, sides: int = 1
 ) -> Branches:
-    """Try each of a seat's slots against each of the other's that has a chance in `rows`.
+    """Try each of a seat's slots against the other seat's, in games with two seats.
 
-    The seat's are as the batch shows them, and the other's are sorted where `is_sorted`. With two
-    `sides`, the overview from the seat's side is followed by that from the other's.
+    Args:
+        games: The batch, which does not change.
+        rows: Which of its games.
+        seat: The seat. Its slots are as the batch shows them.
+        tried: (rows, slots): above 0 for the other seat's slots that are to be tried.
+        is_sorted: For each row, whether those are slots of its sorted hand.
+        sides: With 2, the global state from the seat's side is followed by that from the other's.
+
+    Returns:
+        The branches. The payoff of one that goes on is 0.
     """
     games.remember()
-    shape = len(rows), games.rules.hand, games.rules.hand
-    room = _room(games, shape, sides * global_state_width(games.rules))
-    given = rows, seat, np.ascontiguousarray(chances > 0), is_sorted, sides
-    ways = try_pairs(*games.arrays, *given, *room, variant=games.variant())
-    return Branches(room[2].pays, room[2].places[:ways], room[2].after[:ways])
+    slots = games.rules.hand
+    out = _empty_branches((len(rows), slots, slots), sides * global_state_width(games.rules))
+    is_tried = np.ascontiguousarray(tried > 0)
+    scratch = _scratch(games)
+    count = try_pairs(
+        *games.arrays, rows, seat, is_tried, is_sorted, sides, scratch, out, variant=games.variant()
+    )
+    return Branches(out.payoffs, out.places[:count], out.after[:count])
 
 
 def branch_plainly(games: Games, rows: Ints, seat: int) -> Branches:
-    """Try each of a seat's slots against those that the others have chosen."""
+    """Try each of a seat's slots against those that the other seats have chosen.
+
+    Args:
+        games: The batch, which does not change.
+        rows: Which of its games.
+        seat: The seat. Its slots and its observations are as the batch shows them.
+
+    Returns:
+        The branches. If the batch's reward is shaped, one that goes on has its potential as payoff.
+    """
     games.remember([seat])
-    room, setup = (
-        _room(games, (len(rows), games.rules.hand, 1), games.width),
-        copy_records(games.params),
+    out = _empty_branches((len(rows), games.rules.hand, 1), games.width)
+    params = copy_records(games.params)
+    params["remembering"] = 1 << seat
+    count = try_slots(
+        games.state,
+        params,
+        games.beliefs,
+        rows,
+        seat,
+        _scratch(games),
+        out,
+        variant=games.variant(),
     )
-    setup["remembering"] = 1 << seat
-    ways = try_slots(games.state, setup, games.beliefs, rows, seat, *room, variant=games.variant())
-    return Branches(room[2].pays, room[2].places[:ways], room[2].after[:ways])
+    return Branches(out.payoffs, out.places[:count], out.after[:count])
+
+
+def _empty_branches(shape: tuple[int, int, int], width: int) -> Branches:
+    size = math.prod(shape)
+    check_memory(f"looking ahead in {shape[0]:,} games", 4 * size * width)
+    return Branches(
+        payoffs=np.zeros(shape, np.float32),
+        places=np.empty(size, np.int64),
+        after=np.empty((size, width), np.float32),
+    )
+
+
+def _scratch(games: Games) -> _Scratch:
+    return _Scratch(
+        np.empty(1, games.state.dtype), np.empty(games.rules.players, games.layout.belief)
+    )
 
 
 @Kernel
@@ -92,33 +139,38 @@ def try_pairs(
     beliefs: AllBeliefs,
     rows: Ints,
     seat: int,
-    tried: Bools,
+    is_tried: Bools,
     is_sorted: Bools,
     sides: int,
-    spare: Sequence[Game],
-    spare_beliefs: AllBeliefs,
+    scratch: _Scratch,
     out: Branches,
 ) -> int:
-    params, ways, copy, copied = read_params(packed), 0, spare[0], spare_beliefs[0]
-    for k, i in enumerate(rows):
-        for a in range(max(1, games[i].hand[seat]) * (games[i].end == PLAYING)):
-            for b in range(params.hand):
-                if not tried[k, b]:
+    """Do `branch`, and return how many branches go on."""
+    params = read_params(packed)
+    copy = scratch.games[0]
+    count = 0
+    for k in range(len(rows)):
+        game = games[rows[k]]
+        if game.end != PLAYING:
+            continue
+        for own in range(max(1, game.hand[seat])):
+            for other in range(params.hand):
+                if not is_tried[k, other]:
                     continue
-                copy_record(copy, games[i])
-                for one in range(2):
-                    copy_record(copied[one], beliefs[i][one])
-                copy.slot[1 - seat] = real_slot(copy, params, 1 - seat, b, is_sorted[k])
-                if goes_on(copy, params, copied, seat, a):
-                    for side in range(sides):
-                        start = side * (out.after.shape[1] // 2)
-                        write_global_state(
-                            copy, params, copied, seat ^ side, out.after[ways][start:]
-                        )
-                    out.places[ways], ways = (k * params.hand + a) * params.hand + b, ways + 1
-                else:
-                    out.pays[k, a, b] = end_reward(copy, params, seat)
-    return ways
+                copy_record(copy, game)
+                for observer in range(2):
+                    copy_record(scratch.beliefs[observer], beliefs[rows[k]][observer])
+                copy.slot[1 - seat] = real_slot(copy, params, 1 - seat, other, is_sorted[k])
+                if not goes_on(copy, params, scratch.beliefs, seat, own):
+                    out.payoffs[k, own, other] = end_reward(copy, params, seat)
+                    continue
+                for side in range(sides):
+                    start = side * (out.after.shape[1] // 2)
+                    state = out.after[count][start:]
+                    write_global_state(copy, params, scratch.beliefs, seat ^ side, state)
+                out.places[count] = (k * params.hand + own) * params.hand + other
+                count += 1
+    return count
 
 
 @Kernel
@@ -128,42 +180,41 @@ def try_slots(
     beliefs: AllBeliefs,
     rows: Ints,
     seat: int,
-    spare: Sequence[Game],
-    spare_beliefs: AllBeliefs,
+    scratch: _Scratch,
     out: Branches,
 ) -> int:
-    params, ways, copy, copied = read_params(packed), 0, spare[0], spare_beliefs[0]
-    for k, i in enumerate(rows):
-        for a in range(max(1, games[i].hand[seat])):
-            copy_record(copy, games[i])
-            copy_record(copied[seat], beliefs[i][seat])
-            if goes_on(copy, params, copied, seat, a):
-                if params.shaped:
-                    count_worth(copy, params)
-                out.pays[k, a, 0] = potential(copy, params, seat) if params.shaped else 0.0
-                observe(
-                    copy,
-                    params,
-                    copied,
-                    seat,
-                    read_offsets(packed),
-                    read_units(packed),
-                    out.after[ways],
-                )
-                out.places[ways], ways = k * params.hand + a, ways + 1
-            else:
-                out.pays[k, a, 0] = end_reward(copy, params, seat)
-    return ways
+    """Do `branch_plainly`, and return how many branches go on."""
+    params = read_params(packed)
+    offsets = read_offsets(packed)
+    units = read_units(packed)
+    copy = scratch.games[0]
+    count = 0
+    for k in range(len(rows)):
+        game = games[rows[k]]
+        for own in range(max(1, game.hand[seat])):
+            copy_record(copy, game)
+            copy_record(scratch.beliefs[seat], beliefs[rows[k]][seat])
+            if not goes_on(copy, params, scratch.beliefs, seat, own):
+                out.payoffs[k, own, 0] = end_reward(copy, params, seat)
+                continue
+            if params.shaped:
+                count_worth(copy, params)
+                out.payoffs[k, own, 0] = potential(copy, params, seat)
+            observe(copy, params, scratch.beliefs, seat, offsets, units, out.after[count])
+            out.places[count] = k * params.hand + own
+            count += 1
+    return count
 
 
 @inline
 def goes_on(game: Game, params: Params, beliefs: Sequence[Belief], seat: int, shown: int) -> bool:
-    """Lay a slot, and play to the next choice. Returns whether the seat's game is still on."""
-    game.slot[seat], most = real_slot(game, params, seat, shown, params.sort_hand), 0
+    """Lay a slot, and play to the next choice. Return whether the seat's game is still on."""
+    game.slot[seat] = real_slot(game, params, seat, shown, params.sort_hand)
+    largest_hand = 0
     while game.end == PLAYING and has(game.alive, seat):
-        if most > 1:
+        if largest_hand > 1:
             return True
         advance(game, params, beliefs)
-        for one in range(players(game, params)):
-            most = max(most, game.hand[one])
+        for other in range(players(game, params)):
+            largest_hand = max(largest_hand, game.hand[other])
     return False

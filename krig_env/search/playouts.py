@@ -1,0 +1,144 @@
+"""Playouts, or rollouts: worlds that one player plays to the end from every seat.
+
+Each seat samples with its world's own random numbers. So the copies of a world that begin with
+different slots share their luck for as long as they can, and no result depends on the batch.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from krig_env.engine import PLAYING, Games, PythonPolicy, Seating
+from krig_env.engine.asking import held_slots
+from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
+from krig_env.engine.flow import advance
+from krig_env.engine.game.state import FROM_PYTHON, AllBeliefs, Game, has, players, read_params
+from krig_env.engine.scripted.policies import SCRIPTS, choose
+
+HORIZON = 10_000  # rounds, after which a playout counts as capped even if the rules would go on
+
+
+class Playouts(NamedTuple):
+    """How some worlds ended.
+
+    Attributes:
+        scores: (worlds, slots): the seat's share of the game's one point after each first slot.
+        layers: How many layers were laid in all, as a measure of the work.
+    """
+
+    scores: Floats
+    layers: int
+
+
+def play_out(worlds: Games, player: str | PythonPolicy, seat: int, slots: int) -> Playouts:
+    """Lay each of a seat's slots in a copy of each world, and let one player finish the games.
+
+    Args:
+        worlds: Worlds of one position, which do not change.
+        player: It plays every seat. It must neither search nor have state.
+        seat: The seat whose first card is given, and whose score counts.
+        slots: How many of its slots to try. They are in the order that the player is shown.
+
+    Returns:
+        The scores, and the work.
+    """
+    games = _copies(worlds, slots)
+    rows = np.arange(len(games))
+    first_layer = int(games.read("layers", 0))
+    is_sorted = False
+    if isinstance(player, str):
+        number = SCRIPTS[player].number
+        seating = Seating(games)
+        seating.assign([None if one == seat else player for one in range(games.rules.players)])
+    else:
+        number = FROM_PYTHON
+        is_sorted = player.obs_spec.sort_hand
+        let_others_choose(games, player, seat)
+    games.state["slot"][:, seat] = held_slots(games, seat, rows, rows % slots, is_sorted)
+
+    variant = games.variant()
+    while len(rows):
+        is_choosing = np.zeros((len(rows), games.rules.players), bool)
+        play_to_choice(*games.arrays, rows, seat, number, is_choosing, variant=variant)
+        goes_on = is_choosing.any(axis=1)
+        rows = rows[goes_on]
+        if isinstance(player, PythonPolicy):
+            _let_choose(games, player, rows, is_choosing[goes_on])
+    layers = int((games.read("layers") - first_layer).sum())
+    return Playouts(scores_of(games)[:, seat].reshape(-1, slots), layers)
+
+
+def scores_of(games: Games) -> Floats:
+    """Return each seat's score, (games, seats): the seats that are still in share one point."""
+    is_in = (games.read("alive")[:, None] >> np.arange(games.rules.players)) & 1
+    return is_in / is_in.sum(axis=1, keepdims=True)
+
+
+def let_others_choose(games: Games, policy: PythonPolicy, seat: int) -> None:
+    """Set the slots of every seat but one, in all games, as a policy chooses them."""
+    seats = np.arange(games.rules.players)
+    lays = (games.state["laying"][:, None] >> seats) & 1 == 1
+    is_choosing = lays & (games.state["hand"][:, seats] > 1) & (seats != seat)
+    _let_choose(games, policy, np.arange(len(games)), is_choosing)
+
+
+def _copies(worlds: Games, each: int) -> Games:
+    """Return `each` copies of every world, which end at the horizon at the latest."""
+    last_round = min(worlds.rules.max_rounds, int(worlds.read("rounds", 0)) + HORIZON)
+    contents = worlds.contents(np.arange(len(worlds)).repeat(each))
+    without_spectator = 2**worlds.rules.players - 1
+    return Games(
+        replace(worlds.rules, max_rounds=last_round),
+        contents=contents._replace(remembering=without_spectator),
+    )
+
+
+def _let_choose(games: Games, policy: PythonPolicy, rows: Ints, is_choosing: Bools) -> None:
+    """Set the slots of the seats that `is_choosing` marks in `rows`, by one call of a policy."""
+    rows_of = {seat: rows[marks] for seat, marks in enumerate(is_choosing.T) if marks.any()}
+    if not rows_of:
+        return
+    shown = [games.observe(seat, policy.obs_spec, rows_of[seat]) for seat in rows_of]
+    observations = np.concatenate([observations for observations, _ in shown])
+    masks = np.concatenate([masks for _, masks in shown]).view(bool)
+    with policy.around():
+        answers = policy.ask(observations, masks, state=None, seat=min(rows_of))
+    start = 0
+    for seat, seats_rows in rows_of.items():
+        answer = answers[start : start + len(seats_rows)]
+        slots = held_slots(games, seat, seats_rows, answer, policy.obs_spec.sort_hand)
+        games.state["slot"][seats_rows, seat] = slots
+        start += len(seats_rows)
+
+
+@Kernel
+def play_to_choice(
+    games: Sequence[Game],
+    packed: Records,
+    beliefs: AllBeliefs,
+    rows: Ints,
+    seat: int,
+    policy: int,
+    is_choosing: Bools,
+) -> None:
+    """Lay a layer in each of `rows`, and play on with `policy` in every seat.
+
+    A game stops when it is over for `seat`, or when Python must choose for the seats that are then
+    marked in `is_choosing`.
+    """
+    params = read_params(packed)
+    for k in range(len(rows)):
+        game = games[rows[k]]
+        waits = False
+        while not waits:
+            choose(game, params, beliefs[rows[k]])
+            advance(game, params, beliefs[rows[k]])
+            if game.end != PLAYING or not has(game.alive, seat):
+                break
+            for one in range(players(game, params)):
+                game.policy[one] = policy
+                if policy == FROM_PYTHON and has(game.laying, one) and game.hand[one] > 1:
+                    is_choosing[k, one] = True
+                    waits = True
