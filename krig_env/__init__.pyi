@@ -16,8 +16,8 @@ from .envs.tabular import Tabular as Tabular
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
 from .evaluation.seeds import mean_over_seeds as mean_over_seeds
-from .interactive.play import Result as Result
 from .interactive.play import play as play
+from .interactive.result import Result as Result
 from .interactive.review import Review as Review
 from .interactive.review import review as review
 from .networks.network import Network as Network

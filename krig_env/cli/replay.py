@@ -3,32 +3,34 @@
 import argparse
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
-from krig_env.cli import flags as shared
 from krig_env.cli.display import add_screen_flags, screen_for
+from krig_env.cli.parser import number
 from krig_env.core.checks import printable, require
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import check_writable
-from krig_env.core.rules import Rules
 from krig_env.core.scene import Scene
-from krig_env.formats.records import load_record, replay
-from krig_env.interactive.live import endless
-from krig_env.interactive.play import play
-from krig_env.view.screen import AUTO, DELAY, QUIT
+from krig_env.formats.records import Record, load_record, replay, rules_of
+from krig_env.interactive.scripted_games import cycle_length_of
+from krig_env.view.screen import AUTO, DELAY, QUIT, Screen
+from krig_env.view.wording import last_words
 
 MAX_FRAMES = 2000
+SHORTEST_FRAME = 0.02  # seconds; browsers slow down a GIF whose frames are shorter
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("record", metavar="FILE", help="a game that --record saved")
-    add("--gif", metavar="FILE", help="write an animation there, and ask nothing")
-    add("--rounds", type=shared.number, nargs=2, metavar=("FIRST", "LAST"), help="show only these")
+    """Add the flags of `krig replay`."""
+    parser.add_argument("record", metavar="FILE", help="a game that --record saved")
+    parser.add_argument("--gif", metavar="FILE", help="write an animation there, and ask nothing")
+    parser.add_argument(
+        "--rounds", type=number, nargs=2, metavar=("FIRST", "LAST"), help="show only these"
+    )
     add_screen_flags(parser)
 
 
 def main(flags: argparse.Namespace) -> None:
+    """Show the record on a screen, or write it as a GIF."""
     record = load_record(flags.record)
     played = record["final"]["rounds"]
     first, last = flags.rounds or (0, played)
@@ -36,44 +38,55 @@ def main(flags: argparse.Namespace) -> None:
         raise KrigValueError(
             f"--rounds must be two rising numbers, and this game has {played:,} rounds"
         )
-    scenes = (games.scene(reveal=flags.reveal) for games in replay(record))
-    scenes = (scene for scene in scenes if first <= scene.rounds <= last)
+    scenes = _scenes(record, first, last, flags.reveal)
     if flags.gif is not None:
-        _write_gif(scenes, flags)
+        _write_gif(scenes, flags.gif, DELAY if flags.delay is None else flags.delay)
         return
-    with screen_for(flags, Rules(**record["rules"])) as screen:
-        asking = True
-        for i, scene in enumerate(scenes):
-            if i and asking:
-                if (key := screen.ask("see the next layer")) == QUIT:
-                    return
-                asking = key not in (AUTO, None)  # asked to play on, or no input is left
-            elif i and screen.pause() in (QUIT, None):
-                return
-            screen.show(scene, None)
-        screen.finish(_last_words(record) if last >= played else "")
+
+    with screen_for(flags, rules_of(record)) as screen:
+        last_scene = _step_through(scenes, screen)
+        if last_scene is None:
+            return
+        shows_the_end = last >= played
+        screen.finish(last_words(last_scene, cycle_length_of(record)) if shows_the_end else "")
 
 
-def _last_words(record: dict[str, Any]) -> str:
-    """Why a record stops, if its game has no end."""
-    if record["final"]["end"] is not None:
-        return ""
-    if (rules := Rules(**record["rules"])).can_cycle:
-        result = play(rules, **{name: record[name] for name in ("deal", "seed", "shuffle", "game")})
-        if result.cycle_length and record["final"]["rounds"] >= result.rounds:
-            return endless(result.cycle_length)
-    return "The record stops here, in mid-game."
+def _scenes(record: Record, first: int, last: int, reveal: bool) -> Iterator[Scene]:
+    """Yield the scenes of the rounds from `first` to `last`. The deal is round 0."""
+    for games in replay(record):
+        scene = games.scene(reveal=reveal)
+        if scene.rounds > last:
+            return
+        if scene.rounds >= first:
+            yield scene
 
 
-def _write_gif(scenes: Iterator[Scene], flags: argparse.Namespace) -> None:
-    check_writable(flags.gif, (".gif",))
+def _step_through(scenes: Iterator[Scene], screen: Screen) -> Scene | None:
+    """Show a scene for each Enter. Return the last one, or None if the viewer left before it."""
+    scene = next(scenes)
+    screen.show(scene, None)
+    waits_for_enter = True
+    for scene in scenes:
+        if waits_for_enter:
+            key = screen.ask("see the next layer")
+            if key == QUIT:
+                return None
+            waits_for_enter = key not in (AUTO, None)  # asked to play on, or no input is left
+        elif screen.pause() in (QUIT, None):
+            return None
+        screen.show(scene, None)
+    return scene
+
+
+def _write_gif(scenes: Iterator[Scene], path: str, seconds: float) -> None:
+    check_writable(path, (".gif",))
     require("PIL", "view")
-    from krig_env.view.picture import save_gif
+    from krig_env.view.gif import save_gif
 
     frames = list(islice(scenes, MAX_FRAMES + 1))
     if len(frames) > MAX_FRAMES:
         raise KrigValueError(
             f"a GIF holds at most {MAX_FRAMES:,} layers: choose some with --rounds"
         )
-    save_gif(frames, flags.gif, max(0.02, DELAY if flags.delay is None else flags.delay))
-    print(f"Wrote {len(frames):,} frames to {printable(flags.gif)}")
+    save_gif(frames, path, max(SHORTEST_FRAME, seconds))
+    print(f"Wrote {len(frames):,} frames to {printable(path)}")

@@ -9,14 +9,14 @@ from gymnasium.utils import RecordConstructorArgs
 from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import RULE_NAMES, check_deal, rules_from
+from krig_env.core.rules import RULE_NAMES, check_deal
 from krig_env.engine import Seating
 from krig_env.envs.config import EnvConfig, EnvKeywords
 from krig_env.envs.core import EnvCore, opponent_players
 from krig_env.envs.ids import IDS
 from krig_env.envs.seats import position_of
 from krig_env.envs.single import KrigEnv
-from krig_env.formats.records import Recorder, load_record, replay
+from krig_env.formats.records import load_record, record_of, rules_of, save_record, slots_of
 from krig_env.policies.contract import Policies
 
 ID_AT = "KrigChoose-v1"  # whose defaults `env_at` has
@@ -57,13 +57,7 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
             KrigValueError: If `resample` has changed the game's cards, or it is too long.
         """
         self._core.check_dealt()
-        games = self._core.games
-        if not games.is_logged():
-            raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
-        recorder = Recorder(games, games.origin().deal)
-        recorder.slots += games.slots_laid().tobytes()
-        recorder.opening["shuffle"] = games.origin().shuffle
-        recorder.save(path)
+        save_record(path, record_of(self._core.games))
 
     def _repr_html_(self) -> str | None:
         return self._core.html()
@@ -95,7 +89,7 @@ def env_at(
     for name in ("rules", *RULE_NAMES, "deal"):
         if name in keywords:
             raise KrigValueError(f"{name} cannot change the game in {record}: leave it out")
-    rules = rules_from(saved["rules"])
+    rules = rules_of(saved)
     layer = check_int("layer", layer, 0, saved["layers"])
     deal = None if saved["deal"] is None else check_deal(rules, saved["deal"], from_deck=True)
     config = EnvConfig.checked(
@@ -104,7 +98,7 @@ def env_at(
 
     games = config.make_games(1)
     games.start(saved["seed"], saved["game"], deal=deal, shuffle=saved["shuffle"])
-    games.lay_slots([*replay(saved)][-1].slots_laid()[:layer])
+    games.lay_slots(slots_of(saved)[:layer])
     seating = Seating(games, position_of)
     seating.assign(opponent_players(config, opponent))
     env = KrigEnv(core=EnvCore(config, seating, opponent, is_dealt=True, seed=saved["seed"]))

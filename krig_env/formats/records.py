@@ -2,140 +2,205 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, NotRequired, TypedDict
+
+import msgspec
+import numpy as np
 
 from krig_env.core.checks import MAX_SEED, check_int
-from krig_env.core.errors import KrigError, KrigTypeError, KrigValueError
+from krig_env.core.errors import KrigError, KrigValueError
 from krig_env.core.files import Where, read_versioned, write_json
-from krig_env.core.pickups import BY_CHANCE
-from krig_env.core.rules import Piles, check_deal, rules_from
-from krig_env.engine import Games, Seating, Stepper
+from krig_env.core.rules import Piles, Rules, check_deal, rules_from
+from krig_env.engine import Games, Ints
 
-FORMAT_VERSION = 2  # adds jokers, the stack pickups, and null for a card that is left to chance
-KEYS = ("rules", "seed", "game", "deal", "shuffle", "layers", "slots", "final")
-PICKUPS_OF_1 = {*BY_CHANCE, "winner_first", "loser_first", "newest_first", "seat", "high_first"}
+FORMAT_VERSION = 2  # format 1 had no jokers, no stack pickups, and no cards left to chance
 MAX_LAYERS = 1_000_000
 MAX_BYTES = 20_000_000
-_DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
+
+Source = Annotated[list[str], msgspec.Meta(min_length=2, max_length=2)]
+"""Where a player came from: the full path of its file, and a digest of its weights."""
 
 
-class Recorder:
-    """Follows game 0 of `games` from its deal. Call `add_layer` after each step.
+class Final(TypedDict):
+    """The position after a record's last layer. `end` is None if the game could go on."""
 
-    `deal` is for a game that was not dealt as `games` deals by itself.
+    end: str | None
+    rounds: int
+    wars: int
+    piles: list[list[int]]
+
+
+class Players(TypedDict):
+    """Each seat's policy as it was named, and its source if it came from a file."""
+
+    players: list[str]
+    sources: list[Source | None]
+
+
+class Record(TypedDict):
+    """A record, with the keys of its file. docs/play.md explains them."""
+
+    format_version: int
+    rules: dict[str, int | str]
+    seed: int
+    game: int
+    deal: Piles | None
+    shuffle: bool
+    layers: int
+    slots: list[str]
+    final: Final
+    players: NotRequired[list[str]]
+    sources: NotRequired[list[Source | None]]
+
+
+def record_of(games: Games, row: int = 0, players: Players | None = None) -> Record:
+    """Make the record of a game so far.
+
+    Args:
+        games: A batch that logs its slots.
+        row: Which of its games.
+        players: Who plays. It is kept if the game has not ended, so that they can go on.
+
+    Returns:
+        The record.
+
+    Raises:
+        KrigValueError: If the game is too long, or its deal and slots no longer give it.
     """
+    layers = int(games.read("layers", row))
+    check_length(layers)
+    if not games.is_logged(row):
+        raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
 
-    def __init__(self, games: Games, deal: Piles | None = None) -> None:
-        self.games, self.slots = games, bytearray()
-        self.who: dict[str, Any] = {}  # `players` and `sources`, to go on if it is left half-way
-        rules, deal = asdict(games.rules), deal or games.deal
-        # A game that format 1 can hold is written in it, so that every release reads it.
-        partial = any(None in pile for pile in deal or ())
-        newer = partial or rules["jokers"] or rules["pickup"] not in PICKUPS_OF_1
-        self.opening = {
-            "format_version": FORMAT_VERSION if newer else 1,
-            "rules": {name: rules[name] for name in rules if newer or name != "jokers"},
-            "seed": int(games.read("seed", 0)),
-            "game": int(games.read("number", 0)),
-            "deal": deal,
-            "shuffle": games.shuffle,
-        }
-
-    @property
-    def layers(self) -> int:
-        return len(self.slots) // self.games.rules.players
-
-    def add_layer(self) -> None:
-        """Note the layer that was just laid, unless it is noted already."""
-        if self.layers < self.games.read("layers", 0):
-            self.slots += self.games.read("slot", 0)[: self.games.rules.players].tobytes()
-
-    def record(self) -> dict[str, Any]:
-        """The game so far."""
-        self.add_layer()  # Ctrl-C may have come between a step and its note
-        check_length(self.layers)
-        rules, digits = self.games.rules, self.slots.translate(_DIGITS).decode()
-        seats = range(rules.players if rules.variant == "choose" else 0)
-        slots, final = [digits[seat :: rules.players] for seat in seats], _position(self.games)
-        record = self.opening | {"layers": self.layers, "slots": slots, "final": final}
-        return record | (self.who if final["end"] is None else {})
-
-    def save(self, path: Where, trusted: bool = False) -> None:
-        """It replays the game first, unless that is `trusted` to have had nothing but steps."""
-        record = self.record()
-        if not trusted and not _holds(record):
-            raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
-        write_json(path, record)
+    slots = []
+    if games.rules.variant == "choose":
+        digits = games.slots_laid(row).astype(np.uint8) + ord("0")
+        slots = [of_seat.tobytes().decode() for of_seat in digits.T]
+    origin = games.origin(row)
+    record = Record(
+        format_version=FORMAT_VERSION,
+        rules=asdict(games.rules),
+        seed=origin.seed,
+        game=origin.number,
+        deal=origin.deal,
+        shuffle=origin.shuffle,
+        layers=layers,
+        slots=slots,
+        final=_final_of(games, row),
+    )
+    if players is not None and record["final"]["end"] is None:
+        record["players"] = players["players"]
+        record["sources"] = players["sources"]
+    return record
 
 
-def check_length(layers: int) -> None:
-    if layers > MAX_LAYERS:
-        raise KrigValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
+def save_record(path: Where, record: Record) -> None:
+    """Write a record as JSON, replacing any old file whole."""
+    write_json(path, dict(record))
 
 
-def load_record(path: Where, most_layers: int = MAX_LAYERS) -> dict[str, Any]:
-    """Read a record, and make sure that it replays to the position that it states."""
-    record = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
-    if missing := [key for key in KEYS if key not in record]:
-        raise KrigValueError(f"{path} is damaged, or is no game record: it lacks {missing[0]!r}")
-    if type(record["layers"]) is int and most_layers < record["layers"] <= MAX_LAYERS:
+def load_record(path: Where, most_layers: int = MAX_LAYERS) -> Record:
+    """Read a record of any format, and make sure that it replays to the position that it states.
+
+    Args:
+        path: The file.
+        most_layers: A lower limit on its length than the format's own.
+
+    Returns:
+        The record.
+
+    Raises:
+        KrigValueError: If the file is damaged, too long, or of a newer format.
+    """
+    content = read_versioned(path, "game record", FORMAT_VERSION, MAX_BYTES)
+    try:
+        record = msgspec.convert(content, Record)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise KrigValueError(f"{path} is damaged, or is no game record: {error}") from None
+    if most_layers < record["layers"] <= MAX_LAYERS:
         raise KrigValueError(
             f"{path} has {record['layers']:,} layers: the limit is {most_layers:,}"
         )
     try:
-        if not _holds(record):
-            raise KrigValueError("its moves do not lead to its final position")
+        _check_fields(record)
+        _check_course(record)
     except KrigError as error:
         raise KrigValueError(f"{path} is damaged: {error}") from None
     return record
 
 
-def replay(record: dict[str, Any], remember: bool = False) -> Iterator[Games]:
-    """Yield the recorded game at its deal and after each layer. It is the same object each time.
+def check_length(layers: int) -> None:
+    """Refuse a game that is too long for a record."""
+    if layers > MAX_LAYERS:
+        raise KrigValueError(f"a record holds at most {MAX_LAYERS:,} layers; lower max_rounds")
 
-    With `remember` it keeps all that a search or an env may need: every note, and the cards' worth.
-    """
-    if not isinstance(record["rules"], dict) or not isinstance(record["shuffle"], bool):
-        raise KrigTypeError("rules must be an object, and shuffle true or false")
-    rules, layers = (
-        rules_from(record["rules"]),
-        check_int("layers", record["layers"], 0, MAX_LAYERS),
-    )
-    deal = None if record["deal"] is None else check_deal(rules, record["deal"])
-    digits, seats = set(map(str, range(rules.slots))), rules.players * (rules.variant == "choose")
-    slots = record["slots"]
-    if not (
-        isinstance(slots, list)
-        and len(slots) == seats
-        and all(isinstance(one, str) and len(one) == layers and set(one) <= digits for one in slots)
-    ):
+
+def rules_of(record: Record) -> Rules:
+    """Return a record's rules."""
+    return rules_from(record["rules"])
+
+
+def slots_of(record: Record) -> Ints:
+    """Return the slots that were laid, in the shape (layers, seats). In classic they are all 0."""
+    slots = np.zeros((record["layers"], rules_of(record).players), np.int8)
+    for seat, digits in enumerate(record["slots"]):
+        slots[:, seat] = np.frombuffer(digits.encode(), np.uint8) - ord("0")
+    return slots
+
+
+def replay(record: Record) -> Iterator[Games]:
+    """Yield the recorded game at its deal and after each layer. It is the same batch each time."""
+    games = _dealt(record)
+    yield games
+    for layer in slots_of(record):
+        games.lay_slots(layer[np.newaxis])
+        yield games
+
+
+def replay_to_end(record: Record) -> Games:
+    """Return a new batch that holds the recorded game after its last layer."""
+    games = _dealt(record)
+    games.lay_slots(slots_of(record))
+    return games
+
+
+def _dealt(record: Record) -> Games:
+    games = Games(rules_of(record), deal=record["deal"], shuffle=record["shuffle"])
+    games.start(record["seed"], record["game"])
+    return games
+
+
+def _final_of(games: Games, row: int) -> Final:
+    scene = games.scene(row)
+    return Final(end=scene.end, rounds=scene.rounds, wars=scene.wars, piles=games.piles(row))
+
+
+def _check_fields(record: Record) -> None:
+    """Check what the fields' types leave open. The engine itself checks nothing."""
+    rules = rules_of(record)
+    check_int("seed", record["seed"], 0, MAX_SEED)
+    check_int("game", record["game"], 0, MAX_SEED)
+    layers = check_int("layers", record["layers"], 0, MAX_LAYERS)
+    if record["deal"] is not None:
+        check_deal(rules, record["deal"])
+
+    seats = rules.players if rules.variant == "choose" else 0
+    allowed = {str(slot) for slot in range(rules.slots)}
+    fits = [len(digits) == layers and set(digits) <= allowed for digits in record["slots"]]
+    if len(fits) != seats or not all(fits):
         raise KrigValueError(
             f"slots must be {seats} strings of {layers} digits below {rules.slots}"
         )
-    names = record.get("players", [""] * rules.players)
-    if not isinstance(names, list) or [*map(type, names)] != [str] * rules.players:
-        raise KrigValueError(f"players must be a list of {rules.players} names")
-    games = Games(rules, deal=deal, shuffle=record["shuffle"], gamma=1.0 if remember else None)
-    if remember:
-        games.remember(spectator=True)
-    seating = Seating(games)
-    seed, number = (check_int(name, record[name], 0, MAX_SEED) for name in ("seed", "game"))
-    games.start(seed, number)
-    for layer, _ in enumerate(Stepper(seating).run_to_end()):
-        yield games
-        if layer == layers:
-            return
-        for seat, chosen in enumerate(slots):
-            seating.set_slot(seat, int(chosen[layer]))
-    raise KrigValueError(f"its game is over after {layer} of its {layers} layers")
+
+    for key, entries in (("players", record.get("players")), ("sources", record.get("sources"))):
+        if entries is not None and len(entries) != rules.players:
+            raise KrigValueError(f"{key} must have an entry for each of {rules.players} seats")
 
 
-def _holds(record: dict[str, Any]) -> bool:
-    for games in replay(record):  # noqa: B007
-        pass
-    return _position(games) == record["final"]
-
-
-def _position(games: Games) -> dict[str, Any]:
-    scene = games.scene()
-    return {"end": scene.end, "rounds": scene.rounds, "wars": scene.wars, "piles": games.piles()}
+def _check_course(record: Record) -> None:
+    games = replay_to_end(record)
+    laid = games.read("layers", 0)
+    if laid < record["layers"]:
+        raise KrigValueError(f"its game is over after {laid} of its {record['layers']} layers")
+    if _final_of(games, 0) != record["final"]:
+        raise KrigValueError("its moves do not lead to its final position")

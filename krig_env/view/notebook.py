@@ -1,4 +1,4 @@
-"""A game in a Jupyter notebook."""
+"""A scene as HTML, for a Jupyter notebook."""
 
 import base64
 import html
@@ -8,17 +8,29 @@ from collections.abc import Sequence
 
 from krig_env.core.scene import Scene
 from krig_env.view.text import describe
+from krig_env.view.wording import heading
 
 
 def scene_html(
     scene: Scene, names: Sequence[str] | None = None, keys_for: int | None = None
 ) -> str:
-    """The scene's picture, or its text if Pillow is not installed."""
-    text = html.escape(describe(scene, names, keys=keys_for is not None))
+    """Draw a scene as a picture, or as text if Pillow is not installed.
+
+    Args:
+        scene: What to draw.
+        names: A name for each seat. The default is "Seat 0" and so on.
+        keys_for: The seat whose hand is numbered with the keys that lay its cards.
+
+    Returns:
+        One HTML element.
+    """
     if importlib.util.find_spec("PIL") is None:
-        return f"<pre>{text}</pre>"
+        text = describe(scene, names, keys=keys_for is not None)
+        return f"<pre>{html.escape(text)}</pre>"
+
     from krig_env.view.picture import paint
 
-    paint(scene, names, keys_for).save(png := io.BytesIO(), "PNG")
-    data, caption = base64.b64encode(png.getvalue()).decode(), text.partition("\n")[0]
-    return f'<img alt="{caption}" src="data:image/png;base64,{data}">'
+    png = io.BytesIO()
+    paint(scene, names, keys_for).save(png, "PNG")
+    data = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{heading(scene)}" src="data:image/png;base64,{data}">'

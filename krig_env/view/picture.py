@@ -5,171 +5,268 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
-from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
+from PIL import Image, ImageDraw
 
-from krig_env.core.files import Where, replacing
 from krig_env.core.scene import Scene
-from krig_env.view.cards import counted, face, heading, listed, news, seat_names, shown_layers
-from krig_env.view.sprites import GOLD, HEIGHT, WIDTH, font, sprite
+from krig_env.view.cards import cards_held, face, faces, shown_layers
+from krig_env.view.sprites import BLACK, BLUE, CARD_HEIGHT, CARD_WIDTH, GOLD, font, sprite
+from krig_env.view.wording import counted, heading, news, seat_names
 
-CANVAS, HEADER, ROW, FOOTER = 800, 80, 128, 16  # multiples of 16, as video codecs like
-NAME_X, PILE_X, SIDE_X, HAND_X, TABLE_X, RIGHT = 30, 132, 206, 216, 452, 772
+# Sizes in pixels. They are multiples of 16, as video codecs like.
+PICTURE_WIDTH = 800
+HEADER_HEIGHT = 80
+ROW_HEIGHT = 128
+FOOTER_HEIGHT = 16
+CAPTION_HEIGHT = 32
+NOTE_HEIGHT = 22  # of each line under the caption
+
+# Where the columns begin, and where the last one ends.
+NAME_X = 30
+PILE_X = 132
+SIDE_PILE_X = 206
+HAND_X = 216
+TABLE_X = 452
+RIGHT_X = 772
+
 MOST_LAYERS = 13
-WOOD, FELT, LANE, CHALK, FAINT = "#5a3620", "#125232", "#18683f", "#f4f1e4", "#9cc7ac"
-INK = "#1c1c22"
+MOST_LISTED_CARDS = 40  # of a revealed pile
 
-
-@cache
-def _table(seats: int) -> Image.Image:
-    size = CANVAS, HEADER + ROW * seats + FOOTER
-    felt = Image.new("RGB", size, FELT)
-    inside = Image.new("L", (size[0] * 2, size[1] * 2))
-    ImageDraw.Draw(inside).rounded_rectangle(
-        (18, 18, inside.width - 19, inside.height - 19), 44, 255
-    )
-    return Image.composite(felt, Image.new("RGB", size, WOOD), inside.reduce(2))
+WOOD = "#5a3620"
+FELT = "#125232"
+LANE = "#18683f"
+CHALK = "#f4f1e4"
+FAINT = "#9cc7ac"
 
 
 def paint(
     scene: Scene, names: Sequence[str] | None = None, keys_for: int | None = None
 ) -> Image.Image:
-    """A row for each seat, with seat 0 at the bottom: its pile, its hand, and what it has laid.
+    """Draw a scene. Each seat has a row with its pile, its hand and what it has laid.
 
-    The hand of the seat `keys_for` is numbered from 1, with the keys that lay its cards.
+    Args:
+        scene: What to draw. Seat 0 is at the bottom.
+        names: A name for each seat. The default is "Seat 0" and so on.
+        keys_for: The seat whose hand is numbered from 1, with the keys that lay its cards.
+
+    Returns:
+        A new RGB picture.
     """
-    names, seats = seat_names(scene, names), len(scene.seats)
-    image = _table(seats).copy()
+    names = seat_names(scene, names)
+    painter = _Painter(scene)
+    painter.header(names)
+    for seat, name in enumerate(names):
+        painter.lane(seat, name)
+        painter.piles(seat)
+        painter.laid_cards(seat)
+        painter.hand(seat)
+        if seat == keys_for:
+            painter.keys(seat)
+    return painter.image
+
+
+def with_caption(
+    picture: Image.Image, left: str, right: str = "", notes: Sequence[str] = ()
+) -> Image.Image:
+    """Add a line of text under a picture, and notes under that.
+
+    Args:
+        picture: What `paint` drew.
+        left: The start of the line.
+        right: The end of the line, in smaller print.
+        notes: Paragraphs. Room for one line is always left, so that a short note moves nothing.
+
+    Returns:
+        A new, taller picture.
+    """
+    lines = [line for note in notes for line in textwrap.wrap(note, 100)]
+    height = picture.height + CAPTION_HEIGHT + NOTE_HEIGHT * max(1, len(lines))
+    image = Image.new("RGB", (PICTURE_WIDTH, height), WOOD)
+    image.paste(picture)
+
     draw = ImageDraw.Draw(image)
-    layers, older = shown_layers(scene, MOST_LAYERS)
-    sides = any(seat.side for seat in scene.seats)
-
-    def write(x: float, y: float, text: str, size: int, fill: str, anchor: str = "lm") -> None:
-        draw.text((x, y), text, fill, font(size), anchor)
-
-    def place(card: Image.Image, x: float, y: int) -> None:
-        image.paste(card, (round(x), y), card)
-
-    def stack(size: int, x: int, y: int) -> None:
-        draw.rounded_rectangle((x, y, x + WIDTH - 1, y + HEIGHT - 1), 6, outline=FAINT)
-        depth = min(4, (size + 7) // 8)
-        for level in range(depth):
-            place(sprite(None), x - level, y - level)
-        if size:
-            middle = x + WIDTH / 2 - depth + 1, y + HEIGHT / 2 - depth + 1
-            draw.circle(middle, 17, CHALK, "#23467f", 2)
-            write(*middle, str(size), 17, INK, "mm")
-
-    write(NAME_X, 36, heading(scene), 19, CHALK)
-    write(RIGHT, 36, news(scene, names), 19, GOLD, "rm")
-    write(PILE_X, 69, "pile" + " " * 17 * sides + "side pile" * sides, 13, FAINT)
-    write(_hand_x(scene), 69, "hand" * any(seat.hand for seat in scene.seats), 13, FAINT)
-    write(
-        TABLE_X, 69, f"table, over {counted(older, 'older layer')}" if older else "table", 13, FAINT
-    )
-    for number, seat in enumerate(scene.seats):
-        top, took = _top(scene, number), number == scene.taker
-        lane = 20, top, CANVAS - 21, top + ROW - 7
-        draw.rounded_rectangle(lane, 10, LANE, GOLD if took else None, 2)
-        y, held = top + 9, len(seat.hand + seat.pile + seat.side)
-        write(NAME_X, y + 34, *_fitted(names[number]), FAINT if seat.out else CHALK)
-        write(NAME_X, y + 56, "out" if seat.out else counted(held, "card"), 14, FAINT)
-        write(NAME_X, y + 76, f"took {len(scene.table)}" * took, 14, GOLD)
-        stack(len(seat.pile), PILE_X, y)
-        if sides:
-            stack(len(seat.side), SIDE_X, y)
-        for laid in scene.table:
-            if laid.seat == number and laid.layer in layers:
-                x = TABLE_X + layers.index(laid.layer) * _pitch(len(layers), RIGHT - TABLE_X)
-                place(sprite(face(scene, laid.card), not laid.face_up), x, y)
-                if took and laid.layer == layers[-1] and laid.face_up:
-                    edge = x - 2, y - 2, x + WIDTH + 1, y + HEIGHT + 1
-                    draw.rounded_rectangle(edge, 8, None, GOLD, 3)
-        places, below = _hand_places(scene, number), listed(scene, seat.pile + seat.side)
-        for card, x in zip(seat.hand, places, strict=True):
-            place(sprite(face(scene, card)), x, y)
-        if revealed := any(seat.pile + seat.side):
-            ranks = "  ".join(below[:40]) + " ..." * (len(below) > 40)
-            write(PILE_X, y + HEIGHT + 11, ranks, 11, CHALK)
-        for key, (x, right) in enumerate(pairwise([*places, CANVAS]) if number == keys_for else ()):
-            middle = x + min(WIDTH, right - x) / 2, y + HEIGHT + (-6 if revealed else 6)
-            draw.circle(middle, 10, GOLD)
-            write(*middle, str(key + 1), 15, INK, "mm")
+    draw.text((NAME_X, picture.height + 11), left, CHALK, font(16), anchor="lm")
+    draw.text((RIGHT_X, picture.height + 11), right, GOLD, font(13), anchor="rm")
+    for number, line in enumerate(lines):
+        y = picture.height + 35 + NOTE_HEIGHT * number
+        draw.text((NAME_X, y), line, GOLD, font(16), anchor="lm")
     return image
 
 
-def captioned(
-    picture: Image.Image, left: str, right: str, over: Sequence[str] = (), told: Sequence[str] = ()
-) -> Image.Image:
-    """The picture with a line below it, what is `told` below that, and any paragraphs `over` it."""
-    lines = [line for paragraph in told for line in textwrap.wrap(paragraph, 100)]
-    image = Image.new("RGB", (CANVAS, picture.height + 32 + 22 * len(lines)), WOOD)
-    image.paste(picture)
-    draw = ImageDraw.Draw(image)
-    draw.text((NAME_X, picture.height + 11), left, CHALK, font(16), "lm")
-    draw.text((RIGHT, picture.height + 11), right, GOLD, font(13), "rm")
-    for i, line in enumerate(lines):
-        draw.text((NAME_X, picture.height + 35 + 22 * i), line, GOLD, font(16), "lm")
-    if over:
-        draw.rounded_rectangle((9, 9, CANVAS - 10, picture.height - 10), 22, FELT)
-        text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in over)
-        draw.text((NAME_X + 10, 36), text, CHALK, font(16), spacing=6)
+def text_on_table(seats: int, paragraphs: Sequence[str]) -> Image.Image:
+    """Draw an empty table for so many seats, with paragraphs of text on it."""
+    image = _empty_table(seats).copy()
+    text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in paragraphs)
+    ImageDraw.Draw(image).text((NAME_X + 10, 36), text, CHALK, font(16), spacing=6)
     return image
 
 
 def slot_at(scene: Scene, seat: int, x: float, y: float) -> int | None:
-    """The slot of the seat's card at that point of the picture, or of the key below it."""
-    slots = [i for i, left in enumerate(_hand_places(scene, seat)) if 0 <= x - left < WIDTH]
-    return slots[-1] if slots and 0 <= y - _top(scene, seat) < ROW else None
+    """Return the slot of the seat's card, or of the key under it, at a point of the picture."""
+    if not 0 <= y - _row_top(scene, seat) < ROW_HEIGHT:
+        return None
+    lefts = _hand_lefts(scene, seat)
+    slots = [slot for slot, left in enumerate(lefts) if 0 <= x - left < CARD_WIDTH]
+    return max(slots, default=None)  # where cards overlap, the later one is on top
 
 
-def _top(scene: Scene, seat: int) -> int:
-    return HEADER + ROW * (len(scene.seats) - 1 - seat)
+class _Painter:
+    """Draws the parts of one scene on an empty table."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.image = _empty_table(len(scene.seats)).copy()
+        self._scene = scene
+        self._draw = ImageDraw.Draw(self.image)
+        self._layers, self._older_layers = shown_layers(scene, MOST_LAYERS)
+
+    def header(self, names: Sequence[str]) -> None:
+        """Write the round, the news, and a label over each column."""
+        scene = self._scene
+        self._write(NAME_X, 36, heading(scene), 19, CHALK)
+        self._write(RIGHT_X, 36, news(scene, names), 19, GOLD, anchor="rm")
+
+        labels = {PILE_X: "pile", TABLE_X: "table"}
+        if _has_side_piles(scene):
+            labels[SIDE_PILE_X] = "side pile"
+        if any(seat.hand for seat in scene.seats):
+            labels[_hand_x(scene)] = "hand"
+        if self._older_layers:
+            labels[TABLE_X] = f"table, over {counted(self._older_layers, 'older layer')}"
+        for x, label in labels.items():
+            self._write(x, 69, label, 13, FAINT)
+
+    def lane(self, seat: int, name: str) -> None:
+        """Draw a seat's row with its name and count, framed in gold if it took the table."""
+        holdings = self._scene.seats[seat]
+        took = seat == self._scene.taker
+        top = _row_top(self._scene, seat)
+        box = (20, top, PICTURE_WIDTH - 21, top + ROW_HEIGHT - 7)
+        self._draw.rounded_rectangle(box, 10, LANE, outline=GOLD if took else None, width=2)
+
+        name, font_size = _fit_name(name)
+        held = "out" if holdings.out else counted(cards_held(holdings), "card")
+        self._write(NAME_X, top + 43, name, font_size, FAINT if holdings.out else CHALK)
+        self._write(NAME_X, top + 65, held, 14, FAINT)
+        if took:
+            self._write(NAME_X, top + 85, f"took {len(self._scene.table)}", 14, GOLD)
+
+    def piles(self, seat: int) -> None:
+        """Draw a seat's pile and side pile, and list their cards if they are revealed."""
+        holdings = self._scene.seats[seat]
+        y = self._cards_top(seat)
+        self._stack(len(holdings.pile), PILE_X, y)
+        if _has_side_piles(self._scene):
+            self._stack(len(holdings.side), SIDE_PILE_X, y)
+
+        if self._piles_are_revealed(seat):
+            cards = faces(self._scene, holdings.pile + holdings.side)
+            listed = "  ".join(cards[:MOST_LISTED_CARDS])
+            if len(cards) > MOST_LISTED_CARDS:
+                listed += " ..."
+            self._write(PILE_X, y + CARD_HEIGHT + 11, listed, 11, CHALK)
+
+    def laid_cards(self, seat: int) -> None:
+        """Draw what a seat has laid in this round. The card that took the table is framed."""
+        y = self._cards_top(seat)
+        pitch = _pitch(len(self._layers), RIGHT_X - TABLE_X)
+        for laid in self._scene.table:
+            if laid.seat != seat or laid.layer not in self._layers:
+                continue
+            x = TABLE_X + self._layers.index(laid.layer) * pitch
+            self._place(sprite(face(self._scene, laid.card), shaded=not laid.face_up), x, y)
+            if seat == self._scene.taker and laid.layer == self._layers[-1] and laid.face_up:
+                frame = (x - 2, y - 2, x + CARD_WIDTH + 1, y + CARD_HEIGHT + 1)
+                self._draw.rounded_rectangle(frame, 8, outline=GOLD, width=3)
+
+    def hand(self, seat: int) -> None:
+        """Draw a seat's hand."""
+        cards = self._scene.seats[seat].hand
+        for card, x in zip(cards, _hand_lefts(self._scene, seat), strict=True):
+            self._place(sprite(face(self._scene, card)), x, self._cards_top(seat))
+
+    def keys(self, seat: int) -> None:
+        """Number a hand's cards from 1, each under the part of it that shows."""
+        y = self._cards_top(seat) + CARD_HEIGHT
+        y += -6 if self._piles_are_revealed(seat) else 6
+        edges = [*_hand_lefts(self._scene, seat), PICTURE_WIDTH]
+        for key, (left, next_left) in enumerate(pairwise(edges), start=1):
+            x = left + min(CARD_WIDTH, next_left - left) / 2
+            self._draw.circle((x, y), 10, GOLD)
+            self._write(x, y, str(key), 15, BLACK, anchor="mm")
+
+    def _stack(self, cards: int, x: int, y: int) -> None:
+        """Draw a face-down pile, thicker for more cards, with its count on top."""
+        outline = (x, y, x + CARD_WIDTH - 1, y + CARD_HEIGHT - 1)
+        self._draw.rounded_rectangle(outline, 6, outline=FAINT)
+        if cards == 0:
+            return
+        thickness = min(4, (cards + 7) // 8)
+        for level in range(thickness):
+            self._place(sprite(None), x - level, y - level)
+        middle_x = x + CARD_WIDTH / 2 - thickness + 1
+        middle_y = y + CARD_HEIGHT / 2 - thickness + 1
+        self._draw.circle((middle_x, middle_y), 17, CHALK, outline=BLUE, width=2)
+        self._write(middle_x, middle_y, str(cards), 17, BLACK, anchor="mm")
+
+    def _piles_are_revealed(self, seat: int) -> bool:
+        holdings = self._scene.seats[seat]
+        return any(holdings.pile + holdings.side)
+
+    def _cards_top(self, seat: int) -> int:
+        return _row_top(self._scene, seat) + 9
+
+    def _place(self, card: Image.Image, x: float, y: int) -> None:
+        self.image.paste(card, (round(x), y), mask=card)
+
+    def _write(
+        self, x: float, y: float, text: str, size: int, fill: str, anchor: str = "lm"
+    ) -> None:
+        self._draw.text((x, y), text, fill, font(size), anchor)
+
+
+@cache
+def _empty_table(seats: int) -> Image.Image:
+    """Draw the felt in its wooden frame. The mask has twice the size, for smooth corners."""
+    width = PICTURE_WIDTH
+    height = HEADER_HEIGHT + ROW_HEIGHT * seats + FOOTER_HEIGHT
+    mask = Image.new("L", (2 * width, 2 * height))
+    ImageDraw.Draw(mask).rounded_rectangle((18, 18, mask.width - 19, mask.height - 19), 44, 255)
+    felt = Image.new("RGB", (width, height), FELT)
+    wood = Image.new("RGB", (width, height), WOOD)
+    return Image.composite(felt, wood, mask.reduce(2))
+
+
+def _row_top(scene: Scene, seat: int) -> int:
+    return HEADER_HEIGHT + ROW_HEIGHT * (len(scene.seats) - 1 - seat)
+
+
+def _has_side_piles(scene: Scene) -> bool:
+    return any(seat.side for seat in scene.seats)
 
 
 def _hand_x(scene: Scene) -> int:
-    return HAND_X + WIDTH * any(seat.side for seat in scene.seats)
+    return HAND_X + CARD_WIDTH if _has_side_piles(scene) else HAND_X
 
 
-def _hand_places(scene: Scene, seat: int) -> list[float]:
-    left, cards = _hand_x(scene), len(scene.seats[seat].hand)
-    return [left + slot * _pitch(cards, TABLE_X - left - 22) for slot in range(cards)]
+def _hand_lefts(scene: Scene, seat: int) -> list[float]:
+    """Return the left edge of each card in a seat's hand."""
+    left = _hand_x(scene)
+    cards = len(scene.seats[seat].hand)
+    pitch = _pitch(cards, TABLE_X - left - 22)
+    return [left + slot * pitch for slot in range(cards)]
 
 
-def _pitch(cards: int, room: int) -> float:
-    """The distance between cards in a row; they overlap where there is too little room."""
-    return min(WIDTH + 5, (room - WIDTH) / max(1, cards - 1))
+def _pitch(cards: int, width: int) -> float:
+    """Return the distance between cards in a row. They overlap if the row is too narrow."""
+    return min(CARD_WIDTH + 5, (width - CARD_WIDTH) / max(1, cards - 1))
 
 
-def _fitted(name: str) -> tuple[str, int]:
-    """A name and its font size: smaller if it is long, and then without its beginning."""
-    name, size = name[-40:], 17
+def _fit_name(name: str) -> tuple[str, int]:
+    """Return a name and its font size: smaller if it is long, and then without its beginning."""
+    name = name[-40:]
+    size = 17
     while font(size).getlength(name) > PILE_X - NAME_X - 8:
-        name, size = (name, size - 1) if size > 13 else (".." + name[3:], size)
+        if size > 13:
+            size -= 1
+        else:
+            name = ".." + name[3:]
     return name, size
-
-
-def save_gif(scenes: Sequence[Scene], path: Where, seconds: float) -> None:
-    """Write an animation that shows each scene for `seconds`, and rests on the last.
-
-    It goes frame by frame, since Pillow's own `save` keeps every frame in memory.
-    """
-    before = None
-    with replacing(path) as draft, draft.open("wb") as file:
-        for number, scene in enumerate(scenes, 1):
-            picture = paint(scene)
-            if before is None:
-                changed = 0, 0, *picture.size
-                file.writelines(GifImagePlugin.getheader(_paletted(picture), info={"loop": 0})[0])
-            else:
-                changed = ImageChops.difference(before, picture).getbbox() or (0, 0, 1, 1)
-            duration = 1000 * seconds * (3 if number == len(scenes) else 1)
-            part, before = _paletted(picture.crop(changed)), picture
-            data = GifImagePlugin.getdata(
-                part, changed[:2], duration=duration, include_color_table=True
-            )
-            file.writelines(data)
-        file.write(b";")
-
-
-def _paletted(picture: Image.Image) -> Image.Image:
-    return picture.quantize(128, Image.Quantize.FASTOCTREE)

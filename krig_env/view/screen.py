@@ -3,60 +3,91 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from krig_env.core.rules import Rules
 from krig_env.core.scene import Scene
 
-GO_ON, AUTO, QUIT, HELP, TIP = "", "a", "q", "?", "t"
+# The keys that every screen knows, besides the numbers of the cards.
+GO_ON = ""
+AUTO = "a"
+QUIT = "q"
+HELP = "?"
+TIP = "t"
+
 DELAY = 0.6  # seconds between two layers that play by themselves
+
 Tip = Callable[[], list[str]]
+"""Works out a tip when it is asked for, and returns its paragraphs."""
 
 
 class Screen(Protocol):
-    can_hide: bool  # whether what was shown can be taken out of sight
+    """A place to show a game, and to take a person's keys.
+
+    Attributes:
+        can_hide: Whether what was shown can be taken out of sight.
+    """
+
+    can_hide: bool
 
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
-        """Show a scene. The hand of the seat `keys_for` gets the keys that lay its cards."""
+        """Show a scene.
+
+        Args:
+            scene: What to show.
+            names: A name for each seat, or None for "Seat 0" and so on.
+            keys_for: The seat whose hand is numbered with the keys that lay its cards.
+        """
 
     def ask(self, question: str, cards: int = 0, tip: Tip | None = None) -> str | None:
-        """Wait for a key: "1" to `cards` (GO_ON for none), AUTO or QUIT. None: no input is left.
+        """Wait for an answer. Meanwhile the screen shows the help and the tip to whoever asks.
 
-        It shows the help, and the paragraphs of `tip`, by itself.
+        Args:
+            question: With cards, a whole question. Without, what Enter does, such as "go on".
+            cards: How many cards there are to choose from.
+            tip: What the key TIP shows, if it is offered.
+
+        Returns:
+            A card's number from "1", or GO_ON if there are no cards; or AUTO or QUIT. None if no
+            input is left.
         """
 
     def pause(self) -> str | None:
-        """Let a layer that played by itself be seen: GO_ON, AUTO or QUIT. None: nobody looks."""
+        """Leave a scene in view for a moment, in a game that is only watched.
+
+        Returns:
+            GO_ON, AUTO or QUIT. None if nobody is looking any more.
+        """
+
+    def pass_by(self, reason: str) -> str:
+        """Leave a scene in view for a moment, when a person in the game has nothing to choose.
+
+        What the scene tells can still be read when the next question is asked.
+
+        Args:
+            reason: Why nothing is asked.
+
+        Returns:
+            GO_ON, AUTO or QUIT.
+        """
 
     def hide(self) -> None:
         """Take one person's hand out of sight, before the next person looks."""
 
     def finish(self, last_words: str) -> None:
-        """Leave the last scene to be seen."""
+        """Leave the last scene to be seen.
+
+        Args:
+            last_words: What to say under it. It may be empty.
+        """
 
 
-def explain(rules: Rules) -> list[str]:
-    """The paragraphs that `?` shows: these rules, and the keys."""
-    highest = "Aces are high" if rules.ranks == 13 else "Higher is better"
-    downs = f"{rules.face_down} face down and then " * bool(rules.face_down)
-    told = [
-        "All lay a card face up at once. The highest takes the cards on the table, and "
-        + ("keeps them in a side pile for later. " if rules.pickup == "side_pile" else "")
-        + ("puts them under their pile. " if rules.pickup != "side_pile" else "")
-        + f"{highest}{', and a joker beats all others' * bool(rules.jokers)}. "
-        "Whoever ends up with all the cards wins.",
-        f"A tie for highest is a war: {'all' if rules.war == 'all' else 'those who tied'} lay "
-        f"{downs}one more face up, and the highest of those takes everything. "
-        + {
-            "lose": "Whoever runs out of cards in a war is out.",
-            "last_card": "A last card is kept to be laid face up.",
-            "draw": "If anybody runs out of cards in a war, the game is a draw.",
-        }[rules.short],
-    ]
-    keys = "Enter goes on"
-    if rules.variant == "choose":
-        when = "when it is used up" if rules.refill == "empty" else "after every card"
-        told.append(
-            f"You choose each card from a hand of {rules.hand}, which is filled from your pile "
-            f"{when}. A shaded card is one of yours that lies face down."
-        )
-        keys = "the number under a card lays it (the first is 1), t gives a tip"
-    return [*told, f"Keys: {keys}, a plays out the rest, q quits, and ? shows this."]
+def answers(cards: int) -> list[str]:
+    """Return the keys that answer a question about so many cards."""
+    if cards == 0:
+        return [GO_ON, "1", AUTO, QUIT]
+    numbers = [str(number) for number in range(1, cards + 1)]
+    return [*numbers, AUTO, QUIT]
+
+
+def other_keys(has_tip: bool) -> str:
+    """Return the reminder of the keys that lay no card."""
+    keys = "a = play out the rest, ? = help, q = quit"
+    return f"t = tip, {keys}" if has_tip else keys

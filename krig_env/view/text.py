@@ -4,71 +4,114 @@ import textwrap
 from collections.abc import Sequence
 
 from krig_env.core.scene import Scene
-from krig_env.view.cards import (
-    JOKER,
-    Face,
-    counted,
-    face,
-    heading,
-    listed,
-    news,
-    seat_names,
-    shown_layers,
-)
+from krig_env.view.cards import JOKER, Face, cards_held, face, faces, shown_layers
+from krig_env.view.wording import counted, heading, news, seat_names
 
-RED, BOLD, PLAIN = "\x1b[31m", "\x1b[1m", "\x1b[0m"
+RED = "\x1b[31m"
+BOLD = "\x1b[1m"
+PLAIN = "\x1b[0m"
 TO_ASCII = str.maketrans("┌┐└┘─│░", "++++-|#")
-MOST_LAYERS, LABEL = 9, 20
-GAP = [" " * 5] * 3
 
+LINE_WIDTH = 78
+LABEL_WIDTH = 20
+MOST_LAYERS = 9
 
-def _card(rank: Face, colour: bool, down: bool = False) -> list[str]:
-    """Three lines. A card that the viewer knows but that lies face down has shaded edges."""
-    if rank is None:
-        return ["┌───┐", "│░░░│", "└───┘"]
-    text = "JKR" if rank == JOKER else f"{rank:>2}".ljust(3)
-    text = f"{RED}{text}{PLAIN}" if colour and rank.isalpha() else text
-    return ["┌───┐", f"░{text}░" if down else f"│{text}│", "└───┘"]
+CardLines = list[str]
+"""A card as lines of text, each five characters wide."""
 
-
-def _row(labels: Sequence[str], cards: Sequence[Sequence[str]]) -> list[str]:
-    return [
-        (label[: LABEL - 1].ljust(LABEL) + "".join(card[i] for card in cards)).rstrip()
-        for i, label in enumerate(labels)
-    ]
+CARD_TOP = "┌───┐"
+CARD_BOTTOM = "└───┘"
+NO_CARD: CardLines = ["     ", "     ", "     "]
 
 
 def describe(
     scene: Scene, names: Sequence[str] | None = None, *, colour: bool = False, keys: bool = False
 ) -> str:
-    """The table with a row for each seat, then each hand that is visible.
+    """Draw a scene as text: the table with a row for each seat, then each hand that is visible.
 
-    Under a hand stand its slots, from 0, or with `keys` what a person types, from 1.
+    Args:
+        scene: What to draw.
+        names: A name for each seat. The default is "Seat 0" and so on.
+        colour: Whether to use a terminal's escape codes for bold and red.
+        keys: Whether to number a hand from 1, as a person types, and not by its slots from 0.
+
+    Returns:
+        The lines, without a line break at the end.
     """
     names = seat_names(scene, names)
     layers, older = shown_layers(scene, MOST_LAYERS)
-    title = heading(scene) + (f" ({counted(older, 'older layer')} not shown)" if older else "")
-    lines, hands = [f"{BOLD}{title}{PLAIN}" if colour else title], []
-    for number, seat in enumerate(scene.seats):
-        laid = {one.layer: one for one in scene.table if one.seat == number}
-        cards = [
-            _card(face(scene, laid[i].card), colour, not laid[i].face_up) if i in laid else GAP
-            for i in layers
-        ]
-        held = "out" if seat.out else counted(len(seat.hand + seat.pile + seat.side), "card")
-        side = f"{len(seat.side)} in the side pile" if seat.side else ""
-        lines += filter(None, _row([names[number], f"  {held}", f"  {side}"], cards))
-    if told := news(scene, names):
-        lines.append(f"{BOLD}{told}{PLAIN}" if colour else told)
-    for number, seat in enumerate(scene.seats):
-        if any(seat.hand):
-            hand = [
-                [*_card(face(scene, card), colour), f"{slot + keys:^5}"]
-                for slot, card in enumerate(seat.hand)
-            ]
-            hands += _row(["", "Hand", f"  {names[number]}", "  key" if keys else "  slot"], hand)
-        for place, cards_there in (("pile", seat.pile), ("side pile", seat.side)):
-            if any(cards_there):
-                ranks = " ".join(listed(scene, cards_there))
-                hands += textwrap.wrap(f"{names[number]}, {place}: {ranks}", 78)
-    return "\n".join(lines + hands)
+    title = heading(scene)
+    if older:
+        title += f" ({counted(older, 'older layer')} not shown)"
+
+    lines = [_bold(title, colour)]
+    for seat, name in enumerate(names):
+        lines += _table_row(scene, seat, name, layers, colour)
+    if latest := news(scene, names):
+        lines.append(_bold(latest, colour))
+    for seat, name in enumerate(names):
+        lines += _hand_row(scene, seat, name, colour, keys)
+        lines += _revealed_piles(scene, seat, name)
+    return "\n".join(lines)
+
+
+def _table_row(scene: Scene, seat: int, name: str, layers: list[int], colour: bool) -> list[str]:
+    """Draw a seat's name and count, beside the cards that it has laid in these layers."""
+    cards = dict.fromkeys(layers, NO_CARD)
+    for laid in scene.table:
+        if laid.seat == seat and laid.layer in cards:
+            cards[laid.layer] = _card(face(scene, laid.card), colour, shaded=not laid.face_up)
+
+    holdings = scene.seats[seat]
+    held = "out" if holdings.out else counted(cards_held(holdings), "card")
+    side = f"{len(holdings.side)} in the side pile" if holdings.side else ""
+    lines = _side_by_side([name, f"  {held}", f"  {side}"], list(cards.values()))
+    return [line for line in lines if line]
+
+
+def _hand_row(scene: Scene, seat: int, name: str, colour: bool, keys: bool) -> list[str]:
+    """Draw a seat's hand with a number under each card, unless it is hidden."""
+    hand = scene.seats[seat].hand
+    if not any(hand):
+        return []
+    cards = [
+        [*_card(face(scene, card), colour), f"{number:^5}"]
+        for number, card in enumerate(hand, start=1 if keys else 0)
+    ]
+    return _side_by_side(["", "Hand", f"  {name}", "  key" if keys else "  slot"], cards)
+
+
+def _revealed_piles(scene: Scene, seat: int, name: str) -> list[str]:
+    """List the cards of a seat's pile and side pile, unless they are hidden."""
+    holdings = scene.seats[seat]
+    lines = []
+    for place, cards in (("pile", holdings.pile), ("side pile", holdings.side)):
+        if any(cards):
+            listed = " ".join(faces(scene, cards))
+            lines += textwrap.wrap(f"{name}, {place}: {listed}", LINE_WIDTH)
+    return lines
+
+
+def _card(card_face: Face, colour: bool, shaded: bool = False) -> CardLines:
+    """Draw a card. A shaded one lies face down, but the viewer knows it."""
+    if card_face is None:
+        return [CARD_TOP, "│░░░│", CARD_BOTTOM]
+    text = "JKR" if card_face == JOKER else card_face.rjust(2).ljust(3)
+    if colour and card_face.isalpha():
+        text = f"{RED}{text}{PLAIN}"
+    edge = "░" if shaded else "│"
+    return [CARD_TOP, f"{edge}{text}{edge}", CARD_BOTTOM]
+
+
+def _side_by_side(labels: Sequence[str], cards: Sequence[CardLines]) -> list[str]:
+    """Join cards from left to right, after a label for each of their lines."""
+    lines = []
+    for number, label in enumerate(labels):
+        margin = label[: LABEL_WIDTH - 1].ljust(LABEL_WIDTH)
+        line = margin + "".join(card[number] for card in cards)
+        lines.append(line.rstrip())
+    return lines
+
+
+def _bold(text: str, colour: bool) -> str:
+    return f"{BOLD}{text}{PLAIN}" if colour else text

@@ -1,104 +1,401 @@
 """The review's page in a real browser. KRIG_SCREENSHOTS names a folder for pictures of it."""
 
 import os
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import krig_env
+from krig_env import Rules
 
-NAMES = "chromium", "chromium-browser", "google-chrome", "chrome"
-HOSTILE = '<img src=x onerror=document.title=1> & "co"'
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+DESKTOP = {"width": 960, "height": 720}
+PHONE = {"width": 360, "height": 640}
+CHOOSE = Rules(variant="choose")
 
 
 @pytest.fixture(scope="module")
 def browser():
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     with sync_playwright() as playwright:
-        path = next(filter(None, map(shutil.which, NAMES)), None)
         yield playwright.chromium.launch(executable_path=path, channel=None if path else "chrome")
 
 
 @pytest.fixture(scope="module")
-def reviewed(tmp_path_factory):
-    record = tmp_path_factory.mktemp("game") / "game.json"
-    krig_env.play(
-        krig_env.Rules(variant="choose"), seed=6, policies=["counter", "champion"], record=record
-    )
-    return krig_env.review(record)
+def review_of(tmp_path_factory):
+    def play_and_review(rules, seat=0, name="game.json", **keywords):
+        record = tmp_path_factory.mktemp("game") / name
+        krig_env.play(rules, record=record, **keywords)
+        return krig_env.review(record, seat)
+
+    return play_and_review
+
+
+@pytest.fixture(scope="module")
+def duel(review_of):
+    """Seat 0's worst mistake is in round 42. It loses in round 117, in a war."""
+    return review_of(CHOOSE, seed=1, policies=["striker", "counter"])
+
+
+@pytest.fixture(scope="module")
+def three_seats(review_of):
+    """Seat 1 is out after 35 of the game's 365 layers."""
+    return review_of(Rules(variant="choose", players=3), seat=1, seed=8, policies="champion")
 
 
 @pytest.fixture
-def opened(browser, tmp_path, request):
-    faults, pages = [], []
+def open_page(browser, tmp_path, request):
+    """Opens a review. The test fails if the page has an error or asks for any other file."""
+    faults = []
+    pages = []
 
-    def open_page(review, width=900):
-        review.save(path := tmp_path / "review.html")
-        pages.append(
-            page := browser.new_page(viewport={"width": width, "height": 760}, offline=True)
-        )
+    def open_it(review, screen=DESKTOP):
+        path = tmp_path / "review.html"
+        review.save(path)
+        page = browser.new_page(viewport=screen, has_touch=screen is PHONE, offline=True)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
         page.goto(path.as_uri())
+        pages.append(page)
         return page
 
-    yield open_page
-    if folder := os.environ.get("KRIG_SCREENSHOTS"):
-        pages[0].screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
+    yield open_it
+    for page in pages:
+        if folder := os.environ.get("KRIG_SCREENSHOTS"):
+            name = re.sub(r"\W+", "_", request.node.name)
+            page.screenshot(path=f"{folder}/{name}.png")
+        page.close()
     assert faults == []
 
 
 def layer_of(page):
-    return int(page.inner_text("#where").split()[1])
+    """Returns the layer that the board shows, having checked that the slider agrees."""
+    slider = int(page.input_value("#slider"))
+    named = re.search(r"layer (\d+)", page.inner_text("#subheading"))
+    assert slider == (int(named[1]) if named else last_layer(page))
+    return slider
 
 
-def test_it_opens_at_the_costliest_choice(opened, reviewed, tmp_path):
-    page, worst = opened(reviewed), reviewed.costliest()[0]
-    assert layer_of(page) == worst.layer
-    assert f"{worst.values[worst.slot]:.1%}" in page.inner_text("#advice .laid")
-    assert page.locator("#chart circle").count() == 5
-    assert page.locator("#chart .war").count() == reviewed.frames[-1]["wars"]
-    assert (tmp_path / "review.html").stat().st_size / len(reviewed.frames) < 1_000_000 / 600
+def last_layer(page):
+    return int(page.get_attribute("#slider", "max"))
 
 
-def test_keys_clicks_and_the_switch(opened, reviewed):
-    page, last = opened(reviewed), len(reviewed.frames) - 1
+def go_to(page, layer):
+    page.fill("#slider", str(layer))
+
+
+def cards(page, seat, where):
+    return page.locator(".seat").nth(seat).locator(where).all_inner_texts()
+
+
+def middle_of(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def is_in_view(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def touch(session, kind, points):
+    touches = [{"x": x, "y": y} for x, y in points]
+    session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+
+
+# One screen for each choice
+
+
+def test_it_opens_at_the_costliest_mistake_under_its_own_round(open_page, duel):
+    page = open_page(duel)
+
+    assert layer_of(page) == 45
+    assert page.inner_text("#heading") == "Round 42"
+    assert cards(page, 0, ".hand .card") == ["A", "5", "8"]
+    assert cards(page, 0, ".hand .laid") == ["A"]
+    assert cards(page, 0, ".table .card") == ["A"]
+    assert cards(page, 1, ".table .card") == ["A"]
+    assert page.inner_text("#news").startswith("A tie: war!")
+    assert all(is_in_view(page, part) for part in ("#verdict", "#board", "#advice"))
+
+    page.click("#next")
+    assert page.inner_text("#heading") == "Round 42"
+    assert "face down" in page.inner_text("#verdict")
+
+
+def test_each_verdict_is_a_plain_sentence_whose_figures_are_the_tables(open_page, duel):
+    page = open_page(duel)
+    assert re.fullmatch(
+        r"You laid the ace\. The 5 was better: 8\d% to win, against 5\d%\.",
+        page.inner_text("#verdict"),
+    )
+    assert cards(page, 0, ".hand .better") == ["5"]
+
+    for entry in page.locator("#mistakes button").all():
+        entry.click()
+        better, laid = map(int, re.findall(r"(\d+)%", page.inner_text("#verdict")))
+        assert page.inner_text("#advice .better td:nth-child(2)") == f"{better}%"
+        assert page.inner_text("#advice .laid td:nth-child(2)") == f"{laid}%"
+        assert f"cost {better - laid} point" in entry.inner_text()
+
+
+def test_the_reviewed_seat_is_marked_and_the_marks_are_explained(open_page, three_seats):
+    page = open_page(three_seats)
+
+    assert [cards(page, seat, ".you") for seat in range(3)] == [[], ["you"], []]
+    key = page.inner_text("#key")
+    assert "orange outline: laid in this layer" in key
+    assert "grey card: it lies face down" in key
+    assert re.search(r"\d+ wars? this game", page.inner_text("#subheading"))
+
+
+def test_hidden_cards_show_only_with_the_switch(open_page, duel):
+    page = open_page(duel)
+    go_to(page, 46)  # the face-down layer of a war
+    assert len(cards(page, 0, ".table .down")) == 1
+    assert cards(page, 1, ".table .card") == ["A", ""]
+    assert cards(page, 1, ".hand .card") == ["", ""]
+    assert cards(page, 1, ".hand .laid") == []
+    assert "pile" not in page.inner_text("#board")
+
+    page.check("#reveal")
+    assert all(cards(page, 1, ".hand .card"))
+    assert cards(page, 1, ".table .down") == cards(page, 1, ".hand .laid") != []
+    assert "pile, top first" in page.inner_text("#board")
+
+
+# Endings
+
+
+def test_a_seat_that_is_out_is_charted_at_0_from_there(open_page, three_seats):
+    page = open_page(three_seats)
+    curve = page.get_attribute("#chart .curve", "points").split()
+    points = [tuple(map(float, point.split(","))) for point in curve]
+    zero_line = page.locator("#chart .grid").first
+    left, right, zero = (float(zero_line.get_attribute(name)) for name in ("x1", "x2", "y1"))
+    heights = {round((x - left) / (right - left) * last_layer(page)): zero - y for x, y in points}
+
+    assert all(heights[layer] == 0 for layer in range(35, last_layer(page) + 1))
+    assert all(height > 0 for layer, height in heights.items() if layer < 30)
+
+
+def test_a_seat_is_said_to_be_out_where_that_happens(open_page, three_seats):
+    page = open_page(three_seats)
+    assert "Seat 1 lost in round 30, for want of a card in a war" in page.inner_text("#summary")
+
+    go_to(page, 33)
+    assert "out" not in page.inner_text("#board")
+    go_to(page, 34)
+    assert "Seat 1 ran out of cards in the war, and is out." in page.inner_text("#news")
+    go_to(page, 100)
+    assert cards(page, 1, ".held") == ["out"]
+    assert page.inner_text("#verdict") == "You are out of the game."
+
+
+@pytest.mark.parametrize(
+    ("rules", "deal", "ending"),
+    [
+        (Rules(), [[9], [2]], "Seat 1 has no cards left, and is out. Seat 0 won the game."),
+        (Rules(), [[9, 14], [9, 3, 5]], "Seat 0 ran out of cards in the war, and is out."),
+        (Rules(), [[9, 14], [9, 3]], "The game is a draw"),
+        (Rules(max_rounds=1), [[9, 2], [3, 4]], "stopped at its limit of 1 round"),
+        (Rules(pickup="winner_first"), [[1, 3, 5], [2, 4]], "come back every 6 rounds"),
+    ],
+    ids=["won", "war", "draw", "cap", "cycle"],
+)
+def test_each_ending_is_named_at_its_layer(open_page, review_of, rules, deal, ending):
+    page = open_page(review_of(rules, deal=deal, seed=0))
+    go_to(page, last_layer(page) - 1)
+    assert ending in page.inner_text("#news")
+    assert "not finished" not in page.inner_text("body")
+
+
+# The list of mistakes
+
+
+def test_only_real_mistakes_are_listed_and_have_a_dot(open_page, duel, tmp_path):
+    page = open_page(duel)
+    mistakes = duel.costliest(1000)
+
+    costs = re.findall(r"cost (-?\d+) point", page.inner_text("#mistakes"))
+    assert [int(cost) for cost in costs] == [move.points for move in mistakes]
+    assert min(move.points for move in mistakes) >= 1
+    assert page.locator("#chart .dot").count() == len(mistakes)
+    assert page.locator("#chart .war").count() == 7
+    assert page.is_hidden("#no-mistakes")
+    assert (tmp_path / "review.html").stat().st_size / last_layer(page) < 1_000_000 / 600
+
+
+def test_without_mistakes_it_says_so(open_page, review_of):
+    page = open_page(review_of(Rules(variant="choose", ranks=5, suits=2), deal=[[6, 6, 5], [2]]))
+    assert "no mistakes" in page.inner_text("#summary")
+    assert page.is_visible("#no-mistakes")
+    assert page.locator("#mistakes button, #chart .dot").count() == 0
+
+
+# On a phone
+
+
+@pytest.mark.parametrize("game", ["duel", "three_seats"])
+def test_on_a_phone_the_verdict_and_the_board_are_on_the_first_screen(open_page, game, request):
+    page = open_page(request.getfixturevalue(game), PHONE)
+    assert is_in_view(page, "#verdict")
+    assert is_in_view(page, "#board")
+
+
+def test_on_a_phone_a_tap_on_the_list_brings_its_verdict_into_view(open_page, duel):
+    page = open_page(duel, PHONE)
+    page.evaluate("window.scrollTo(0, document.body.scrollHeight)")
+    assert not is_in_view(page, "#verdict")
+
+    page.locator("#mistakes button").nth(1).tap()
+    assert layer_of(page) == duel.costliest()[1].layer
+    assert is_in_view(page, "#verdict")
+    assert is_in_view(page, "#board")
+
+
+LAYOUTS_OF_ALL_STEPS = """() => {
+  const slider = document.getElementById("slider");
+  const layouts = new Set();
+  const faults = new Set();
+  for (let layer = 0; layer <= slider.max; layer++) {
+    slider.value = layer;
+    slider.dispatchEvent(new Event("input"));
+    const parts = document.querySelectorAll("#next, #verdict, .seat, .cards, #advice, #key");
+    layouts.add(JSON.stringify([...parts].map((part) => part.getBoundingClientRect())));
+    for (const row of document.querySelectorAll(".cards")) {
+      const tops = new Set([...row.children].map((card) => card.getBoundingClientRect().top));
+      if (tops.size > 1) faults.add("a row of cards wraps");
+    }
+    for (const box of document.querySelectorAll("#verdict, #news, .pile, .hand .cards")) {
+      const spills = box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth;
+      if (spills) faults.add(`${box.id || box.className} spills over`);
+    }
+    if (document.documentElement.scrollWidth > innerWidth) faults.add("the page is too wide");
+  }
+  return { layouts: layouts.size, faults: [...faults] };
+}"""
+
+
+@pytest.mark.parametrize("screen", [PHONE, DESKTOP], ids=["phone", "desktop"])
+@pytest.mark.parametrize("game", ["duel", "three_seats"])
+def test_the_layout_stays_still_while_stepping(open_page, game, screen, request):
+    page = open_page(request.getfixturevalue(game), screen)
+    assert page.evaluate(LAYOUTS_OF_ALL_STEPS) == {"layouts": 1, "faults": []}
+    page.check("#reveal")
+    assert page.evaluate(LAYOUTS_OF_ALL_STEPS) == {"layouts": 1, "faults": []}
+
+
+def test_on_a_phone_a_hand_of_eight_and_a_long_war_fit(open_page, review_of):
+    rules = Rules(variant="choose", ranks=10, suits=4, hand=8, face_down=8, max_rounds=1)
+    deal = [[10, 2, 3, 4, 5, 6, 7, 8, 9, 11], [10, 2, 3, 4, 5, 6, 7, 8, 9, 2]]
+    page = open_page(review_of(rules, deal=deal, seed=0), PHONE)
+    assert page.evaluate(LAYOUTS_OF_ALL_STEPS) == {"layouts": 1, "faults": []}
+    go_to(page, 0)
+    assert len(cards(page, 0, ".hand .card")) == 8
+
+
+# The controls
+
+
+def test_the_keys_and_buttons_step_and_stop_at_the_ends(open_page, duel):
+    page = open_page(duel)
     for keys, layer in (
         (["Home", "ArrowLeft"], 0),
         (["ArrowRight"] * 3, 3),
-        (["End", "ArrowRight"], last),
+        (["End", "ArrowRight"], 130),
     ):
         for key in keys:
             page.keyboard.press(key)
         assert layer_of(page) == layer
-    page.click(
-        "#chart", position={"x": page.locator("#chart").bounding_box()["width"] / 2, "y": 175}
-    )
-    assert layer_of(page) == pytest.approx(last / 2, rel=0.1)
-    page.locator("#costly button").nth(1).click()
-    assert layer_of(page) == (layer := reviewed.costliest()[1].layer)
-    other = page.locator(".seat").nth(1).locator(".cards").nth(1)
-    assert other.inner_text() == ""
+    page.click("#previous")
+    assert layer_of(page) == 129
+
+
+@pytest.mark.parametrize("offset", [0, -9, 9])
+def test_a_click_on_or_near_a_dot_snaps_to_it(open_page, duel, offset):
+    page = open_page(duel)
+    for dot, move in zip(page.locator("#chart .dot").all(), duel.costliest(1000), strict=True):
+        page.keyboard.press("Home")
+        x, y = middle_of(dot)
+        page.mouse.click(x + offset, y + offset)
+        assert layer_of(page) == move.layer
+
+
+def test_a_click_far_from_any_dot_goes_to_its_own_layer(open_page, duel):
+    page = open_page(duel)
+    x, y = middle_of(page.locator("#chart .grid").first)
+    page.mouse.click(x, y)
+    assert layer_of(page) == 65
+
+
+def test_the_chart_follows_a_dragging_mouse(open_page, duel):
+    page = open_page(duel)
+    x, y = middle_of(page.locator("#chart .grid").first)
+    page.mouse.move(x - 200, y)
+    page.mouse.down()
+    page.mouse.move(x, y + 100, steps=4)  # out of the chart, as a hand may slip
+    assert layer_of(page) == 65
+
+    page.mouse.up()
+    page.mouse.move(x + 200, y)
+    assert layer_of(page) == 65
+
+
+def test_the_chart_follows_a_finger(open_page, duel):
+    page = open_page(duel, PHONE)
+    session = page.context.new_cdp_session(page)
+    x, y = middle_of(page.locator("#chart .grid").first)
+
+    touch(session, "touchStart", [(x - 100, y)])
+    layers = [layer_of(page)]
+    for distance in (60, 30, 0):
+        touch(session, "touchMove", [(x - distance, y)])
+        page.wait_for_function(f"document.getElementById('slider').value > {layers[-1]}")
+        layers.append(layer_of(page))
+    touch(session, "touchEnd", [])
+    assert layer_of(page) == 65
+
+
+def test_after_the_browsers_back_the_controls_agree_with_the_board(open_page, duel):
+    page = open_page(duel)
+    go_to(page, 99)
     page.check("#reveal")
-    assert other.inner_text().split() == reviewed.frames[layer]["seats"][1]["hand"]
+    page.wait_for_function("history.state?.reveal")
+    board = page.inner_text("#step")
+
+    page.goto("about:blank")
+    page.go_back()
+    assert layer_of(page) == 99
+    assert page.is_checked("#reveal")
+    assert page.inner_text("#step") == board
 
 
-def test_on_a_phone_nothing_is_wider_than_the_screen(opened, reviewed):
-    page = opened(reviewed, 360)
-    page.check("#reveal")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+# Other games and other places
 
 
-def test_a_classic_game_charts_its_piles_and_a_name_stays_text(opened, tmp_path):
-    record = tmp_path / f"{HOSTILE}.json"
-    krig_env.play(krig_env.Rules(players=3), seed=1, record=record)
-    page = opened(krig_env.review(record))
+def test_a_classic_game_charts_its_piles_and_a_name_stays_text(open_page, review_of):
+    name = "&amp; 'co'.json" if os.name == "nt" else '<img src=x onerror=alert(1)> & "co".json'
+    page = open_page(review_of(Rules(players=3), name=name, seed=1))
     page.keyboard.press("ArrowRight")
-    assert page.locator("#chart polyline").count() == 3
-    assert page.inner_text("#title").startswith(HOSTILE)
+
+    assert page.locator("#chart .curve").count() == 3
+    assert page.inner_text("#title") == name
     assert page.locator("img").count() == 0
+    assert page.is_hidden("#mistakes-section")
 
 
-def test_a_notebook_shows_it_in_place(browser, reviewed):
-    (page := browser.new_page()).set_content(reviewed._repr_html_())
-    assert page.frame_locator("iframe").locator("#where").inner_text().startswith("Layer")
+def test_a_notebook_shows_it_in_place(browser, duel):
+    faults = []
+    page = browser.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.set_content(duel._repr_html_())
+    frame = page.frame_locator("iframe")
+    assert frame.locator("#heading").inner_text() == "Round 42"
+
+    frame.locator("#previous").click()
+    assert frame.locator("#heading").inner_text() == "Round 41"
+    page.frames[1].wait_for_function("history.state?.layer === 44")
+    assert faults == []

@@ -1,32 +1,32 @@
-"""Text, pictures and plots."""
-
-import weakref
+"""An env's game as text, as a picture and in a window."""
 
 import gymnasium as gym
 import numpy as np
 import pygame
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from PIL import Image, ImageSequence
 
-from krig_env import Rules, play
-from krig_env.formats.records import load_record, replay
-from krig_env.view import plots
+from krig_env.core.scene import Scene, Seat
 from krig_env.view.picture import paint
 from krig_env.view.text import describe
 
 WAR = [[9, 2, 14, 13, 12], [9, 3, 5, 7]]
 
 
-def frames(deal, steps, **keywords):
+def renderings(deal, steps, **keywords):
+    """Returns what an env renders at the deal and after each step."""
     env = gym.make("KrigChoose-v0", deal=deal, **keywords)
     env.reset(seed=0)
-    return [env.render()] + [env.step(0) and env.render() for _ in range(steps)]
+    frames = [env.render()]
+    for _ in range(steps):
+        env.step(0)
+        frames.append(env.render())
+    return frames
 
 
 def test_text_shows_a_war_as_seat_0_sees_it():
-    assert frames(WAR, 2, render_mode="ansi")[-1].splitlines() == [
-        "Round 1, 1 war",
+    assert renderings(WAR, 2, render_mode="ansi")[-1].splitlines() == [
+        "Round 1, 1 war this game",
         "Seat 0              ┌───┐┌───┐",
         "  3 cards           │ 9 │░ 2 ░",
         "                    └───┘└───┘",
@@ -41,16 +41,18 @@ def test_text_shows_a_war_as_seat_0_sees_it():
     ]
 
 
+@pytest.mark.parametrize("reveal", [False, True])
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
-def test_hidden_cards_show_only_when_revealed(mode):
-    other = [[9, 2, 14, 12, 13], [9, 7, 5, 3]]
-    for reveal in (False, True):
-        shown = [frames(deal, 2, render_mode=mode, reveal=reveal) for deal in (WAR, other)]
-        assert [np.array_equal(*pair) for pair in zip(*shown, strict=True)] == [not reveal] * 3
+def test_hidden_cards_show_only_when_revealed(mode, reveal):
+    same_but_for_hidden_cards = [[9, 2, 14, 12, 13], [9, 7, 5, 3]]
+    ours = renderings(WAR, 2, render_mode=mode, reveal=reveal)
+    theirs = renderings(same_but_for_hidden_cards, 2, render_mode=mode, reveal=reveal)
+    for one, other in zip(ours, theirs, strict=True):
+        assert np.array_equal(one, other) != reveal
 
 
 @pytest.mark.parametrize(
-    "rules",
+    "keywords",
     [
         {},
         {"players": 8, "pickup": "side_pile", "hand": 8},
@@ -60,32 +62,49 @@ def test_hidden_cards_show_only_when_revealed(mode):
     ],
 )
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
-def test_rendering_suits_any_game_and_never_changes_it(rules, mode):
-    shown, plain = (
-        gym.make("KrigChoose-v0", opponent="random", render_mode=m, **rules) for m in (mode, None)
-    )
-    result, seen = shown.reset(seed=1), []
+def test_rendering_suits_any_game_and_never_changes_it(keywords, mode):
+    rendered = gym.make("KrigChoose-v0", opponent="random", render_mode=mode, **keywords)
+    plain = gym.make("KrigChoose-v0", opponent="random", **keywords)
+    _, info = rendered.reset(seed=1)
     plain.reset(seed=1)
-    while "end" not in result[-1] and len(seen) < 20:
-        result = shown.step(1)
-        seen.append(shown.render())
-        assert data_equivalence(result, plain.step(1), exact=True)
-    assert not np.array_equal(seen[0], seen[-1])
+
+    frames = []
+    while "end" not in info and len(frames) < 20:
+        step = rendered.step(1)
+        frames.append(rendered.render())
+        assert data_equivalence(step, plain.step(1), exact=True)
+        info = step[-1]
+
+    assert not np.array_equal(frames[0], frames[-1])
     if mode == "rgb_array":
-        height = 96 + 128 * rules.get("players", 2)
-        assert {(frame.shape, frame.dtype.name) for frame in seen} == {((height, 800, 3), "uint8")}
+        height = 96 + 128 * keywords.get("players", 2)
+        assert {frame.shape for frame in frames} == {(height, 800, 3)}
+        assert {frame.dtype.name for frame in frames} == {"uint8"}
 
 
 def test_the_window_shows_the_picture_until_it_is_closed():
     env = gym.make("KrigChoose-v0", deal=WAR, render_mode="human")
     env.reset(seed=0)
     on_screen = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
-    assert np.array_equal(on_screen, frames(WAR, 0, render_mode="rgb_array")[0])
+    assert np.array_equal(on_screen, renderings(WAR, 0, render_mode="rgb_array")[0])
+
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     env.step(0)
     env.step(0)
     assert not pygame.display.get_init()
     env.close()
+
+
+@pytest.mark.parametrize("opened_by_user", [False, True])
+def test_closing_an_env_closes_only_a_display_of_its_own(opened_by_user):
+    pygame.display.quit()
+    if opened_by_user:
+        pygame.display.set_mode((50, 50))
+    env = gym.make("Krig-v0", render_mode="human")
+    env.reset(seed=0)
+    env.close()
+    assert (pygame.display.get_surface() is not None) is opened_by_user
+    pygame.display.quit()
 
 
 def test_record_video_writes_a_film(tmp_path):
@@ -95,43 +114,24 @@ def test_record_video_writes_a_film(tmp_path):
     for _ in range(4):
         env.step(0)
     env.close()
-    assert [film.stat().st_size > 5000 for film in tmp_path.glob("films/*.mp4")] == [True]
 
-
-def test_a_name_in_a_plot_stays_text(tmp_path):
-    names = [r"$\broken{$", "<b>&"]
-    figure = plots.heat_map(
-        names, [[None, 0.6], [0.4, None]], [[None, (0.5, 0.7)], [(0.3, 0.5), None]]
-    )
-    plots.save(figure, tmp_path / "map.svg")
-    assert "&lt;b&gt;&amp;" in (tmp_path / "map.svg").read_text()
-
-
-def test_a_gif_shows_each_layer_and_keeps_no_frames_in_memory(krig, tmp_path, monkeypatch):
-    game, gif, made, alive = tmp_path / "game.json", tmp_path / "game.gif", [], []
-
-    def counted(image, *arguments, quantize=Image.Image.quantize):
-        made.append(weakref.ref(frame := quantize(image, *arguments)))
-        alive.append(sum(one() is not None for one in made))
-        return frame
-
-    monkeypatch.setattr(Image.Image, "quantize", counted)
-    krig("play", "--watch", "--seed", 0, "--max-rounds", 12, "--record", game)
-    krig("replay", game, "--gif", gif, "--delay", 0.5)
-    assert (len(made) > 12, max(alive) <= 2) == (True, True)
-    durations = []
-    with Image.open(gif) as film:
-        for frame, games in zip(
-            ImageSequence.Iterator(film), replay(load_record(game)), strict=True
-        ):
-            error = np.abs(np.array(frame.convert("RGB"), int) - np.array(paint(games.scene())))
-            assert error.max() < 64  # its few colours cost a quarter of the range at most
-            durations.append(frame.info["duration"])
-        assert (film.info["loop"], set(durations[:-1]), durations[-1]) == (0, {500}, 1500)
+    (film,) = tmp_path.glob("films/*.mp4")
+    assert film.stat().st_size > 5000
 
 
 def test_a_name_on_the_screen_stays_text():
-    scene = vars(play(Rules(), deal=WAR, seed=0))["last_scene"]
+    seat = Seat(hand=(), pile=(None,), side=(), out=False, lays=True)
+    scene = Scene(
+        seats=(seat, seat),
+        table=(),
+        taker=None,
+        rounds=0,
+        wars=0,
+        next_is_down=False,
+        end=None,
+        court_cards=True,
+    )
     text = describe(scene, ["a\x1b[2J\nb", "<b>"])
-    assert ("\x1b" in text, "a\\x1b[2J\\nb" in text) == (False, True)
+    assert "\x1b" not in text
+    assert "a\\x1b[2J\\nb" in text
     assert paint(scene, ["a\x1b[2J\nb" * 99, "<b>"]).size == paint(scene).size
