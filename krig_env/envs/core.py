@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from krig_env.advice.adviser import Advice
     from krig_env.envs.series import Dealer, Series
     from krig_env.policies.contract import Policies, Policy
-    from krig_env.policies.simple import View
+    from krig_env.policies.view import View
 
 NOT_RUNNING = "no game is in progress: call reset() first, and again when an episode has ended"
 SELF_PLAY = "self"  # the opponent of an env in which every seat is an agent
@@ -50,7 +50,7 @@ def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
     seats = config.rules.players - 1
     if isinstance(opponent, str) and opponent == "top":  # the default needs no policy loaded
         return [opponent] * seats
-    from krig_env.policies.contract import players_for
+    from krig_env.policies.players import players_for
 
     return list(players_for(opponent, seats, config.rules, "opponent", config.obs_spec))
 
@@ -275,7 +275,7 @@ class EnvCore:
 
     def suggest(self, policy: Policy) -> Ints:
         """Return the action that a policy would take for each agent: (games, agents)."""
-        from krig_env.policies.contract import player_for
+        from krig_env.policies.players import player_for
 
         self.check_dealt()
         player = player_for(policy, self.config.rules, obs_spec=self.config.obs_spec)

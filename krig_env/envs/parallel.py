@@ -23,7 +23,7 @@ from krig_env.envs.seats import position_of
 if TYPE_CHECKING:
     from krig_env.advice.adviser import Advice
     from krig_env.policies.contract import Policy
-    from krig_env.policies.simple import View
+    from krig_env.policies.view import View
 
 ByAgent: TypeAlias = dict[str, Any]
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from krig_env.advice.adviser import Advice
     from krig_env.envs.series import Series
     from krig_env.policies.contract import Policies, Policy
-    from krig_env.policies.simple import View
+    from krig_env.policies.view import View
 
 # A fork is a vector env, which does the work of these methods without calling them.
 DONE_BY_A_FORK = ("step", "reset", "observe", "action_masks", "resample")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from krig_env.advice.adviser import Advice
     from krig_env.envs.series import Series
     from krig_env.policies.contract import Policies, Policy
-    from krig_env.policies.simple import View
+    from krig_env.policies.view import View
 
 Infos: TypeAlias = dict[str, Any]
 OWN_KEYWORDS = ("opponent", "seat", "autoreset_mode", "max_episode_steps", "num_threads")

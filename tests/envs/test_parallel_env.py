@@ -2,7 +2,6 @@
 
 import copy
 import random
-from dataclasses import asdict
 
 import generate
 import gymnasium as gym
@@ -39,30 +38,36 @@ def test_pettingzoos_own_tests_pass(keywords, variant):
 @settings(max_examples=250)
 @given(generate.rules(), generate.seeds)
 def test_rewards_reach_the_right_seats_and_sum_to_zero(rules, seed):
-    env, dice, paid, ends = parallel_env(**asdict(rules)), random.Random(seed), {}, {}
+    env = parallel_env(rules=rules)
+    rng = random.Random(seed)
+    final_rewards = {}
+    ends = {}
     env.reset(seed=seed)
     while env.agents:
-        actions = {agent: dice.randrange(rules.slots) for agent in env.agents}
+        actions = {agent: rng.randrange(rules.slots) for agent in env.agents}
         _, rewards, terminated, truncated, infos = env.step(actions)
         assert env.state() in env.state_space
         for agent in actions:
             if terminated[agent] or truncated[agent]:
-                paid[agent], ends[agent] = rewards[agent], infos[agent]["end"]
+                final_rewards[agent] = rewards[agent]
+                ends[agent] = infos[agent]["end"]
             else:
                 assert rewards[agent] == 0
-        assert env.agents == [agent for agent in env.possible_agents if agent not in paid]
+        assert env.agents == [agent for agent in env.possible_agents if agent not in final_rewards]
     fixed = {"won": 1, "lost": -1 / (rules.players - 1), "cap": 0}
-    assert all(paid[agent] == fixed[end] for agent, end in ends.items() if end != "draw")
-    assert len({paid[agent] for agent in ends if ends[agent] == "draw"}) <= 1
+    assert all(final_rewards[agent] == fixed[end] for agent, end in ends.items() if end != "draw")
+    assert len({final_rewards[agent] for agent in ends if ends[agent] == "draw"}) <= 1
     if "cap" not in ends.values():
-        assert sum(paid.values()) == pytest.approx(0)
+        assert sum(final_rewards.values()) == pytest.approx(0)
 
 
 @given(generate.rules(), generate.seeds)
 def test_it_is_the_same_game_as_the_gymnasium_env(rules, seed):
-    keywords = asdict(rules) | {"observation": "memory", "reward": "shaped"}
-    single, every = gym.make("Krig-v0", **keywords), parallel_env(**keywords)
-    expected, found = single.reset(seed=seed), every.reset(seed=seed)
+    keywords = {"rules": rules, "observation": "memory", "reward": "shaped"}
+    single = gym.make("Krig-v0", **keywords)
+    every = parallel_env(**keywords)
+    expected = single.reset(seed=seed)
+    found = every.reset(seed=seed)
     while True:
         assert data_equivalence(expected, tuple(part["player_0"] for part in found), exact=True)
         if "end" in expected[-1]:
@@ -95,7 +100,8 @@ def test_bad_actions_leave_the_game_as_it_was(actions):
     with pytest.raises(ResetNeeded):
         env.step({})
     env.reset(seed=0, options={"unknown": 1})
-    twin, good = copy.deepcopy(env), {"player_0": 2, "player_1": 1}
+    twin = copy.deepcopy(env)
+    good = {"player_0": 2, "player_1": 1}
     with pytest.raises((TypeError, ValueError), match="action"):
         env.step(actions)
     assert data_equivalence(env.step(good), twin.step(good))

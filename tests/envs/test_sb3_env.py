@@ -21,7 +21,7 @@ QUICK = {"n_steps": 64, "batch_size": 64, "n_epochs": 1, "seed": 0}
 
 def test_it_equals_a_dummy_vec_env_of_monitored_envs():
     keywords = SMALL | {"opponent": "random", "reward": "shaped"}
-    envs = krig_env.sb3_env(4, **keywords), make_vec_env("Krig-v0", 4, env_kwargs=keywords)
+    envs = [krig_env.sb3_env(4, **keywords), make_vec_env("Krig-v0", 4, env_kwargs=keywords)]
     for env in envs:
         env.seed(3)
         env.set_options([{}, {"deal": [[2, 3], [4]]}, {}, {}])
@@ -43,11 +43,39 @@ def test_it_equals_a_dummy_vec_env_of_monitored_envs():
 
 
 def test_the_step_limit_is_a_truncation():
-    env = krig_env.sb3_env(2, seed=0, max_episode_steps=3)
+    env = krig_env.sb3_env(2, seed=0, variant="choose", max_episode_steps=3)
     env.reset()
     steps = [env.step(np.zeros(2, int)) for _ in range(3)]
     assert [step[2].tolist() for step in steps] == [[False] * 2, [False] * 2, [True] * 2]
     assert (steps[2][3][0]["TimeLimit.truncated"], steps[2][3][0]["end"]) == (True, "cap")
+
+
+class Results(gym.Wrapper):
+    """Notes who really won each episode, from the cards."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.wins = []
+
+    def step(self, action):
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if terminated or truncated:
+            state = self.unwrapped.get_state()
+            holds_cards = [
+                bool(hand + pile) for hand, pile in zip(state.hands, state.piles, strict=True)
+            ]
+            self.wins.append(terminated and holds_cards == [True, False])
+        return observation, reward, terminated, truncated, info
+
+
+@pytest.mark.parametrize("numeric_info", [False, True])
+def test_the_success_rate_under_a_time_limit_is_the_true_one(numeric_info):
+    keywords = {"ranks": 4, "suits": 2, "max_episode_steps": 6, "numeric_info": numeric_info}
+    env = Results(gym.make("KrigChoose-v0", **keywords))
+    model = PPO("MlpPolicy", env, n_steps=256, n_epochs=1, seed=0).learn(256)
+    assert list(model.ep_success_buffer) == env.wins
+    assert any(env.wins)
+    assert any(episode["r"] == 0 and episode["l"] == 6 for episode in model.ep_info_buffer)
 
 
 def test_the_rest_of_the_protocol():

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from dataclasses import asdict
 
 import generate
 import numpy as np
@@ -19,45 +18,56 @@ from krig_env.engine import OBSERVATIONS, SCRIPTS
 SMALL = {"id": "KrigChoose-v1", "ranks": 3, "suits": 3, "players": 3, "max_rounds": 12}
 
 
+def assert_same_as_pettingzoo(results, game, env, expected):
+    """Compare one game of a seats env's arrays with the dicts of a PettingZoo env."""
+    observations, *rewards_and_flags, info = results
+    their_observations, *their_rewards_and_flags, infos = expected
+    for seat, agent in enumerate(env.possible_agents):
+        ours = [array[game, seat] for array in rewards_and_flags]
+        assert ours == [by_agent.get(agent, 0) for by_agent in their_rewards_and_flags]
+        assert info["active"][game, seat] == (agent in env.agents)
+        if agent not in infos:
+            continue
+        assert observations[game, seat].tolist() == their_observations[agent].tolist()
+        for key in info.keys() - {"active"}:
+            value = info[key][game] if key in ("rounds", "wars") else info[key][game, seat]
+            assert np.array_equal(value, infos[agent][key]), key
+
+
+def reset_as_a_step(env, seed=None):
+    observations, infos = env.reset(seed=seed)
+    return observations, {}, {}, {}, infos
+
+
 @settings(max_examples=60)
 @given(generate.rules(), st.integers(0, 2**63), st.sampled_from(OBSERVATIONS), st.booleans())
 def test_each_game_is_the_pettingzoo_env(rules, seed, observation, extras):
-    keywords = asdict(rules) | {"observation": observation, "reward": "shaped"}
+    keywords = {"rules": rules, "observation": observation, "reward": "shaped"}
     keywords |= {"sort_hand": extras, "numeric_info": extras}
-    tables, envs = seats_env(2, **keywords), [parallel_env(**keywords) for _ in range(2)]
-    nothing = np.zeros((2, rules.players))
-    seen, info = tables.reset(seed=seed)
-    found = seen, nothing, nothing, nothing
-    for step, slots in enumerate(
-        np.random.default_rng(seed).integers(rules.slots, size=(50, *nothing.shape))
-    ):
-        if step:
-            *found, info = tables.step(slots)
-        for i, env in enumerate(envs):
-            if env.agents:
-                *expected, infos = env.step(dict(zip(env.possible_agents, slots[i], strict=True)))
-            else:
-                observations, infos = env.reset(seed=None if step else seed + i)
-                expected = observations, {}, {}, {}
-            for seat, agent in enumerate(env.possible_agents):
-                assert [part[i, seat] for part in found[1:]] == [
-                    p.get(agent, 0) for p in expected[1:]
-                ]
-                assert info["active"][i, seat] == (agent in env.agents)
-                if agent in infos:
-                    assert found[0][i, seat].tolist() == expected[0][agent].tolist()
-                    for key in info.keys() - {"active"}:
-                        ours = info[key][i] if key in ("rounds", "wars") else info[key][i, seat]
-                        assert np.array_equal(ours, infos[agent][key]), key
+    tables = seats_env(2, **keywords)
+    envs = [parallel_env(**keywords), parallel_env(**keywords)]
+
+    observations, info = tables.reset(seed=seed)
+    zeros = np.zeros((2, rules.players))
+    opening = observations, zeros, zeros, zeros, info
+    for game, env in enumerate(envs):
+        assert_same_as_pettingzoo(opening, game, env, reset_as_a_step(env, seed + game))
+
+    for slots in np.random.default_rng(seed).integers(rules.slots, size=(50, 2, rules.players)):
+        results = tables.step(slots)
+        for game, env in enumerate(envs):
+            actions = dict(zip(env.possible_agents, slots[game], strict=True))
+            expected = env.step(actions) if env.agents else reset_as_a_step(env)
+            assert_same_as_pettingzoo(results, game, env, expected)
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
-def test_following_suggest_in_every_seat_is_the_game_of_play(script):
+@pytest.mark.parametrize("policy", SCRIPTS)
+def test_following_suggest_in_every_seat_is_the_game_of_play(policy):
     tables = seats_env(1, id="KrigChoose-v1", ranks=5, players=3, max_rounds=50)
     info = tables.reset(seed=4)[1]
     while info["active"].any():
-        info = tables.step(tables.suggest(script))[4]
-    assert tables.core.games.piles() == play(tables.rules, seed=4, policies=script).piles
+        info = tables.step(tables.suggest(policy))[4]
+    assert tables.core.games.piles() == play(tables.rules, seed=4, policies=policy).piles
 
 
 def test_it_takes_seeds_deals_and_limits_as_the_vector_env_does():
@@ -88,9 +98,11 @@ def test_bad_slots_move_no_game(slots):
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_copies_and_returned_arrays_stand_alone(clone):
-    tables, slots = seats_env(4, **SMALL), np.ones((4, 3), int)
+    tables = seats_env(4, **SMALL)
+    slots = np.ones((4, 3), int)
     kept = [tables.reset(seed=0), tables.step(slots)]
-    copies, twin = copy.deepcopy(kept), clone(tables)
+    copies = copy.deepcopy(kept)
+    twin = clone(tables)
     for _ in range(30):
         assert data_equivalence(tables.step(slots), twin.step(slots), exact=True)
     tables.reset()
@@ -100,33 +112,37 @@ def test_copies_and_returned_arrays_stand_alone(clone):
 @pytest.mark.parametrize("limit", [None, 5])
 def test_self_play_rows_are_the_seats_and_end_together(limit):
     keywords = SMALL | {"reward": "shaped", "max_episode_steps": limit}
-    rows, tables = (
-        sb3_env(6, opponent="self", seed=3, **keywords),
-        [seats_env(1, **keywords) for _ in "ab"],
-    )
-    assert data_equivalence(
-        rows.reset(), np.vstack([t.reset(seed=3 + i)[0][0] for i, t in enumerate(tables)])
-    )
-    returns, out, idled = np.zeros((2, 3)), np.zeros((2, 3), bool), 0
+    rows = sb3_env(6, opponent="self", seed=3, **keywords)
+    tables = [seats_env(1, **keywords), seats_env(1, **keywords)]
+    openings = [table.reset(seed=3 + game)[0][0] for game, table in enumerate(tables)]
+    assert data_equivalence(rows.reset(), np.vstack(openings))
+    returns = np.zeros((2, 3))
+    is_out = np.zeros((2, 3), bool)
+    idle_steps = 0
     for slots in np.random.default_rng(0).integers(3, size=(200, 2, 3)):
-        seen, rewards, dones, infos = rows.step(slots.ravel())
-        for i, table in enumerate(tables):
-            last, paid, terminated, _, info = table.step(slots[[i]])
-            game, over = slice(3 * i, 3 * i + 3), not info["active"].any()
-            returns[i], out[i] = returns[i] + paid[0], out[i] | terminated[0]
-            idled += out[i].any() and not over
-            assert rewards[game] == pytest.approx(paid[0])
-            assert dones[game].tolist() == [over] * 3
-            if over:
-                ends = infos[game]
-                assert data_equivalence(
-                    np.array([one["terminal_observation"] for one in ends]), last[0]
-                )
-                assert [one["episode"]["r"] for one in ends] == pytest.approx(returns[i])
-                assert [one["TimeLimit.truncated"] for one in ends] == (~out[i]).tolist()
-                returns[i], out[i], last = 0, False, table.step(slots[[i]])[0]
-            assert data_equivalence(seen[game], last[0])
-    assert idled > 10
+        observations, rewards, dones, infos = rows.step(slots.ravel())
+        for game, table in enumerate(tables):
+            expected, expected_rewards, terminated, _, info = table.step(slots[[game]])
+            its_rows = slice(3 * game, 3 * game + 3)
+            is_over = not info["active"].any()
+            returns[game] += expected_rewards[0]
+            is_out[game] |= terminated[0]
+            assert rewards[its_rows] == pytest.approx(expected_rewards[0])
+            assert dones[its_rows].tolist() == [is_over] * 3
+            own_infos = infos[its_rows]
+            if is_over:
+                last = np.array([one["terminal_observation"] for one in own_infos])
+                assert data_equivalence(last, expected[0])
+                assert [one["episode"]["r"] for one in own_infos] == pytest.approx(returns[game])
+                assert [one["TimeLimit.truncated"] for one in own_infos] == (~is_out[game]).tolist()
+                returns[game] = 0
+                is_out[game] = False
+                expected = table.step(slots[[game]])[0]
+            elif is_out[game].any():
+                idle_steps += 1
+                assert [one["outcome"] for one in own_infos] == info["outcome"][0].tolist()
+            assert data_equivalence(observations[its_rows], expected[0])
+    assert idle_steps > 10
 
 
 def test_both_seats_learn_from_every_step():
@@ -142,6 +158,6 @@ def test_self_play_needs_whole_games_and_takes_no_opponent():
     with pytest.raises(ValueError, match="multiple of players=3"):
         sb3_env(4, players=3, opponent="self")
     with pytest.raises(ValueError, match="no opponent"):
-        sb3_env(4, opponent="self").set_opponent("top")
+        sb3_env(4, variant="choose", opponent="self").set_opponent("top")
     with pytest.raises(TypeError, match="unexpected keyword argument 'opponent'"):
         seats_env(4, opponent="top")

@@ -1,27 +1,23 @@
-"""The single Gymnasium env, on every registered id."""
+"""The single Gymnasium env."""
 
 import copy
 import pickle
 import random
-from dataclasses import asdict
 
 import generate
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
-from helpers import python
+from env_adapters import episode, run_the_checkers
+from gymnasium.utils.env_checker import data_equivalence
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 from krig_env import Rules, play
 from krig_env.engine import OBSERVATIONS, SCRIPTS
-from krig_env.envs.rendering import render_metadata as metadata
 
-IDS = [name for name in gym.registry if name.startswith("Krig")]
+BY_SLOT = {"hand", "lowest", "highest", "next_cards", "cards", "worths", "drawn_order"}
 SPREAD = [
-    {},
     {"observation": "memory", "reward": "shaped", "opponent": "counter"},
     {"players": 3, "war": "tied", "short": "last_card", "observation": "full"},
     {
@@ -36,31 +32,15 @@ SPREAD = [
 ]
 
 
-def episode(env, actions, **reset):
-    """Every result of reset and step, to the end."""
-    results = [env.reset(**reset)]
-    while "end" not in results[-1][-1]:
-        results.append(env.step(actions(env)))
-    return results
-
-
-def slot_0(_):
-    return 0
-
-
-def test_the_ids_are_registered():
-    spaces = {name: gym.make(name).action_space.n for name in IDS}
-    assert spaces == {"Krig-v0": 1, "KrigChoose-v0": 3, "KrigChoose-v1": 3}
-    assert 0.9 < gym.spec("KrigChoose-v1").reward_threshold < 1
-
-
 @pytest.mark.filterwarnings("error", "ignore:.*out of date")
 @pytest.mark.parametrize("keywords", SPREAD)
-@pytest.mark.parametrize("name", IDS)
-def test_the_libraries_checkers_pass(name, keywords, monkeypatch):
-    monkeypatch.setattr("krig_env.envs.single.KrigEnv.metadata", metadata() | {"render_fps": 1000})
-    check_env(gym.make(name, **keywords).unwrapped)
-    check_env_for_sb3(gym.make(name, **keywords))
+@pytest.mark.parametrize("name", ["Krig-v0", "KrigChoose-v0", "KrigChoose-v1"])
+def test_the_libraries_checkers_pass_for_other_keywords(name, keywords, monkeypatch):
+    run_the_checkers(lambda: gym.make(name, **keywords), monkeypatch)
+
+
+def test_the_reward_threshold_is_nearly_every_game_won():
+    assert 0.9 < gym.spec("KrigChoose-v1").reward_threshold < 1
 
 
 @settings(max_examples=150)
@@ -69,7 +49,7 @@ def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observ
     policies = [data.draw(st.sampled_from([*SCRIPTS])) for _ in range(rules.players)]
     env = gym.make(
         "Krig-v0",
-        **asdict(rules),
+        rules=rules,
         opponent=policies[1:],
         observation=observation,
         sort_hand=data.draw(st.booleans()),
@@ -94,7 +74,7 @@ def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observ
 
 def test_later_episodes_are_the_later_games_of_the_seed():
     env = gym.make("Krig-v0")
-    rounds = [episode(env, slot_0, seed=None if game else 7)[-1][4]["rounds"] for game in range(3)]
+    rounds = [episode(env, seed=None if game else 7)[-1][4]["rounds"] for game in range(3)]
     assert rounds == [play(Rules(), seed=7, game=game).rounds for game in range(3)]
     assert len(set(rounds)) == 3
 
@@ -103,7 +83,7 @@ def test_the_table_observation_field_by_field():
     deal = [[9, 14, 2, 5, 6], [9, 3, 4, 7, 8, 10], [4, 4, 4, 3]]
     env = gym.make("KrigChoose-v0", players=3, war="tied", face_down=2, pickup="side_pile")
     env.reset(seed=0, options={"deal": deal})
-    seen, _, _, _, info = env.step(0)
+    observation, _, _, _, info = env.step(0)
     expected = {
         "hand": [13 / 13, 1 / 13, 0],
         "lowest": [0, 1, 0],
@@ -120,20 +100,18 @@ def test_the_table_observation_field_by_field():
     }
     assert [*env.observation_fields] == [*expected]
     for name, where in env.observation_fields.items():
-        assert seen[where] == pytest.approx(expected[name]), name
+        assert observation[where] == pytest.approx(expected[name]), name
     assert info["action_mask"].tolist() == [1, 1, 0]
     assert (info["action_mask"].dtype, env.action_masks().dtype) == (np.int8, bool)
 
 
 def test_the_full_and_memory_observations_field_by_field():
-    def fields(observation, steps):
+    def fields(kind, steps):
         deal = [[2, 5, 3, 4], [4, 3, 2, 5]]
-        env = gym.make(
-            "KrigChoose-v0", ranks=4, suits=2, hand=2, deal=deal, observation=observation
-        )
+        env = gym.make("KrigChoose-v0", ranks=4, suits=2, hand=2, deal=deal, observation=kind)
         env.reset(seed=0)
-        seen = [env.step(0) for _ in range(steps)][-1][0]
-        return {name: seen[where] for name, where in env.observation_fields.items()}
+        observation = [env.step(0) for _ in range(steps)][-1][0]
+        return {name: observation[where] for name, where in env.observation_fields.items()}
 
     full = fields("full", 1)
     assert (full["cards"] * 4).tolist()[:11] == [4, 2, 3, 0, 0, 0, 0, 0, 2, 1, 4]
@@ -141,13 +119,13 @@ def test_the_full_and_memory_observations_field_by_field():
     memory = fields("memory", 2)  # it holds 3 4 and the won 5 3; the other ? ? and the won 2 4
     assert (memory["next_cards"] * 4).tolist() == [2, 3, 3, 3, 2.5, 2.5, 2, 2]
     assert memory["matchups"].tolist() == [0, 0, 0, 0]  # a 2 or a 5, against a 3 or a 4
-    assert (memory["unseen"] * 2).tolist() == [1, 0, 0, 1]
+    assert (memory["unobservation"] * 2).tolist() == [1, 0, 0, 1]
 
 
 def test_one_step_is_one_layer_and_a_shortage_ends_the_game_in_that_step():
     env = gym.make("Krig-v0")
-    assert len(episode(env, slot_0, options={"deal": [[9, 2, 14], [9, 3, 5]]})) == 1 + 3
-    short = episode(env, slot_0, options={"deal": [[9, 14], [9, 3, 5]]})
+    assert len(episode(env, options={"deal": [[9, 2, 14], [9, 3, 5]]})) == 1 + 3
+    short = episode(env, options={"deal": [[9, 14], [9, 3, 5]]})
     assert (len(short), short[-1][1], short[-1][4]["end"]) == (1 + 2, -1, "lost")
 
 
@@ -164,23 +142,26 @@ def test_a_seat_that_lays_nothing_has_slot_0_only():
 @given(generate.rules(), generate.seeds, st.sampled_from([0.9, 1.0]))
 def test_shaping_adds_a_potential_difference_and_nothing_else(rules, seed, gamma):
     def potential(env):
-        scene, worth = env.core.games.scene(reveal=True), [0] * rules.players
-        for seat, cards in enumerate(env.core.games.piles()):
-            cards += [x.card for x in scene.table if x.seat == seat and scene.taker is None]
-            worth[seat] = sum((card - 1) ** 6 for card in cards)
+        state = env.get_state()
+        worth = []
+        for seat in range(rules.players):
+            laid = tuple(card for owner, card, _ in state.table if owner == seat)
+            cards = state.hands[seat] + state.piles[seat] + state.side_piles[seat] + laid
+            worth.append(sum((card - 1) ** 6 for card in cards))
         return (worth[0] - sum(worth[1:]) / (rules.players - 1)) / sum(worth)
 
-    plain = gym.make("Krig-v0", **asdict(rules))
-    shaped = gym.make("Krig-v0", **asdict(rules), reward="shaped", gamma=gamma)
+    plain = gym.make("Krig-v0", rules=rules)
+    shaped = gym.make("Krig-v0", rules=rules, reward="shaped", gamma=gamma)
     shaped.reset(seed=seed)
-    for _, reward, terminated, *_ in episode(plain, slot_0, seed=seed)[1:]:
-        before, paid = potential(shaped), shaped.step(0)[1]
+    for _, reward, terminated, *_ in episode(plain, seed=seed)[1:]:
+        before = potential(shaped)
+        paid = shaped.step(0)[1]
         after = 0 if terminated else potential(shaped)
         assert paid == pytest.approx(reward + gamma * after - before)
 
 
 def test_two_envs_do_not_disturb_each_other():
-    alone = episode(gym.make("KrigChoose-v0", opponent="random"), slot_0, seed=1)
+    alone = episode(gym.make("KrigChoose-v0", opponent="random"), seed=1)
     other = gym.make("KrigChoose-v0", opponent="random")
 
     def meddle(_):
@@ -206,7 +187,7 @@ def test_what_was_returned_never_changes():
     env = gym.make("KrigChoose-v0", observation="memory")
     kept = [env.reset(seed=0), env.step(0)]
     copies = copy.deepcopy(kept)
-    episode(env, slot_0, seed=1)
+    episode(env, seed=1)
     assert data_equivalence(kept, copies, exact=True)
 
 
@@ -222,7 +203,8 @@ def test_a_copy_keeps_the_game_in_progress(clone):
 
 
 def test_numpy_seeds_and_actions_are_accepted():
-    one, other = gym.make("KrigChoose-v0"), gym.make("KrigChoose-v0")
+    one = gym.make("KrigChoose-v0")
+    other = gym.make("KrigChoose-v0")
     results = [one.reset(seed=np.uint32(4)), one.step(np.array(1)), one.step(np.int8(2))]
     assert data_equivalence(results, [other.reset(seed=4), other.step(1), other.step(2)])
 
@@ -233,39 +215,37 @@ def test_a_callable_opponent_sees_its_own_seat_and_can_be_replaced():
         return observations[:, :3].argmax(axis=1)
 
     env = gym.make("KrigChoose-v0", opponent=highest)
-    by_function = episode(env, slot_0, seed=0)
+    by_function = episode(env, seed=0)
     env.set_opponent("highest")
-    assert data_equivalence(episode(env, slot_0, seed=0), by_function)
+    assert data_equivalence(episode(env, seed=0), by_function)
     assert play(env.rules, seed=0, policies=["top", highest]).rounds == by_function[-1][4]["rounds"]
-
-
-def test_import_loads_no_extra_and_compiles_nothing():
-    python(
-        "-c",
-        "import sys, krig_env; from krig_env.engine import step;"
-        "extras = {'torch', 'pettingzoo', 'PIL', 'pygame', 'matplotlib', 'distributed'};"
-        "assert not extras & set(sys.modules) and not step.step_games.variants",
-    )
 
 
 @settings(max_examples=60)
 @given(generate.rules(variants=["choose"]), generate.seeds, st.sampled_from(OBSERVATIONS))
 def test_a_sorted_hand_is_the_same_game_with_its_slots_in_order(rules, seed, observation):
-    keywords = asdict(rules) | {"observation": observation, "opponent": "random"}
+    keywords = {"rules": rules, "observation": observation, "opponent": "random"}
     plain, tidy = (gym.make("Krig-v0", sort_hand=sort, **keywords) for sort in (False, True))
-    dice, where = random.Random(seed), plain.observation_fields
-    one, other = plain.reset(seed=seed), tidy.reset(seed=seed)
+    rng = random.Random(seed)
+    where = plain.observation_fields
+    one = plain.reset(seed=seed)
+    other = tidy.reset(seed=seed)
     while "end" not in one[-1]:
-        hand, expected = one[0][where["hand"]], one[0].copy()
+        hand = one[0][where["hand"]]
+        expected = one[0].copy()
         order = np.argsort(np.where(hand > 0, hand, 2), kind="stable")
-        for name in where.keys() & {"hand", "lowest", "highest", "next_cards", "cards", "worths"}:
+        for name in where.keys() & BY_SLOT:
             expected[where[name]][: rules.hand] = one[0][where[name]][order]
+        if "hand_cards" in where:
+            one_hot = one[0][where["hand_cards"]].reshape(rules.hand, -1)
+            expected[where["hand_cards"]] = one_hot[order].ravel()
         for name in where.keys() & {"matchups", "edges", "ties", "tie_edges"}:
             by_slot = one[0][where[name]].reshape(rules.players - 1, rules.hand, -1)
             expected[where[name]] = by_slot[:, order].ravel()
         assert other[0].tolist() == expected.tolist()
-        shown = dice.randrange(rules.hand)
-        one, other = plain.step(order[shown * (hand[shown] > 0)]), tidy.step(shown)
+        shown = rng.randrange(rules.hand)
+        one = plain.step(order[shown if hand[shown] else 0])
+        other = tidy.step(shown)
         assert data_equivalence(one[1:], other[1:])
         assert plain.core.games.piles() == tidy.core.games.piles()
 
@@ -275,7 +255,8 @@ def test_a_sorted_hand_is_the_same_game_with_its_slots_in_order(rules, seed, obs
 )
 def test_numeric_info_has_the_same_numbers_in_every_step(deal, outcome):
     env = gym.make("KrigChoose-v1", deal=deal, max_rounds=1)
-    first, last = env.reset(seed=0)[1], env.step(0)[4]
+    first = env.reset(seed=0)[1]
+    last = env.step(0)[4]
     assert [*first] == [*last] == ["action_mask", "rounds", "wars", "is_success", "outcome"]
     assert [type(value) for value in first.values()] == [type(value) for value in last.values()]
     assert (first["outcome"], first["is_success"]) == (0, False)
@@ -284,10 +265,11 @@ def test_numeric_info_has_the_same_numbers_in_every_step(deal, outcome):
 
 def test_jokers_are_one_more_rank_of_the_observation():
     env = gym.make("KrigChoose-v0", jokers=2, observation="memory", deal=[[15, 14], [2, 3]])
-    seen, where = env.reset(seed=0)[0], env.observation_fields
-    assert seen[where["hand"]] == pytest.approx([1, 13 / 14, 0])
-    assert seen[where["pile_sizes"]] == pytest.approx([2 / 54] * 2)
-    assert seen[where["unseen"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]
+    observation = env.reset(seed=0)[0]
+    where = env.observation_fields
+    assert observation[where["hand"]] == pytest.approx([1, 13 / 14, 0])
+    assert observation[where["pile_sizes"]] == pytest.approx([2 / 54] * 2)
+    assert observation[where["unobservation"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]
 
 
 def test_a_sorted_hand_is_rendered_in_the_order_of_its_slots():

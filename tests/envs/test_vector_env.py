@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from operator import methodcaller
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,8 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
+
+from krig_env import Network
 
 SIZE = 5
 SMALL = {"ranks": 3, "suits": 3, "max_rounds": 12}
@@ -41,28 +44,32 @@ def same(envs, call):
         ("KrigChoose-v0", SMALL | {"players": 3, "opponent": "random", "reward": "shaped"}),
         ("KrigChoose-v0", SMALL | {"opponent": "counter", "observation": "memory"}),
         ("KrigChoose-v1", SMALL | {"max_episode_steps": 9, "opponent": "counter"}),
+        ("KrigChoose-v1", SMALL | {"seat": 1, "opponent": "counter"}),
+        ("KrigMemoryEasy-v0", {"max_rounds": 30}),
         ("KrigChoose-v0", {"deal": [[2, 9, 5], [9, 4]], "opponent": second_slot}),
     ],
 )
 def test_it_equals_the_synchronous_env(name, keywords, mode):
-    envs, ended = pair(name, mode, **keywords), 0
+    envs = pair(name, mode, **keywords)
+    ended = 0
     assert envs[0].metadata["autoreset_mode"] is mode
     assert envs[0].observation_space == envs[1].observation_space
     envs[0].action_space.seed(0)
     same(envs, lambda env: env.reset(seed=11))
     for _ in range(150 if keywords else 700):
         actions = envs[0].action_space.sample()
-        _, _, terminated, truncated, _ = same(envs, lambda env: env.step(actions))  # noqa: B023
+        _, _, terminated, truncated, _ = same(envs, methodcaller("step", actions))
         done = terminated | truncated
         ended += done.sum()
         if mode is AutoresetMode.DISABLED and done.any():
-            same(envs, lambda env: env.reset(options={"reset_mask": done}))  # noqa: B023
+            same(envs, methodcaller("reset", options={"reset_mask": done}))
     assert ended >= 3
     same(envs, lambda env: env.reset())
 
 
 def test_lists_of_seeds_masks_and_deals_reset_as_in_the_synchronous_env():
-    envs, mask = pair("KrigChoose-v0"), np.array([True, False, True, False, False])
+    envs = pair("KrigChoose-v0")
+    mask = np.array([True, False, True, False, False])
     same(envs, lambda env: env.reset(seed=[5, 4, 3, 2, 2**64 - 1]))
     same(envs, lambda env: env.step(np.ones(SIZE, int)))
     same(envs, lambda env: env.reset(seed=[9, 8, None, 6, 5], options={"reset_mask": mask}))
@@ -110,10 +117,30 @@ def test_a_callable_is_called_once_for_the_batch_or_for_its_games():
     assert calls == [64, 40]
 
 
+def test_a_policy_that_is_seated_game_by_game_is_asked_once_for_all_of_them(monkeypatch):
+    batch_sizes = []
+
+    def first_slot(network, observations, masks):
+        batch_sizes.append(len(observations))
+        return np.zeros(len(observations), int)
+
+    monkeypatch.setattr(Network, "__call__", first_slot)
+    envs = gym.make_vec("KrigChoose-v1", 50)
+    envs.reset(seed=0)
+    for game in range(50):
+        envs.set_opponent("champion", indices=[game])
+    for _ in range(3):
+        envs.step(np.zeros(50, int))
+    assert batch_sizes[:2] == [50, 50]
+    assert sum(batch_sizes[2:]) < 10  # a seat with one card is not asked
+
+
 def test_copies_and_returned_arrays_stand_alone():
-    envs, actions = gym.make_vec("KrigChoose-v0", SIZE, **SMALL), np.ones(SIZE, int)
+    envs = gym.make_vec("KrigChoose-v0", SIZE, **SMALL)
+    actions = np.ones(SIZE, int)
     kept = [envs.reset(seed=0), envs.step(actions)]
-    copies, twins = copy.deepcopy(kept), (envs, pickle.loads(pickle.dumps(envs)))
+    copies = copy.deepcopy(kept)
+    twins = (envs, pickle.loads(pickle.dumps(envs)))
     for _ in range(20):
         same(twins, lambda env: env.step(actions))
     assert data_equivalence(kept, copies, exact=True)
@@ -121,9 +148,20 @@ def test_copies_and_returned_arrays_stand_alone():
 
 @pytest.mark.parametrize(
     "actions",
-    [[0] * 4, [[0]] * 5, [0, 0, 0, 0, 3], [0, -1, 0, 0, 0], [0.0] * 5, None, "01201", 0,
-     [0, 0, 0, 0, 2**70], np.full(5, 2**63, np.uint64), [0, [0], 0, 0, 0]],
-)  # fmt: skip
+    [
+        [0] * 4,
+        [[0]] * 5,
+        [0, 0, 0, 0, 3],
+        [0, -1, 0, 0, 0],
+        [0.0] * 5,
+        None,
+        "01201",
+        0,
+        [0, 0, 0, 0, 2**70],
+        np.full(5, 2**63, np.uint64),
+        [0, [0], 0, 0, 0],
+    ],
+)
 @pytest.mark.parametrize("opponent", ["top", second_slot])
 def test_bad_actions_move_no_game(actions, opponent):
     envs = gym.make_vec("KrigChoose-v0", SIZE, opponent=opponent)
@@ -149,9 +187,15 @@ def test_a_step_needs_a_reset():
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"num_envs": 0}, {"num_envs": 2.5}, {"num_envs": 10**12}, {"max_episode_steps": 0},
-     {"autoreset_mode": "never"}, {"num_envs": 10**8, "players": 8, "suits": 32}],
-)  # fmt: skip
+    [
+        {"num_envs": 0},
+        {"num_envs": 2.5},
+        {"num_envs": 10**12},
+        {"max_episode_steps": 0},
+        {"autoreset_mode": "never"},
+        {"num_envs": 10**8, "players": 8, "suits": 32},
+    ],
+)
 def test_senseless_sizes_are_refused(keywords):
     with pytest.raises((ValueError, TypeError), match=next(iter(keywords))):
         gym.make_vec("Krig-v0", **keywords)
@@ -165,4 +209,4 @@ def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent
     for actions in np.random.default_rng(0).integers(3, size=(400, 64)):
         results = [part[:8] for part in large.step(actions)[:4]]
         assert data_equivalence(results, [*small.step(actions[:8])[:4]])
-    assert large.core.stepper._kernel is not small.core.stepper._kernel
+    assert large.core.games.variant() != small.core.games.variant()

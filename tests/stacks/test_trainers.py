@@ -15,7 +15,11 @@ from torchrl.envs import GymEnv, check_env_specs, default_info_dict_reader
 import krig_env
 
 SMALL = {"ranks": 4, "suits": 2, "max_rounds": 12}
-NUMERIC = [("KrigChoose-v1", SMALL), ("Krig-v0", SMALL | {"numeric_info": True})]
+NUMERIC = [
+    ("KrigChoose-v1", SMALL),
+    ("KrigMemoryEasy-v0", SMALL),
+    ("Krig-v0", SMALL | {"numeric_info": True}),
+]
 PAGE = Path(__file__).parents[2] / "docs" / "libraries.md"
 
 
@@ -24,9 +28,10 @@ def datasets(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
 
 
-@pytest.mark.parametrize("name", ["Krig-v0", "KrigChoose-v0", "KrigChoose-v1"])
+@pytest.mark.parametrize("name", [name for name in gym.registry if name.startswith("Krig")])
 def test_torchrl_builds_every_id_and_rolls_out(name):
-    check_env_specs(env := GymEnv(name, **SMALL))
+    env = GymEnv(name, **SMALL)
+    check_env_specs(env)
     env.set_seed(0)
     assert env.rollout(500)["next", "done"][-1]
 
@@ -44,11 +49,13 @@ def test_a_tianshou_collector_stacks_the_info(name, keywords):
     from tianshou.utils.net.common import Net
 
     envs = DummyVectorEnv([lambda: gym.make(name, **keywords)] * 3)
-    space, shape = envs.action_space[0], envs.observation_space[0].shape
+    space = envs.action_space[0]
+    shape = envs.observation_space[0].shape
     policy = DiscreteQLearningPolicy(
         model=Net(state_shape=shape, action_shape=int(space.n)), action_space=space
     )
-    collector = Collector(policy, envs, buffer := VectorReplayBuffer(900, 3))
+    buffer = VectorReplayBuffer(900, 3)
+    collector = Collector(policy, envs, buffer)
     collector.reset(gym_reset_kwargs={"seed": 0})
     assert collector.collect(n_step=300).n_collected_episodes > 10
     steps = buffer[buffer.sample_indices(0)]
@@ -84,7 +91,8 @@ def test_gymnasiums_converters_give_tensors(name, keywords):
 
 @pytest.mark.filterwarnings("ignore:.*is set to None")
 def test_the_manuals_recipes_run():
-    blocks, names = re.findall(r"```py\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL), {}
+    blocks = re.findall(r"```py\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
     assert len(blocks) >= 2
     for block in blocks:
         exec(block, names)
