@@ -34,7 +34,7 @@ from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
 
 if TYPE_CHECKING:
-    from krig_env.advice.adviser import Advice
+    from krig_env.advice.advice import Advice
     from krig_env.envs.series import Dealer, Series
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
@@ -283,7 +283,8 @@ class EnvCore:
 
     def advise(self, adviser: Policy | None) -> Advice:
         """Return advice whose arrays have the axes (games, agents, slots)."""
-        from krig_env.advice.adviser import Advice, Adviser
+        from krig_env.advice.advice import Advice
+        from krig_env.advice.adviser import Adviser
 
         self.check_dealt()
         advise_seat = Adviser(adviser, self.config.rules)

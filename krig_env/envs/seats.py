@@ -18,7 +18,7 @@ from krig_env.envs.rendering import Frame, render_metadata
 from krig_env.envs.seeding import Seeds
 
 if TYPE_CHECKING:
-    from krig_env.advice.adviser import Advice
+    from krig_env.advice.advice import Advice
     from krig_env.policies.contract import Policy
     from krig_env.policies.view import View
     from krig_env.search.position import Fork, Position

@@ -77,7 +77,7 @@ def test_a_seat_is_refused_where_every_seat_is_an_agent():
 
 @pytest.mark.parametrize("seat", [0, 1, 2])
 def test_an_agent_in_any_seat_plays_the_game_of_play(seat):
-    rules = Rules(variant="choose", players=3, ranks=5, max_rounds=6)
+    rules = Rules(variant="choose", players=3, max_rounds=10)
     policies = ["highest", "lowest", "top"]
     opponents = policies[:seat] + policies[seat + 1 :]
     env = gym.make(V1, rules=rules, seat=seat, opponent=opponents)

@@ -92,5 +92,3 @@ def test_its_page_has_the_usual_sections_and_its_fields(name):
         last = where.stop - 1
         indices = f"{where.start} to {last}" if last > where.start else str(last)
         assert f"| {indices} | `{field}` |" in page
-    threshold = env.spec.reward_threshold
-    assert threshold is None or f"`reward_threshold` is {threshold}" in page

@@ -107,14 +107,14 @@ def test_a_callable_is_called_once_for_the_batch_or_for_its_games():
         calls.append(len(observations))
         return np.zeros(len(masks), int)
 
-    envs = gym.make_vec("KrigChoose-v0", 64, opponent=opponent)
+    envs = gym.make_vec("KrigChoose-v0", 60, opponent=opponent)
     envs.reset(seed=0)
     for change in (lambda: None, lambda: envs.set_opponent("counter", range(24))):
         change()
-        envs.step(np.zeros(64, int))
+        envs.step(np.zeros(60, int))
     envs.set_opponent("top")
-    envs.step(np.zeros(64, int))
-    assert calls == [64, 40]
+    envs.step(np.zeros(60, int))
+    assert calls == [60, 36]
 
 
 def test_a_policy_that_is_seated_game_by_game_is_asked_once_for_all_of_them(monkeypatch):
