@@ -83,18 +83,33 @@ def interval_over_seeds(deal_scores: Floats) -> Interval:
     Returns:
         The lower and the upper end.
     """
-    from scipy.special import stdtrit  # SciPy is slow to import
-
     seeds, deals = deal_scores.shape
     scores = deal_scores.mean(axis=1)
     mean = float(scores.mean())
-    seed_margin = stdtrit(seeds - 1, 0.975) * scores.std(ddof=1) / math.sqrt(seeds)
+    seed_low, seed_high = _interval_of_scores(scores)
 
     covariances = np.cov(deal_scores, bias=True)
     between_agents = covariances[~np.eye(seeds, dtype=bool)]
     shared_variance = max(float(between_agents.mean()), 0.0)
     deal_low, deal_high = score_interval(mean, shared_variance, deals)
 
-    low = mean - math.hypot(seed_margin, mean - deal_low)
-    high = mean + math.hypot(seed_margin, deal_high - mean)
+    low = mean - math.hypot(mean - seed_low, mean - deal_low)
+    high = mean + math.hypot(seed_high - mean, deal_high - mean)
     return max(low, 0.0), min(high, 1.0)
+
+
+def _interval_of_scores(scores: Floats) -> Interval:
+    """Return Student's interval for a mean score, widened to hold that on the scale of log odds.
+
+    Scores near 0 or 1 have a long tail toward the middle, which a few seeds are likely to miss.
+    """
+    from scipy.special import expit, logit, stdtrit  # SciPy is slow to import
+
+    mean = float(scores.mean())
+    margin = float(stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / math.sqrt(len(scores)))
+    if margin == 0:
+        return mean, mean
+    in_log_odds = margin / (mean * (1 - mean))
+    low = float(expit(logit(mean) - in_log_odds))
+    high = float(expit(logit(mean) + in_log_odds))
+    return min(low, mean - margin), max(high, mean + margin)

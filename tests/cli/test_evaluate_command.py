@@ -12,8 +12,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import krig_env
-from krig_env import Rules, evaluate
-from krig_env.evaluation.seeds import mean_over_seeds
+from krig_env import Rules, evaluate, mean_over_seeds
 
 SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
 FLAGS = ["--ranks", 4, "--suits", 2, "--max-rounds", 12, "--games", 200]

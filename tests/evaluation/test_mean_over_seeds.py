@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from krig_env import KrigError, Rules, evaluate
-from krig_env.evaluation.seeds import interval_over_seeds, mean_over_seeds
+from krig_env import KrigError, Rules, evaluate, mean_over_seeds
+from krig_env.evaluation.seeds import interval_over_seeds
 
 SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
 TRIALS = 1000
+FEWEST_COVERED = 927  # of so many intervals at 95%, fewer hold less than once in a thousand
 
 
 def simulated_agents(rng, *, seeds, deals, level, seed_sd, deal_sd):
@@ -25,6 +26,17 @@ def simulated_agents(rng, *, seeds, deals, level, seed_sd, deal_sd):
     return rng.binomial(2, win_probability) / 2, true_mean
 
 
+def times_covered(**population):
+    rng = np.random.default_rng(0)
+    covered = 0
+    for _ in range(TRIALS):
+        scores, true_mean = simulated_agents(rng, **population)
+        low, high = interval_over_seeds(scores)
+        if low <= true_mean <= high:
+            covered += 1
+    return covered
+
+
 @pytest.mark.parametrize("seeds", [2, 3, 10])
 @pytest.mark.parametrize(
     ("level", "seed_sd", "deal_sd"),
@@ -32,17 +44,13 @@ def simulated_agents(rng, *, seeds, deals, level, seed_sd, deal_sd):
     ids=["seeds differ", "both matter", "the deal decides", "near 100%"],
 )
 def test_the_interval_covers_the_mean_over_all_seeds_and_deals(seeds, level, seed_sd, deal_sd):
-    """Of 1,000 intervals at 95%, fewer than 927 hold less than once in a thousand."""
-    rng = np.random.default_rng(0)
-    covered = 0
-    for _ in range(TRIALS):
-        scores, true_mean = simulated_agents(
-            rng, seeds=seeds, deals=100, level=level, seed_sd=seed_sd, deal_sd=deal_sd
-        )
-        low, high = interval_over_seeds(scores)
-        if low <= true_mean <= high:
-            covered += 1
-    assert covered >= 927
+    covered = times_covered(seeds=seeds, deals=100, level=level, seed_sd=seed_sd, deal_sd=deal_sd)
+    assert covered >= FEWEST_COVERED
+
+
+def test_it_covers_the_mean_of_skewed_scores():
+    """These lie near 100% with a long tail, and Student's interval alone covers about 90%."""
+    assert times_covered(seeds=5, deals=1000, level=2, seed_sd=0.4, deal_sd=0.5) >= FEWEST_COVERED
 
 
 def test_where_only_the_seeds_matter_it_is_students_interval():

@@ -16,7 +16,7 @@ import krig_env
 from krig_env import KrigError, Rules, evaluate
 
 SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
-THREE_SEATS = Rules(variant="choose", players=3, ranks=4, suits=3, max_rounds=25, short="draw")
+THREE_SEATS = Rules(variant="choose", players=3, ranks=4, suits=3, max_rounds=8, short="draw")
 GAMES = 60
 
 
