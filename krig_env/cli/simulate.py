@@ -16,7 +16,8 @@ from krig_env.core.files import check_writable
 from krig_env.core.rules import Rules
 from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats.deals import TypedDeal, deal_text
-from krig_env.policies.contract import players_for, sees_all
+from krig_env.policies.contract import sees_all
+from krig_env.policies.players import players_for
 from krig_env.simulation.cluster import placement
 from krig_env.simulation.per_game import write_csv
 from krig_env.simulation.simulate import simulate

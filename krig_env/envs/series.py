@@ -17,8 +17,7 @@ from filelock import FileLock
 from krig_env.core.rules import Rules
 from krig_env.engine import CAP, PLAYING, Ints, Records, Seating, played_on
 
-RESULT = np.dtype([("end", np.uint8), ("alive", np.uint8)])  # alive has a bit for each seat
-IS_OPEN, DEALT, FINISHED = range(3)  # the counters of a series
+RESULT = np.dtype([("number", np.int64), ("end", np.uint8), ("alive", np.uint8)])
 UNSCORED = -1  # in place of a game's number, in a row whose game does not count
 
 
@@ -43,7 +42,7 @@ class Series:
     """Games 0 to `size - 1` of a seed, each to be played once by whichever env is free.
 
     Attributes:
-        folder: Where its files are.
+        folder: An empty folder for its files, which outlives the envs.
         seed: Names the deals.
         size: The number of games.
     """
@@ -51,23 +50,6 @@ class Series:
     folder: Path
     seed: int
     size: int
-
-    @classmethod
-    def create(cls, folder: Path, seed: int, size: int) -> "Series":
-        """Write the files of a new series. It deals no game until its `Ledger` is opened.
-
-        Args:
-            folder: An empty folder that outlives the envs.
-            seed: Names the deals.
-            size: The number of games, 1 or more.
-
-        Returns:
-            The series.
-        """
-        np.zeros(3, np.int64).tofile(folder / "counters")
-        np.zeros(size, RESULT).tofile(folder / "results")
-        (folder / "members").touch()
-        return cls(folder, seed, size)
 
     def join(self, seating: Seating, opponent: object) -> "Dealer":
         """Let an env take part.
@@ -94,30 +76,36 @@ class Series:
 class Ledger:
     """The shared files of a series: who has joined, what has been dealt, and the results.
 
+    No file stays open between two calls, since Windows could not delete it then.
+
     Args:
-        series: The series whose files to open.
+        series: The series whose files these are.
     """
 
     def __init__(self, series: Series) -> None:
         self.series = series
-        self._counters = np.memmap(series.folder / "counters", np.int64, "r+").view(np.ndarray)
-        self._results = np.memmap(series.folder / "results", RESULT, "r+").view(np.ndarray)
-        self._members = series.folder / "members"
+        self._members = series.folder / "members"  # a line of JSON for each env
+        self._dealt = series.folder / "dealt"  # a count, from when the series is opened
+        self._results = series.folder / "results"  # a RESULT for each game, as they finish
         self._lock = FileLock(series.folder / "lock")
 
     @property
     def dealt(self) -> int:
         """How many of the games have been handed out."""
-        return int(self._counters[DEALT])
+        with self._lock:
+            return int(self._dealt.read_bytes())
 
     @property
     def finished(self) -> int:
         """How many of the games have a result."""
-        return int(self._counters[FINISHED])
+        return self._results.stat().st_size // RESULT.itemsize
 
     def open(self) -> None:
         """Begin to hand out games. What an env has played until now does not count."""
-        self._counters[IS_OPEN] = 1
+        with self._lock:
+            self._members.touch()
+            self._results.touch()
+            self._dealt.write_bytes(b"0")
 
     def add_member(self, member: Member) -> None:
         """Note that an env has joined.
@@ -150,12 +138,12 @@ class Ledger:
             `count` numbers of games. They are `UNSCORED` where there is no game to hand out.
         """
         numbers = np.full(count, UNSCORED)
-        if self._counters[IS_OPEN] and self.dealt < self.series.size:
-            with self._lock:
+        with self._lock:
+            if self._dealt.exists():
                 first = self.dealt
                 given = min(count, self.series.size - first)
-                self._counters[DEALT] += given
-            numbers[:given] = np.arange(first, first + given)
+                self._dealt.write_bytes(b"%d" % (first + given))
+                numbers[:given] = np.arange(first, first + given)
         return numbers
 
     def record(self, numbers: Ints, ends: Ints, alive: Ints) -> None:
@@ -166,15 +154,14 @@ class Ledger:
             ends: How each ended.
             alive: For each, a bit for every seat that was still in.
         """
-        with self._lock:
-            self._results["end"][numbers] = ends
-            self._results["alive"][numbers] = alive
-            self._counters[FINISHED] += len(numbers)
+        results = np.rec.fromarrays([numbers, ends, alive], dtype=RESULT)
+        with self._lock, self._results.open("ab") as file:
+            file.write(results.tobytes())
 
     def results(self) -> Records:
-        """Return a copy of every game's `end` and `alive`, in the order of their numbers."""
+        """Return the `RESULT` of every finished game, in the order of their numbers."""
         with self._lock:
-            return self._results.copy()
+            return np.sort(np.fromfile(self._results, RESULT), order="number")
 
 
 class Dealer:

@@ -16,8 +16,9 @@ from krig_env.evaluation.match import Match, Played, matches, mean_points
 from krig_env.evaluation.own_env import MakeEnv, OwnEnv
 from krig_env.evaluation.replies import Exploit, Progress, plan_replies, wanted_replies
 from krig_env.evaluation.report import Report
-from krig_env.policies.contract import Policy, player_for, sees_all
+from krig_env.policies.contract import Policy, sees_all
 from krig_env.policies.names import CHAMPIONS, MASTERS, champion_for, is_name, name_of, resolve
+from krig_env.policies.players import player_for
 from krig_env.trainers.config import CHOOSE
 
 # Scores can be compared between releases only while this set of opponents stays as it is.

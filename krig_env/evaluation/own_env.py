@@ -13,7 +13,8 @@ from krig_env.engine import PythonPolicy, Records
 from krig_env.envs.series import Ledger, Member, Series
 from krig_env.evaluation.agents import Actor, Agent, Driver, accepts, driver_for
 from krig_env.evaluation.match import Played, deals_for, match_of
-from krig_env.policies.contract import Policy, player_for
+from krig_env.policies.contract import Policy
+from krig_env.policies.players import player_for
 
 MakeEnv: TypeAlias = Callable[..., object]
 """Builds an env round one of ours, to which it passes its keywords: opponent, seat and series."""
@@ -142,9 +143,8 @@ class OwnEnv:
         self, opponent: str | PythonPolicy, seat: int, seed: int, deals: int
     ) -> Iterator[tuple[Driver, Ledger]]:
         """Build an env for a new series of games, whose first deals come at its next reset."""
-        # Windows cannot delete a file that is mapped, as the series' are while the env lives.
         with tempfile.TemporaryDirectory(prefix="krig-", ignore_cleanup_errors=True) as folder:
-            series = Series.create(Path(folder), seed, deals)
+            series = Series(Path(folder), seed, size=deals)
             env = self._make_env(opponent=opponent, seat=seat, series=series)
             with closing(driver_for(env)) as driver:
                 ledger = Ledger(series)

@@ -17,8 +17,9 @@ from krig_env.engine.observations.global_state import global_state_width
 from krig_env.evaluation.match import Match, matches
 from krig_env.networks.logit_policy import Setting
 from krig_env.networks.network import Network
-from krig_env.policies.contract import Policy, player_for
+from krig_env.policies.contract import Policy
 from krig_env.policies.names import Search, champion_for
+from krig_env.policies.players import player_for
 from krig_env.trainers.config import CHOOSE, MAX_SEED, TrainConfig
 from krig_env.trainers.learner import Learner
 

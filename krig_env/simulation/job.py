@@ -21,7 +21,7 @@ from krig_env.engine import (
     play_series,
 )
 from krig_env.envs.seats import position_of
-from krig_env.policies.contract import players_for
+from krig_env.policies.players import players_for
 from krig_env.version import __version__
 
 BUILD = f"{__version__} (engine {FINGERPRINT})"

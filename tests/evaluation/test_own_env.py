@@ -205,6 +205,12 @@ def test_an_env_that_shows_all_cards_marks_the_report():
     assert "(sees all cards)" in str(report)
 
 
+def test_no_file_is_left_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    evaluate(highest, games=4, opponent="top", make_env=vector)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_progress_counts_up_to_all_games():
     calls = []
     evaluate(highest, games=20, make_env=vector, progress=lambda *call: calls.append(call))

@@ -1,6 +1,6 @@
 """`evaluate(model, make_env=...)` with the models and the wrappers of Stable-Baselines3."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import gymnasium
@@ -63,6 +63,16 @@ def test_masks_and_recurrent_state_reach_the_models_that_take_them(algorithm, ke
     expected = points(from_sb3(model))
     assert points(model, make_env=native) == expected
     assert expected != points("top", SMALL)
+
+
+@pytest.mark.parametrize("make", [native, dummy])
+def test_a_time_limit_counts_as_the_cap(make):
+    """All cards differ, so there is no war, and a step is a round."""
+    rules = Rules(variant="choose", ranks=8, suits=1)
+    make_env = partial(make, rules, max_episode_steps=6)
+    limited = points(lambda observations: observations[:, :3].argmax(axis=1), make_env=make_env)
+    assert limited == points("highest", replace(rules, max_rounds=6))
+    assert limited != points("highest", rules)
 
 
 def test_a_frame_stack_starts_empty_in_each_game():
