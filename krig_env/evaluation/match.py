@@ -15,7 +15,7 @@ import numpy as np
 from krig_env.core.checks import check_int
 from krig_env.core.intervals import Interval, score_interval
 from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import CAP, CYCLE, DRAW, WON, Bools, Ints, PythonPolicy, Records
+from krig_env.engine import CAP, CYCLE, DRAW, SCRIPTS, WON, Bools, Ints, PythonPolicy, Records
 from krig_env.policies.contract import Policy
 from krig_env.simulation.job import Job
 from krig_env.simulation.workers import worker_pool
@@ -172,7 +172,9 @@ def matches(
         Each pair's match and its points on each deal, in the order of `pairs`.
     """
     deals = deals_for(rules, games)
-    jobs_by_pair = [_job_for_each_seat(rules, policy, other, seed) for policy, other in pairs]
+    sides = [side for pair in pairs for side in pair]
+    scripted = {side for side in sides if isinstance(side, str) and side in SCRIPTS}
+    jobs_by_pair = [_job_for_each_seat(rules, pair, seed, scripted) for pair in pairs]
     all_jobs = [job for jobs in jobs_by_pair for job in jobs]
     tasks = (task for jobs in jobs_by_pair for task in _tasks(jobs, deals))
 
@@ -192,13 +194,16 @@ def matches(
             yield tally.result()
 
 
-def _job_for_each_seat(rules: Rules, policy: Side, opponent: Side, seed: int) -> list[Job]:
-    """Return a job for each seat that the policy can take."""
+def _job_for_each_seat(
+    rules: Rules, pair: tuple[Side, Side], seed: int, scripted: set[str]
+) -> list[Job]:
+    """Return a job for each seat that the first of a pair can take."""
+    policy, opponent = pair
     jobs = []
     for seat in range(rules.players):
         seating = [opponent] * rules.players
         seating[seat] = policy
-        jobs.append(Job(rules, seed, seating, deal=None, shuffle=False))
+        jobs.append(Job(rules, seed, seating, deal=None, shuffle=False, compile_with=scripted))
     return jobs
 
 

@@ -1,5 +1,7 @@
 """`Job`: a series of games, checked once, any stretch of which can be played anywhere."""
 
+from collections.abc import Collection
+
 import cloudpickle
 import numpy as np
 
@@ -17,6 +19,7 @@ from krig_env.engine import (
     Seating,
     Stepper,
     deals_of,
+    features,
     outcomes_of,
     play_series,
 )
@@ -44,6 +47,8 @@ class Job:
         deal: The piles that every game starts with, or None for a shuffled deck.
         shuffle: Whether to shuffle each pile of `deal` anew for each game.
         size: How many of the games will be played. A very long series gets faster machine code.
+        compile_with: Scripted policies that other jobs will seat. One kernel for all of them
+            compiles sooner than one for each.
 
     Attributes:
         players: The checked policy of each seat.
@@ -58,6 +63,7 @@ class Job:
         shuffle: bool,
         *,
         size: int = 1,
+        compile_with: Collection[str] = (),
     ) -> None:
         self.rules = check_rules(rules)
         self.seed = seed_or_random(seed)
@@ -66,6 +72,7 @@ class Job:
         self.deal = None if deal is None else check_deal(rules, deal, from_deck=self.calls_python)
         self.shuffle = true_or_false("shuffle", shuffle)
         self.size = size
+        self.compile_with = compile_with
         self.build = BUILD
 
     def __getstate__(self) -> bytes:
@@ -119,6 +126,8 @@ class Job:
             The seating, which holds the batch as `games`.
         """
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle, keeps_log=keeps_log)
+        if self.rules.variant == "choose":
+            games.features |= features.for_policies(self.compile_with)
         seating = Seating(games, position_of)
         seating.assign(self.players)
         return seating
