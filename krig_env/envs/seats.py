@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from krig_env.policies.view import View
     from krig_env.search.position import Fork, Position
 
+WON_AS_ARRAY = np.array(WON, np.int8)  # NumPy compares with this in half the time
+
 
 class KrigSeatsEnv(EnvAttributes):
     """Many games of War in which every seat is an agent. Arrays begin with (games, seats).
@@ -138,7 +140,7 @@ class KrigSeatsEnv(EnvAttributes):
             "action_mask": masks.reshape(self._masks_shape),
             "rounds": rounds,
             "wars": wars,
-            "is_success": ends == WON,
+            "is_success": ends == WON_AS_ARRAY,
         }
         if self.core.config.numeric_info:
             info["outcome"] = ends.astype(np.int64)

@@ -119,7 +119,7 @@ def test_the_full_and_memory_observations_field_by_field():
     memory = fields("memory", 2)  # it holds 3 4 and the won 5 3; the other ? ? and the won 2 4
     assert (memory["next_cards"] * 4).tolist() == [2, 3, 3, 3, 2.5, 2.5, 2, 2]
     assert memory["matchups"].tolist() == [0, 0, 0, 0]  # a 2 or a 5, against a 3 or a 4
-    assert (memory["unobservation"] * 2).tolist() == [1, 0, 0, 1]
+    assert (memory["unseen"] * 2).tolist() == [1, 0, 0, 1]
 
 
 def test_one_step_is_one_layer_and_a_shortage_ends_the_game_in_that_step():
@@ -269,7 +269,7 @@ def test_jokers_are_one_more_rank_of_the_observation():
     where = env.observation_fields
     assert observation[where["hand"]] == pytest.approx([1, 13 / 14, 0])
     assert observation[where["pile_sizes"]] == pytest.approx([2 / 54] * 2)
-    assert observation[where["unobservation"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]
+    assert observation[where["unseen"]].tolist() == [1] * 12 + [3 / 4, 1 / 2]
 
 
 def test_a_sorted_hand_is_rendered_in_the_order_of_its_slots():
