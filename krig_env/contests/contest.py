@@ -1,182 +1,214 @@
-"""Matches in worker processes, so that an entrant that fails takes no other with it."""
+"""A contest as its caller runs it: referee processes, and the order in which results count.
 
-import faulthandler
-import math
+    caller ── referee ── fork server ──┬── one entry's process, new for each match
+           └─ referee ── ...           └── the other entry's
+
+A referee holds the seed and the games. Its fork server has seen neither, so an entry's process
+holds only what it is sent. Referees are started by `subprocess`, since `multiprocessing` would run
+the caller's script again in each new process, and hand on its command line with the seed.
+"""
+
 import os
-import re
-import signal
+import pickle
+import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-import cloudpickle
-import numpy as np
+import psutil
 
-from krig_env.core.errors import KrigRuntimeError, KrigValueError
-from krig_env.core.rules import Rules
-from krig_env.engine import while_compiling
-from krig_env.evaluation.match import matches
-from krig_env.policies.contract import Policy, player_for, sees_all
-from krig_env.policies.entries import cause, users_line
+from krig_env.contests.processes import kill_tree
+from krig_env.contests.tasks import Settings, Task, Verdict
+from krig_env.core.errors import KrigRuntimeError
+from krig_env.policies.entry_scope import library_path
 
-START_UP = 15  # seconds that loading may take beyond the limit, as importing PyTorch is slow
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-PROCESS, ENTRANT, DEADLINE = range(3)  # what a worker shows of itself, in shared memory
-Places = tuple[int, ...]
+# -P keeps the working folder, with a student's random.py, off `sys.path`.
+REFEREE_COMMAND = ["-P", "-c", "from krig_env.contests.referee import main; main()"]
+REFEREE_ENVIRONMENT = {
+    # A worker has one core, and a process that has started threads cannot safely fork.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # an entry may choose from a set of strings
+}
+LONGEST_TEMPORARY_PATH = 50  # the fork server's socket lies in it, and may have some 100 bytes
+WAKE_SECONDS = 0.25  # on Windows, Ctrl-C cannot interrupt a wait
 
 
-def contest(
-    rules: Rules,
-    entrants: Sequence[Policy],
-    pairs: Sequence[Places],
-    games: int,
-    seed: int,
-    workers: int,
-    seconds: float,
-    forfeits: dict[int, str],
-) -> Generator[tuple[Places, Any], None, None]:
-    """Yield each pair, in any order, with what `matches` gives for it. Fills in `forfeits`.
+class RefereeProcess:
+    """A referee, as the caller sees it. It starts at once, and plays one task at a time.
 
-    Each match loads its two entrants anew, so none is changed by whom it has met before.
+    Args:
+        settings: What holds for all matches.
+        folder: An empty folder for its temporary files.
+        core: The core on which it and its entries stay, or None for any.
     """
-    packed, homes = {}, dict[int, str]()
-    for i, entrant in enumerate(entrants):
+
+    def __init__(self, settings: Settings, folder: str, core: int | None) -> None:
+        if sys.platform == "win32":
+            creation_flags = subprocess.CREATE_NEW_PROCESS_GROUP
+        else:
+            creation_flags = 0
+        self._process = subprocess.Popen(
+            [sys.executable, *REFEREE_COMMAND, "" if core is None else str(core), folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | REFEREE_ENVIRONMENT | {"PYTHONPATH": _python_path()},
+            # Ctrl-C is for the caller alone, who then stops the referees.
+            start_new_session=True,
+            creationflags=creation_flags,
+        )
+        self._tree = psutil.Process(self._process.pid)
+        self._settings = settings
+
+    def play(self, task: Task) -> Verdict:
+        """Have the referee carry out a task, and wait for it.
+
+        Args:
+            task: A match, or one entrant to load.
+
+        Returns:
+            What came of it.
+
+        Raises:
+            KrigRuntimeError: If the referee has died.
+        """
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
         try:
-            packed[i] = cloudpickle.dumps(entrant)
-        except Exception as error:
-            forfeits[i] = f"it cannot be sent to a worker: {cause(error)}"
-    tasks = (one for one in [*zip(packed), *pairs] if not forfeits.keys() & one)  # loading first
-    running = dict[Future, tuple[Places, _Worker]]()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, ExitStack() as stack:
-        idle = [_Worker(Path(folder, str(i))) for i in range(min(workers, len(pairs)))]
-        for worker in idle:
-            stack.callback(worker.stop)
+            pickle.dump((self._settings, task), self._process.stdin)
+            self._process.stdin.flush()
+            answer = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            raise KrigRuntimeError(
+                f"a referee process died during the match of {' and '.join(task.programs)}; "
+                "the system may have run out of memory"
+            ) from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        """End the referee and all its processes. That makes a running `play` raise."""
+        kill_tree(self._tree)
+
+    def close(self) -> None:
+        """Release the pipes, once it has been killed and no thread is in `play`."""
+        with suppress(OSError), self._process:
+            pass
+
+
+class Contest:
+    """Shares tasks out among referees. `open_contest` makes one.
+
+    Args:
+        referees: The referees.
+        threads: A thread for each, in which to wait for it.
+    """
+
+    def __init__(self, referees: list[RefereeProcess], threads: ThreadPoolExecutor) -> None:
+        self._idle = list(referees)
+        self._busy: dict[Future[Verdict], RefereeProcess] = {}
+        self._threads = threads
+
+    def verdicts(
+        self, tasks: Iterable[Task], is_out: Container[str]
+    ) -> Iterator[tuple[Task, Verdict]]:
+        """Carry out tasks side by side, with the results of doing them one after another.
+
+        Whether an entrant ever meets the opponent that makes it fail must not depend on which
+        referee is quickest. So verdicts come in the order of the tasks, and one that was started
+        too early, for an entrant that is now out, is dropped.
+
+        Args:
+            tasks: The tasks, in order.
+            is_out: The entrants that have forfeited. The caller adds to it as verdicts come.
+
+        Yields:
+            Each task whose entrants are all still in, with its verdict.
+        """
+
+        def counts(task: Task) -> bool:
+            return not any(name in is_out for name in task.programs)
+
+        waiting = filter(counts, tasks)
+        started: deque[tuple[Task, Future[Verdict]]] = deque()
         while True:
-            while idle and (task := next(tasks, None)):
-                given = rules, {i: packed[i] for i in task}, games, seed, seconds
-                worker = idle.pop()
-                running[worker.begin(*given)] = task, worker
-            if not running:
+            while started and (started[0][1].done() or not counts(started[0][0])):
+                task, future = started.popleft()
+                if counts(task):
+                    yield task, future.result()
+            is_exhausted = self._start(waiting, started.append)
+            if is_exhausted and not started:
                 return
-            for future in wait(running, 0.1, FIRST_COMPLETED).done:
-                task, worker = running.pop(future)
-                idle.append(worker)
-                blamed, result = worker.outcome(future, seconds)
-                if blamed is not None:
-                    home = homes.get(blamed, "") * (", line " not in result)
-                    forfeits.setdefault(blamed, result + home)
-                elif len(task) == 1:
-                    homes[task[0]] = result
-                else:
-                    yield task, result
-            for _, worker in running.values():
-                worker.check_time()
+            done, _ = wait(self._busy, WAKE_SECONDS, FIRST_COMPLETED)
+            self._idle += [self._busy.pop(future) for future in done]
+
+    def _start(
+        self, waiting: Iterator[Task], note: Callable[[tuple[Task, Future[Verdict]]], None]
+    ) -> bool:
+        """Give each idle referee a task. Return whether the tasks have run out."""
+        while self._idle:
+            task = next(waiting, None)
+            if task is None:
+                return True
+            referee = self._idle.pop()
+            future = self._threads.submit(referee.play, task)
+            self._busy[future] = referee
+            note((task, future))
+        return False
 
 
-class _Worker:
-    """One process, as the contest sees it."""
+@contextmanager
+def open_contest(settings: Settings, workers: int) -> Iterator[Contest]:
+    """Start referees. However the block ends, no process and no temporary file is left.
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.shown = path, np.memmap(path, np.float64, "w+", shape=3)
-        self.pool: Any = None
+    Args:
+        settings: What holds for all matches.
+        workers: How many matches to play at once.
 
-    def begin(self, *arguments: Any) -> Future:
-        import loky
-
-        self.pool = self.pool or loky.ProcessPoolExecutor(1, env=ONE_THREAD)
-        self.shown[:], self.late = (0, -1, math.inf), 0
-        return self.pool.submit(_play, self.path, *arguments)
-
-    def check_time(self) -> None:
-        """The first signal makes it say where it is. One that ignores that is killed."""
-        if time.monotonic() > self.shown[DEADLINE]:
-            self.late += 1
-            number = getattr(signal, "SIGKILL" * (self.late > 10), signal.SIGTERM)
-            with suppress(OSError):
-                os.kill(int(self.shown[PROCESS]), number)
-
-    def outcome(self, future: Future, seconds: float) -> tuple[int | None, Any]:
-        """The entrant that forfeits and why, or None and the result."""
-        with suppress(BrokenExecutor):
-            if (outcome := future.result())[0] is not None or self.late:
-                self.stop()
-            return outcome
-        self.stop()
-        if (blamed := int(self.shown[ENTRANT])) < 0:
-            raise KrigRuntimeError("a worker process died while no entrant was running")
-        stack = self.path.with_suffix(".log").read_text("unicode_escape", "replace")
-        where = users_line(re.findall(r'File "(.*)", line (\d+)', stack))
-        return blamed, (
-            _too_slow(seconds) if self.late else "its process crashed or exited"
-        ) + where
-
-    def stop(self) -> None:
-        if self.pool is not None:
-            self.pool.shutdown(kill_workers=True)
-        self.pool = None
+    Yields:
+        The contest.
+    """
+    with ExitStack() as stack:
+        referees = []
+        for core in _cores_for(workers):
+            referee = RefereeProcess(settings, stack.enter_context(_temporary_folder()), core)
+            stack.callback(referee.close)
+            referees.append(referee)
+        threads = stack.enter_context(ThreadPoolExecutor(workers))
+        for referee in referees:
+            stack.callback(referee.kill)
+        yield Contest(referees, threads)
 
 
-def _too_slow(seconds: float) -> str:
-    return f"it took more than its time limit of {seconds:g} seconds"
+def _cores_for(workers: int) -> list[int | None]:
+    """Give each referee a core, if the contest is to use them all anyway.
+
+    A referee and its two entries take turns, and a turn is handed over in half the time on one
+    core. With fewer workers than cores, the system knows best which cores are free.
+    """
+    can_pin = hasattr(psutil.Process, "cpu_affinity")  # macOS cannot
+    cores = psutil.Process().cpu_affinity() if can_pin else []
+    if not cores or workers % len(cores):
+        return [None] * workers
+    return list(cores) * (workers // len(cores))
 
 
-def _play(
-    path: Path, rules: Rules, packed: dict[int, bytes], games: int, seed: int, seconds: float
-) -> tuple[int | None, Any]:
-    """A worker's task: load one entrant and say where its code is, or two and play their match."""
-    shown, left = np.asarray(np.memmap(path, np.float64, "r+")), dict[int, float]()
-    shown[PROCESS] = os.getpid()
-
-    @contextmanager
-    def running(entrant: int) -> Iterator[None]:
-        shown[ENTRANT], shown[DEADLINE] = entrant, time.monotonic() + left[entrant]
-        try:
-            yield
-        finally:
-            left[entrant], shown[DEADLINE] = shown[DEADLINE] - time.monotonic(), math.inf
-        if left[entrant] < 0:
-            raise KrigValueError(_too_slow(seconds))
-        shown[ENTRANT] = -1
-
-    @contextmanager
-    def paused() -> Iterator[None]:
-        rest, shown[DEADLINE] = shown[DEADLINE] - time.monotonic(), math.inf
-        yield
-        shown[DEADLINE] = time.monotonic() + rest
-
-    while_compiling[:] = [paused]
-    with open(os.devnull, "r+") as nowhere, path.with_suffix(".log").open("w") as log:
-        for stream in range(3):
-            os.dup2(nowhere.fileno(), stream)
-        faulthandler.enable(log)
-        if hasattr(faulthandler, "register"):
-            faulthandler.register(signal.SIGTERM, log, chain=True)
-        try:
-            players: list[Any] = []
-            for i, pickled in packed.items():
-                left[i] = seconds + START_UP
-                with running(i):
-                    if sees_all(player := player_for(cloudpickle.loads(pickled), rules, "it")):
-                        raise KrigValueError('it sees all cards, with the observation "full"')
-                left[i], timed = seconds, partial(running, i)
-                players.append(player if isinstance(player, str) else replace(player, around=timed))
-            if len(players) == 1:
-                return None, _home(players[0])
-            return None, next(matches(rules, [(players[0], players[1])], games, seed, 1))
-        except BaseException as error:
-            if shown[ENTRANT] < 0:
-                raise
-            return int(shown[ENTRANT]), cause(error)
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    is_too_deep = os.name == "posix" and len(tempfile.gettempdir()) > LONGEST_TEMPORARY_PATH
+    parent = "/tmp" if is_too_deep else None
+    return tempfile.TemporaryDirectory(prefix="krig-", dir=parent, ignore_cleanup_errors=True)
 
 
-def _home(player: Any) -> str:
-    while hasattr(player, "function"):
-        player = player.function
-    code = getattr(player, "__code__", None)
-    return users_line([(code.co_filename, code.co_firstlineno)] if code else [])
+def _python_path() -> str:
+    """Return a PYTHONPATH on which a referee finds the caller's libraries, and this package."""
+    folders = library_path()
+    package_root = str(Path(__file__).parents[2])
+    if package_root not in folders:
+        folders.insert(0, package_root)
+    return os.pathsep.join(folders)

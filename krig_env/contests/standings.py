@@ -1,26 +1,35 @@
 """`Standings`: what a tournament has found, as a ranking and as matrices."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
-
-import numpy as np
 
 from krig_env.core.checks import printable
-from krig_env.core.intervals import Interval, score_text, share_interval
-from krig_env.evaluation.match import SEES_ALL, Match, mean_points
+from krig_env.core.intervals import Interval, score_text
+from krig_env.evaluation.match import SEES_ALL
 from krig_env.view.table import Rows, Tabulated, as_html, as_text
 
-Cell = TypeVar("Cell")
-Played = Mapping[tuple[int, ...], tuple[Match, np.ndarray]]  # by pair, with each deal's points
-MATRIX = "Score of the row against the column"
+SCORES_TITLE = "Score of the row against the column"
+SHARED_TITLE = "Games whose point was shared, as draws + capped games"
+
+CellText = Callable[[int, int], str]
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """One entrant's line in the ranking.
+
+    Attributes:
+        name: The entrant's name.
+        score: Its mean score against the other entrants.
+        interval: The 95% interval of that score.
+        games: How many games it has played.
+        capped: How many of them reached `max_rounds`.
+        sees_all: Whether it is shown the hidden cards.
+    """
+
     name: str
-    score: float  # the mean against the other entrants
+    score: float
     interval: Interval
     games: int
     capped: int
@@ -29,116 +38,117 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Standings(Tabulated):
-    """Entry [i][j] of each matrix is for entrant i in one seat and entrant j in the others."""
+    """The result of a tournament. Print it for the ranking and the matrix of scores.
 
-    names: list[str]  # without those that forfeit
-    games: int  # for each pair
+    Cell `[i][j]` of each matrix is for entrant `i` in one seat and entrant `j` in all the others.
+    It is None, or 0 for a count, where that pair has not played.
+
+    Attributes:
+        names: The entrants, in the order of the matrices, without those that forfeit.
+        games: The number of games for each pair.
+        seed: The seed that repeats the tournament.
+        win_rates: Wins / (wins + losses), or None without such games.
+        intervals: Wilson's 95% intervals of the win rates, as if the games were independent.
+        wins: The games that the row's entrant won.
+        losses: The games that another seat won.
+        draws: The games that ended in a draw.
+        capped: The games that reached `max_rounds`, and the cycles of a classic game.
+        scores: The mean points in a game. A draw or the cap shares the point.
+        score_intervals: The 95% intervals of the scores, with a deal as the unit.
+        ranking: Each entrant's mean score against the others, best first.
+        forfeits: Why an entrant forfeits, by its name.
+        sees_all: For each of `names`, whether it is shown the hidden cards.
+        skipped: Why a file in a folder of entries did not enter, by its name.
+    """
+
+    names: list[str]
+    games: int
     seed: int
-    win_rates: list[list[float | None]]  # wins / (wins + losses); None without such games
-    intervals: list[list[Interval | None]]  # 95%, of the win rates
+    win_rates: list[list[float | None]]
+    intervals: list[list[Interval | None]]
     wins: list[list[int]]
     losses: list[list[int]]
     draws: list[list[int]]
-    capped: list[list[int]]  # with the cycles of a classic game
-    scores: list[list[float | None]]  # mean points; a draw or the cap shares 1
-    score_intervals: list[list[Interval | None]]  # 95%, with a deal as the unit
-    ranking: list[Ranked] = field(default_factory=list)  # best first
-    forfeits: dict[str, str] = field(default_factory=dict)  # the reason, by name
-    sees_all: list[bool] = field(default_factory=list)  # who is shown the hidden cards
+    capped: list[list[int]]
+    scores: list[list[float | None]]
+    score_intervals: list[list[Interval | None]]
+    ranking: list[Ranked]
+    forfeits: dict[str, str]
+    sees_all: list[bool]
+    skipped: dict[str, str] = field(default_factory=dict)
 
     def labels(self) -> list[str]:
-        marked = {name for name, sees in zip(self.names, self.sees_all, strict=False) if sees}
-        return [name + SEES_ALL * (name in marked) for name in self.names]
+        """Return `names`, with a mark after each entrant that is shown the hidden cards."""
+        return [_label(name, sees) for name, sees in zip(self.names, self.sees_all, strict=True)]
+
+    def ranks(self) -> list[int]:
+        """Return the rank of each line of `ranking`, from 1. Equal scores share a rank."""
+        scores = [line.score for line in self.ranking]
+        return [scores.index(score) + 1 for score in scores]
+
+    def __str__(self) -> str:
+        """Show the ranking, who is left out, and the matrices that fit the terminal."""
+        if not self.ranking:
+            parts = ["No two entrants are left to rank.", "\n".join(self._left_out())]
+            return "\n\n".join(part for part in parts if part)
+
+        scores = self._if_it_fits(f"{SCORES_TITLE}, with 95% interval", self._score_and_interval)
+        parts = [
+            super().__str__(),
+            "\n".join(self._left_out()),
+            scores or self._if_it_fits(SCORES_TITLE, self._score),
+        ]
+        if any(any(row) for row in self.draws + self.capped):
+            parts.append(self._if_it_fits(SHARED_TITLE, self._shared))
+        return "\n\n".join(part for part in parts if part)
+
+    def _repr_html_(self) -> str:
+        left_out = "".join(as_html(line, []) for line in self._left_out())
+        matrix = as_html(SCORES_TITLE, self._matrix(self._score_and_interval))
+        return super()._repr_html_() + left_out + matrix
 
     def _title(self) -> str:
         return f"Mean score against the others, in {self.games:,} games a pair, with 95% interval"
 
     def _rows(self) -> Rows:
         rows = [["", "rank", "score", "capped games"]]
-        for one, rank in zip(self.ranking, self.ranks(), strict=True):
-            name, score = one.name + SEES_ALL * one.sees_all, score_text(one.score, one.interval)
-            rows.append([name, str(rank), score, f"{one.capped:,}"])
-        return [row[: 3 + any(one.capped for one in self.ranking)] for row in rows]
+        for line, rank in zip(self.ranking, self.ranks(), strict=True):
+            score = score_text(line.score, line.interval)
+            rows.append([_label(line.name, line.sees_all), str(rank), score, f"{line.capped:,}"])
+        if any(line.capped for line in self.ranking):
+            return rows
+        return [row[:-1] for row in rows]
 
-    def ranks(self) -> list[int]:
-        """For each of `ranking`, from 1. Equal scores share a rank."""
-        return [1 + sum(other.score > one.score for other in self.ranking) for one in self.ranking]
+    def _left_out(self) -> list[str]:
+        lines = [f"{name} forfeits: {reason}" for name, reason in self.forfeits.items()]
+        lines += [f"{name} is skipped: {reason}" for name, reason in self.skipped.items()]
+        return [printable(line) for line in lines]
 
-    def _matrix(self, cell: Callable[[int, int], str]) -> Rows:
+    def _if_it_fits(self, title: str, cell: CellText) -> str:
+        """Return a matrix under its title, or "" if it is wider than the terminal."""
+        text = as_text(self._matrix(cell))
+        header = text.partition("\n")[0]
+        if len(header) > shutil.get_terminal_size().columns:
+            return ""
+        return f"{title}:\n\n{text}"
+
+    def _matrix(self, cell: CellText) -> Rows:
         labels = self.labels()
-        places = range(len(labels))
-        cells = [["-" if self.scores[i][j] is None else cell(i, j) for j in places] for i in places]
-        return [["", *labels], *([label, *row] for label, row in zip(labels, cells, strict=True))]
+        rows = [["", *labels]]
+        for i, scores in enumerate(self.scores):
+            cells = ["-" if score is None else cell(i, j) for j, score in enumerate(scores)]
+            rows.append([labels[i], *cells])
+        return rows
 
-    def _scored(self, i: int, j: int) -> str:
+    def _score(self, i: int, j: int) -> str:
+        return f"{self.scores[i][j]:.1%}"
+
+    def _score_and_interval(self, i: int, j: int) -> str:
         return score_text(self.scores[i][j], self.score_intervals[i][j])
 
-    def _forfeited(self) -> list[str]:
-        return [printable(f"{name} forfeits: {why}") for name, why in self.forfeits.items()]
-
-    def __str__(self) -> str:
-        """The ranking, then each matrix in its longest form that fits the terminal."""
-        ranking = super().__str__() if self.ranking else "No two entrants are left to rank."
-        parts, room = [ranking, "\n".join(self._forfeited())], shutil.get_terminal_size().columns
-        forms: list[dict[str, Callable[[int, int], str]]] = [
-            {
-                f"{MATRIX}, with 95% interval": self._scored,
-                MATRIX: lambda i, j: f"{self.scores[i][j]:.1%}",
-            },
-            {
-                "Games whose point was shared, as draws + capped games": lambda i, j: (
-                    f"{self.draws[i][j]:,} + {self.capped[i][j]:,}"
-                )
-            },
-        ]
-        for titles in forms[: bool(self.ranking) + any(map(any, self.draws + self.capped))]:
-            texts = ((title, as_text(self._matrix(cell))) for title, cell in titles.items())
-            parts += [f"{a}:\n\n{b}" for a, b in texts if len(b.partition("\n")[0]) <= room][:1]
-        return "\n\n".join(filter(None, parts))
-
-    def _repr_html_(self) -> str:
-        forfeits = "".join(as_html(line, []) for line in self._forfeited())
-        return super()._repr_html_() + forfeits + as_html(MATRIX, self._matrix(self._scored))
+    def _shared(self, i: int, j: int) -> str:
+        return f"{self.draws[i][j]:,} + {self.capped[i][j]:,}"
 
 
-def standings(
-    names: list[str],
-    sees_all: list[bool],
-    games: int,
-    seed: int,
-    played: Played,
-    out: dict[int, str],
-) -> Standings:
-    """As if those that are `out` had not entered."""
-    kept, ranking = [i for i in range(len(names)) if i not in out], []
-
-    def matrix(cell: Callable[[Match], Cell], otherwise: Cell) -> list[list[Cell]]:
-        return [
-            [cell(played[i, j][0]) if (i, j) in played else otherwise for j in kept] for i in kept
-        ]
-
-    def decided(match: Match) -> int:
-        return match.wins + match.losses
-
-    for i in kept:
-        if own := [played[i, j] for j in kept if (i, j) in played]:
-            points, all_games = sum(one.astype(np.int32) for _, one in own), games * len(own)
-            score = mean_points(np.asarray(points), all_games // len(own[0][1]))
-            capped = sum(match.capped for match, _ in own)
-            ranking.append(Ranked(names[i], *score, all_games, capped, sees_all[i]))
-    return Standings(
-        [names[i] for i in kept],
-        games,
-        seed,
-        matrix(lambda m: m.wins / decided(m) if decided(m) else None, None),
-        matrix(lambda m: share_interval(m.wins, decided(m)) if decided(m) else None, None),
-        matrix(lambda m: m.wins, 0),
-        matrix(lambda m: m.losses, 0),
-        matrix(lambda m: m.draws, 0),
-        matrix(lambda m: m.capped, 0),
-        matrix(lambda m: m.score, None),
-        matrix(lambda m: m.interval, None),
-        sorted(ranking, key=lambda one: -one.score),
-        {names[i]: out[i] for i in sorted(out)},
-        [sees_all[i] for i in kept],
-    )
+def _label(name: str, sees_all: bool) -> str:
+    return name + SEES_ALL if sees_all else name

@@ -1,108 +1,159 @@
-"""Policies in Python files. Such a file runs with the user's rights: nothing here is a sandbox."""
+"""Policies in Python files. Such a file runs with the user's rights: nothing here is a sandbox.
 
-import builtins
-import importlib.metadata
-import inspect
-import os
+`import_policy` and a contest's processes both load a file with `run_entry` inside a
+`FolderScope`, so a file that works in one works in the other.
+"""
+
 import re
 import sys
-import sysconfig
-import traceback
-from collections.abc import Iterable
+from collections.abc import Callable
+from importlib.util import module_from_spec, spec_from_file_location
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from krig_env.core.checks import short_repr
-from krig_env.core.errors import KrigError, KrigFileNotFoundError, KrigTypeError, KrigValueError
+from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where, read_text
+from krig_env.policies.entry_choice import choose_policy, named_policy
+from krig_env.policies.entry_errors import cause
+from krig_env.policies.entry_scope import SCOPE_LOCK, FolderScope
+from krig_env.policies.simple import SimplePolicy
 
 MAX_BYTES = 20_000_000
 PYTHON_FILE = re.compile(r"(.+\.py)(?::([^:/\\]+))?", re.IGNORECASE | re.DOTALL)
-_FOLDERS = map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts"))
-LIBRARIES = ("<", os.path.join(Path(__file__).parents[1], ""), *_FOLDERS)
 
 
 def import_policy(path: Where) -> Any:
-    """Run a Python file, and return its one policy. "bo.py:name" picks one of several.
+    """Run a Python file in this process, and return its policy.
 
-    Each call runs the file anew, with its own copies of the files that it imports from beside it.
+    The policy is the one that the file itself defines or assigns. While the file loads, and in
+    each of its turns, its folder is the working folder and it can import the files beside it.
+    Each call runs the file and those helpers anew.
+
+    Args:
+        path: The file, such as "bo.py". "bo.py:name" picks one of several policies.
+
+    Returns:
+        A policy, for any function that takes one.
+
+    Raises:
+        KrigFileNotFoundError: If there is no such file.
+        KrigValueError: If running it fails, or it is unclear which policy is meant.
+
+    Example:
+        >>> report = krig_env.evaluate(krig_env.import_policy("bo.py"), games=200)
     """
-    if not isinstance(path, str | PathLike) or not (parts := PYTHON_FILE.fullmatch(str(path))):
+    file, name = split_path(path)
+    scope = FolderScope(file.resolve())
+    with scope.entered():
+        policy = run_entry(scope, name, shown_as=file)
+    is_ours = type(policy).__module__.startswith("krig_env.")
+    if is_ours and not isinstance(policy, SimplePolicy):
+        return policy  # such as a network, which runs none of the file's code
+    return ImportedPolicy(policy, scope)
+
+
+def split_path(path: Where) -> tuple[Path, str | None]:
+    """Split "bo.py:name" into the file and the name.
+
+    Args:
+        path: A Python file, with or without a name after a colon.
+
+    Returns:
+        The file, and the name or None.
+
+    Raises:
+        KrigTypeError: If it does not name a Python file.
+        KrigFileNotFoundError: If the file does not exist.
+    """
+    parts = PYTHON_FILE.fullmatch(str(path)) if isinstance(path, str | PathLike) else None
+    if parts is None:
         raise KrigTypeError(f'import_policy takes "bo.py" or "bo.py:name", not {short_repr(path)}')
-    file, name = Path(parts[1]), parts[2]
+    file = Path(parts[1])
     if not file.is_file():
         raise KrigFileNotFoundError(f"there is no file {file}")
+    return file, parts[2]
+
+
+def run_entry(scope: FolderScope, name: str | None, shown_as: Path) -> Callable[..., object]:
+    """Run the file of a scope that has been entered, and pick its policy.
+
+    Args:
+        scope: The file's scope.
+        name: The policy's name, or None to find it.
+        shown_as: What errors call the file.
+
+    Returns:
+        The policy, as the file made it.
+
+    Raises:
+        KrigValueError: If running the file fails, or it is unclear which policy is meant.
+    """
+    spec = spec_from_file_location(scope.module_name, scope.file.with_suffix(".py"))
+    assert spec is not None  # it has a loader for every name that ends in ".py"
+    module = module_from_spec(spec)
+    module.__file__ = str(scope.file)
+    sys.modules[scope.module_name] = module
     try:
-        names = vars(_run(file.resolve(), {}))
+        # The spec's loader would refuse a file that Notepad saved as UTF-16 or Windows-1252.
+        source = read_text(scope.file, MAX_BYTES)
+        exec(compile(source, scope.file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
-        raise KrigValueError(f"cannot load {file}: {cause(error)}") from error
-    found = [name] * callable(names.get(name)) if name else _policies_in(names)
-    if len(found) == 1:
-        return names[found[0]]
-    if found:
-        raise KrigValueError(
-            f"{file} has the policies {', '.join(found)}: pick one, as {file}:{found[0]}"
-        )
-    raise KrigValueError(
-        f"{file} has no policy{f' named {name}' * bool(name)}: write a function with "
-        "@krig_env.simple_policy above it"
-    )
+        raise KrigValueError(f"cannot load {shown_as}: {cause(error)}") from error
+    if name is not None:
+        return named_policy(shown_as, module, name)
+    return choose_policy(shown_as, source, module, scope.helpers())
 
 
-def _policies_in(names: dict[str, Any]) -> list[str]:
-    """One called `policy`; or else those that are marked; or else the file's own functions."""
-    public = {
-        k: v for k, v in names.items() if callable(v) and not isinstance(v, type) and k[0] != "_"
-    }
-    marks = "observation", "sort_hand", "state_size", "searches"
-    marked = {id(v): k for k, v in public.items() if any(hasattr(v, mark) for mark in marks)}
-    own = [k for k, v in public.items() if inspect.isfunction(v) and v.__globals__ is names]
-    batched = [k for k in own if public[k].__code__.co_argcount == 2]
-    of_a_view = [k for k in own if public[k].__code__.co_varnames[:1] == ("view",)]
-    return ["policy"] * ("policy" in public) or [*marked.values()] or of_a_view or batched or own
+class ImportedPolicy:
+    """A file's policy, which takes its turns inside the file's scope.
+
+    It stands in for the policy: reading or setting an attribute reads or sets the policy's.
+
+    Args:
+        policy: The policy, as the file made it.
+        scope: The file's scope.
+    """
+
+    __slots__ = ("_policy", "_scope")
+    _policy: Any
+    _scope: FolderScope
+
+    def __init__(self, policy: Callable[..., object], scope: FolderScope) -> None:
+        object.__setattr__(self, "_policy", policy)
+        object.__setattr__(self, "_scope", scope)
+
+    def __call__(self, *arguments: object, **keywords: object) -> Any:
+        """Ask the policy."""
+        with self._scope.entered():
+            return self._policy(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__name__":
+            return getattr(self._policy, name, type(self._policy).__name__)
+        value = getattr(self._policy, name)
+        if name == "for_rules":
+            return lambda rules: ImportedPolicy(value(rules), self._scope)
+        return value
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._policy, name, value)
+
+    def __repr__(self) -> str:
+        return repr(self._policy)
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[bytes, str]]:
+        # Outside its scope the file is not in `sys.modules`, so cloudpickle sends the code itself.
+        with SCOPE_LOCK:
+            return _unpickle, (cloudpickle.dumps(self._policy), str(self._scope.file))
 
 
-def _run(path: Path, helpers: dict[str, ModuleType]) -> ModuleType:
-    """The module of a file. It stays out of `sys.modules`, so that equal names never clash."""
-
-    def importing(name: str, *arguments: Any, **keywords: Any) -> ModuleType:
-        if name in helpers:
-            return helpers[name]
-        beside = path.parent / f"{name}.py"
-        if name in sys.stdlib_module_names or not beside.is_file() or _is_installed(name):
-            return __import__(name, *arguments, **keywords)
-        return _run(beside, helpers)
-
-    module = ModuleType(unique := f"{path.stem}_{id(helpers)}")
-    vars(module).update(__file__=str(path), __builtins__=vars(builtins) | {"__import__": importing})
-    sys.modules[unique] = module  # a dataclass looks its module up
-    helpers[path.stem if helpers else unique] = module  # an entry may be called random.py
-    try:
-        code = compile(read_text(path, MAX_BYTES), path, "exec", dont_inherit=True)
-        exec(code, vars(module))
-    finally:
-        del sys.modules[unique]
-    return module
-
-
-def _is_installed(name: str) -> bool:
-    """An entry called numpy.py must not take the library's place for its neighbours."""
-    return name[0] != "_" and name in importlib.metadata.packages_distributions()
-
-
-def users_line(frames: Iterable[tuple[str, Any]]) -> str:
-    """Such as " (bo.py, line 7)", for the first of these files and lines that is no library's."""
-    own = (f" ({Path(f).name}, line {line})" for f, line in frames if not f.startswith(LIBRARIES))
-    return next(own, "")
-
-
-def cause(error: BaseException) -> str:
-    """An error in one line, with where it arose in a user's code."""
-    frames = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
-    text = str(error)
-    if isinstance(error, SyntaxError) and error.filename:
-        frames, text = [(error.filename, error.lineno)], error.msg
-    kind = [type(error).__name__] * (not isinstance(error, KrigError))
-    return " ".join(": ".join(filter(None, [*kind, text])).split())[:500] + users_line(frames[::-1])
+def _unpickle(pickled: bytes, file: str) -> object:
+    """Rebuild an imported policy. Another machine may lack its folder, and then gives it none."""
+    policy = cloudpickle.loads(pickled)
+    if Path(file).is_file():
+        return ImportedPolicy(policy, FolderScope(Path(file)))
+    return policy

@@ -1,14 +1,16 @@
 """The round robin."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-import strength
 from PIL import Image
 from scipy.stats import binomtest
 
-from krig_env import Rules, simulate, tournament
+from krig_env import Rules, evaluate, simulate, tournament
+from krig_env.contests.scoreboard import Scoreboard
 from krig_env.core.intervals import share_interval
 from krig_env.simulation.job import Job
 from krig_env.view import plots
@@ -18,16 +20,13 @@ SMALL = Rules(variant="choose", ranks=4, suits=3, max_rounds=30)
 
 def test_each_deal_is_played_from_both_seats_and_undecided_games_count_apart():
     result = tournament(SMALL, ["striker", "saver"], games=999, seed=5)
-    first, second = (
-        simulate(SMALL, games=500, seed=5, policies=seats)
-        for seats in (["striker", "saver"], ["saver", "striker"])
-    )
-    wins, losses = first.wins[0] + second.wins[1], first.wins[1] + second.wins[0]
-    assert (result.games, result.wins, result.losses) == (
-        1000,
-        [[0, wins], [losses, 0]],
-        [[0, losses], [wins, 0]],
-    )
+    first = simulate(SMALL, games=500, seed=5, policies=["striker", "saver"])
+    second = simulate(SMALL, games=500, seed=5, policies=["saver", "striker"])
+    wins = first.wins[0] + second.wins[1]
+    losses = first.wins[1] + second.wins[0]
+    assert result.games == 1000
+    assert result.wins == [[0, wins], [losses, 0]]
+    assert result.losses == [[0, losses], [wins, 0]]
     assert result.draws[1][0] == first.draws + second.draws > 0
     assert result.capped[1][0] == first.capped + second.capped > 0
     assert result.win_rates[0] == [None, wins / (wins + losses)]
@@ -82,9 +81,63 @@ def test_a_name_stays_text_in_a_table_and_in_every_plot(tmp_path):
     figures = [
         plots.heat_map(result.names, result.scores, result.score_intervals),
         plots.scores({name: (0.5, (0.4, 0.6))}, name, 0.5),
-        strength.draw(plots, {"agents": {name: (0.5, 0.5)}}),
         plots.learning_curves({name: {name: [[[1, 1, 2]]]}}),
     ]
     for figure in figures:
         plots.save(figure, tmp_path / "plot.svg")
         ElementTree.parse(tmp_path / "plot.svg")  # an escape code is not allowed in XML
+
+
+def test_a_policy_that_sees_all_cards_and_capped_games_are_marked():
+    def peeks(observations, masks):
+        return np.zeros(len(observations), int)
+
+    peeks.observation = "full"
+    short = replace(SMALL, max_rounds=8)
+    standings = tournament(short, [peeks, "saver", "top"], games=40, seed=0)
+    report = evaluate(peeks, short, 40)
+    assert (standings.sees_all, report.sees_all) == ([True, False, False], True)
+    for result in (standings, report):
+        for text in (str(result), result._repr_html_()):
+            assert "peeks (sees all cards)" in text
+            assert "capped games" in text
+
+
+def test_the_ranking_is_by_mean_score_and_equal_scores_share_a_rank():
+    standings = tournament(SMALL, ["top", "striker", "top"], games=40, seed=0)
+    means = {
+        name: np.mean([score for score in row if score is not None])
+        for name, row in zip(standings.names, standings.scores, strict=True)
+    }
+    assert {line.name: line.score for line in standings.ranking} == pytest.approx(means)
+    assert standings.ranks() == [1, 2, 2]
+
+
+def test_a_name_that_is_made_unique_takes_no_others():
+    def mine(_, masks):
+        return [0] * len(masks)
+
+    mine.__name__ = "top #1"
+    names = tournament(SMALL, ["top", "top", mine], games=2).names
+    assert names == ["top #1 #1", "top #2", "top #1"]
+
+
+@pytest.mark.parametrize(("columns", "is_shown"), [("200", True), ("20", False)])
+def test_the_matrix_is_shown_if_it_fits_the_terminal(monkeypatch, columns, is_shown):
+    monkeypatch.setenv("COLUMNS", columns)
+    standings = tournament(SMALL, ["top", "striker", "saver"], games=2, seed=0)
+    assert ("row against the column" in str(standings)) is is_shown
+
+
+def test_the_command_works_out_the_standings_once_and_not_after_each_pair(krig, monkeypatch):
+    """That is what keeps its time in proportion to the number of pairs."""
+    calls = []
+    standings = Scoreboard.standings
+
+    def counted(scoreboard):
+        calls.append(scoreboard)
+        return standings(scoreboard)
+
+    monkeypatch.setattr(Scoreboard, "standings", counted)
+    assert krig("tournament", *["top"] * 6, "--games", 2, "--max-rounds", 5)[0] == 0
+    assert len(calls) == 1
