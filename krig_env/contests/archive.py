@@ -10,7 +10,8 @@ from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where, check_writable, naming
 from krig_env.formats.records import save_record
 
-GAMES, PRINTED = "games", "printed"
+GAMES = "games"
+PRINTED = "printed"
 MAX_NAME_BYTES = 24  # eight seats' names must fit in a file name of 255
 _DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # of Windows
 

@@ -74,10 +74,15 @@ def serve(assignment: Assignment, pipe: wire.Pipe, lifeline: wire.Pipe) -> None:
             policy = assignment.program.load(assignment.folder, stack)
             _play(player_for(policy, assignment.rules, "it"), pipe)
         except BaseException as error:  # sys.exit() too
-            # The copy has another name in each run, and the standings must repeat.
-            reason = cause(error).replace(f"{assignment.folder}{os.sep}", "")
             with suppress(OSError):
-                wire.send(pipe, wire.FAILED, reason)
+                wire.send(pipe, wire.FAILED, _without_folder(cause(error), assignment.folder))
+
+
+def _without_folder(reason: str, folder: Path) -> str:
+    """Drop the copy's path, which is new in each run, since the standings must repeat."""
+    prefix = f"{folder}{os.sep}"
+    quoted = prefix.replace("\\", "\\\\")  # as an OSError shows a Windows path
+    return reason.replace(quoted, "").replace(prefix, "")
 
 
 def _play(player: str | PythonPolicy, pipe: wire.Pipe) -> None:

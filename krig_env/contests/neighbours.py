@@ -13,7 +13,9 @@ from krig_env.formats.runs import ABOUT
 from krig_env.policies.entries import MAX_BYTES
 from krig_env.policies.entry_scope import is_library, library_path
 
-PYTHON, WEIGHTS, ZIP = ".py", ".safetensors", ".zip"
+PYTHON = ".py"
+WEIGHTS = ".safetensors"
+ZIP = ".zip"
 LITTER = ("__pycache__", "__MACOSX")
 # A copy is made for each match, so data past these limits comes along only if the code names it.
 SMALL_BYTES = 5_000_000

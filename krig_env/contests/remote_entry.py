@@ -221,6 +221,9 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         while not self.clock.is_overdue:
             if self._is_over.wait(TICK):
                 return
+            if not self._process.is_running():
+                kill_group(self._process)  # a process that it forked would keep the pipe open
+                return
         self._is_late = True
         self._lifeline.close()
         if not self._is_over.wait(LAST_WORDS):

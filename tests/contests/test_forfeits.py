@@ -21,6 +21,10 @@ FAULTY = {
         entry("import faulthandler", "faulthandler._sigsegv()"),
         "crashed or exited (knæk.py, line 5)",
     ),
+    "forks": (
+        entry("os.name == 'posix' and os.fork() == 0 and time.sleep(600)", "os._exit(0)"),
+        "crashed or exited (forks.py, line 2)",
+    ),
     "løkke": (entry("while True: pass"), "limit of 2 seconds (løkke.py, line 4)"),
     "holds": (entry("sum(range(10**15))"), "limit of 2 seconds (holds.py, line 2)"),
     "slow": (entry("return time.sleep(0.1) or 0"), "limit of 2 seconds (slow.py, line"),
@@ -30,6 +34,10 @@ FAULTY = {
     "words": (
         BATCH.format("'top'"),
         "a slot or probabilities for each game, not 'top'",
+    ),
+    "missing": (
+        entry("open(os.path.abspath('table.csv'))"),
+        "directory: 'table.csv' (missing.py, line 4)",
     ),
     "typo": ("\ndef mine(view:", "(typo.py, line 2)"),
     "forgot": ("from _starter import mine as baseline\ndef mine(view): ...", "lacks its decorator"),
