@@ -4,7 +4,6 @@ Whoever optimises sees every card, but not the other's choice in this layer or s
 A win pays 1, a loss -1, and a draw or an endless game 0. There is no cap on rounds.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,18 +11,34 @@ import numpy as np
 from krig_env.core.errors import KrigValueError
 from krig_env.core.pickups import reads
 from krig_env.core.rules import Deal, Rules, check_rules
+from krig_env.engine import Floats
 from krig_env.policies.contract import Policy
+from krig_env.solvers.best_response import best_response
+from krig_env.solvers.chain import start_values
+from krig_env.solvers.explore import Explored, explore
+from krig_env.solvers.graph import Progress, no_progress
 from krig_env.solvers.lookup import SolvedPolicy
-from krig_env.solvers.solve import check_game
+from krig_env.solvers.minimax import PAYOFFS, minimax
 from krig_env.view.table import Rows, Tabulated
+
+WARM_UP_SWEEPS = 60  # of value iteration, which save most rounds of policy iteration
 
 
 @dataclass(frozen=True)
 class Equilibrium(Tabulated):
-    value: float  # seat 0's mean pay
-    gap: float  # the most that a best reply to `policy` gains, in any state
-    states: int  # positions before a layer, with hands sorted
-    policy: SolvedPolicy = field(compare=False, repr=False)  # for either seat
+    """Perfect play with open cards, as `equilibrium` returns it.
+
+    Attributes:
+        value: Seat 0's expected payoff, from -1 to 1.
+        gap: The most that a best response to `policy` gains beyond the value, in any state.
+        states: The different positions before a layer, with hands sorted.
+        policy: Returns the probability of each slot from "full" observations, in either seat.
+    """
+
+    value: float
+    gap: float
+    states: int
+    policy: SolvedPolicy = field(compare=False, repr=False)
 
     def _title(self) -> str:
         return f"Perfect play with open cards: {self.states:,} states"
@@ -33,53 +48,86 @@ class Equilibrium(Tabulated):
 
 
 def equilibrium(
-    rules: Rules, deal: Deal | None = None, *, progress: Callable[[str], object] | None = None
+    rules: Rules, deal: Deal | None = None, *, progress: Progress | None = None
 ) -> Equilibrium:
-    """The value of the game over all deals, or from a given one, and a policy that secures it."""
-    from krig_env.solvers.graph import explore  # SciPy is slow to import
-    from krig_env.solvers.minimax import minimax
+    """Find perfect play in a small game for two seats that both see every card.
 
-    piles, progress = check_game(_for_two("equilibrium", rules), [], deal)[1], progress or str
+    Args:
+        rules: Rules for two players. `max_rounds` is ignored.
+        deal: Each seat's pile, top card first, which may leave cards to chance. None is all deals.
+        progress: Is called with a line of text now and then.
+
+    Returns:
+        The game's value, and a policy that secures it.
+
+    Raises:
+        KrigValueError: If the game is too large, or its pickup depends on who sits where.
+
+    Example:
+        >>> equilibrium(Rules(variant="choose", ranks=3, suits=2)).value
+        0.0
+    """
+    _check_two_players("equilibrium", rules)
     if "seat" in reads(rules.pickup):
         raise KrigValueError(
             f"equilibrium cannot take pickup={rules.pickup!r}: its order depends on who sits "
             "where, and a policy is not told its seat"
         )
-    found = explore(rules, piles, [None, None], progress, sort=True)
-    graph = found.graph
-    value, gap, mixes = minimax(graph, progress)
-    tables = np.zeros((2, graph.nodes, rules.slots))
-    for seat, table in enumerate(tables):
-        table[: graph.endings, 0], table[graph.owners, found.slots[:, seat]] = 1, mixes[seat]
-    tables /= tables.sum(axis=2, keepdims=True)
-    policy = SolvedPolicy(found.numbering, [*tables], sorts=True)
-    return Equilibrium(_tidy(value), float(gap), int(found.lays.sum()), policy)
+    progress = progress or no_progress
+    explored = explore(rules, deal, [], progress, sort_hands=True)
+    solved = minimax(explored.graph, progress)
+    tables = [_by_slot(explored, seat, solved.strategies[seat], rules.slots) for seat in (0, 1)]
+    return Equilibrium(
+        value=_tidy(solved.value),
+        gap=solved.gap,
+        states=int(explored.lays.sum()),
+        policy=SolvedPolicy(explored.numbering, tables, sorts=True),
+    )
 
 
 def exploitability(
-    rules: Rules,
-    policy: Policy,
-    deal: Deal | None = None,
-    *,
-    progress: Callable[[str], object] | None = None,
+    rules: Rules, policy: Policy, deal: Deal | None = None, *, progress: Progress | None = None
 ) -> float:
-    """The mean pay of seat 0's best reply to `policy`, which sits in seat 1 and has no memory."""
-    from krig_env.solvers.chain import best_reply, start_values
-    from krig_env.solvers.graph import explore
-    from krig_env.solvers.minimax import PAY
+    """Work out what a best response that sees every card earns against a policy.
 
-    players, piles = check_game(_for_two("exploitability", rules), [policy], deal)
-    graph = explore(rules, piles, [None, *players], progress or str, sort=True).graph
-    guess = start_values(graph, PAY, sweeps=60)  # saves most rounds of policy iteration
-    return _tidy(best_reply(graph, guess, progress or str)[2][0, graph.endings])
+    Args:
+        rules: Rules for two players. `max_rounds` is ignored.
+        policy: A policy without memory. It sits in seat 1.
+        deal: Each seat's pile, top card first, which may leave cards to chance. None is all deals.
+        progress: Is called with a line of text now and then.
+
+    Returns:
+        The best response's expected payoff. Over all deals that is 0 against perfect play, and 1
+        against a policy that always loses. With a given deal it includes that deal's value.
+
+    Raises:
+        KrigValueError: If the game is too large, or the policy has a memory.
+
+    Example:
+        >>> exploitability(Rules(variant="choose", ranks=3, suits=2), "striker")
+        0.6
+    """
+    _check_two_players("exploitability", rules)
+    progress = progress or no_progress
+    graph = explore(rules, deal, [policy], progress, sort_hands=True).graph
+    guess = start_values(graph, PAYOFFS, WARM_UP_SWEEPS)
+    return _tidy(best_response(graph, guess, progress).values[0, graph.root])
 
 
-def _for_two(name: str, rules: Rules) -> Rules:
+def _check_two_players(name: str, rules: Rules) -> None:
     if check_rules(rules).players != 2:
         raise KrigValueError(f"{name} is for 2 players, not {rules.players}; solve takes more")
-    return rules
+
+
+def _by_slot(explored: Explored, seat: int, strategy: Floats, slots: int) -> Floats:
+    """Turn a seat's probability for each row of the graph into a table of (nodes, slots)."""
+    graph = explored.graph
+    table = np.zeros((graph.nodes, slots))
+    table[: graph.endings, 0] = 1
+    table[graph.owners, explored.slots[:, seat]] = strategy
+    return table / table.sum(axis=1, keepdims=True)
 
 
 def _tidy(value: float) -> float:
-    """Without the digits that are only rounding, so that a fair game is worth 0."""
+    """Drop the digits that are only rounding, so that a fair game is worth 0, and not -0."""
     return round(float(value), 12) + 0.0

@@ -7,53 +7,86 @@ from decimal import Decimal
 
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Piles, Rules, named_cards
+from krig_env.solvers.numbering import Detail
 
 MAX_STATES = 10_000_000
 MAX_MOVES = 80_000_000
 MAX_KEY_BYTES = 600_000_000
-FACTORS = {"hand": 1, "table": 2, "full": 3}  # more states, when a policy depends on more
+DETAIL_FACTORS = {Detail.HAND: 1, Detail.TABLE: 2, Detail.FULL: 3}
 
 
-def estimate(rules: Rules, deal: Piles | None = None, obs_spec: str = "hand") -> int:
-    """About how many states a game may have, erring on the high side."""
-    size, orders = rules.deck_size, _orders(rules.deck, rules.deck_size)
+def estimate(rules: Rules, deal: Piles | None = None, detail: Detail = Detail.HAND) -> int:
+    """Estimate how many states a game has, erring on the high side.
+
+    Args:
+        rules: The rules.
+        deal: The given deal, or None for all deals.
+        detail: How much the states must keep apart.
+
+    Returns:
+        The number of states.
+    """
+    cards = _card_count(rules, deal)
+    orders = _orders(rules.deck, rules.deck_size)
     if deal is not None:
-        size, named = sum(map(len, deal)), named_cards(deal)
-        given = _orders(named, size) * rules.all_ranks ** (size - len(named))
-        orders = given if size == len(named) else min(given, orders)
-    splits = math.comb(size + rules.players - 1, rules.players - 1)
+        named = named_cards(deal)
+        of_deal = _orders(named, cards) * rules.all_ranks ** (cards - len(named))
+        orders = of_deal if cards == len(named) else min(of_deal, orders)
+    splits = math.comb(cards + rules.players - 1, rules.players - 1)
     # The factors for wars, shuffles and hands are from counts on decks of 7 to 10 cards.
-    return orders * splits * 2 * math.ceil(rules.slots**1.5) * FACTORS[obs_spec]
+    return orders * splits * 2 * math.ceil(rules.slots**1.5) * DETAIL_FACTORS[detail]
 
 
-def _orders(cards: list[int], places: int) -> int:
-    return math.perm(places, len(cards)) // math.prod(map(math.factorial, Counter(cards).values()))
+def node_limit(rules: Rules, deal: Piles | None, detail: Detail) -> int:
+    """Return how many nodes to explore before giving up. The arguments are as in `estimate`.
+
+    Raises:
+        KrigValueError: At once, if the game cannot fit. A deal that names at least half of its
+            cards is always tried, since it may end soon or have no chance in it.
+    """
+    states = estimate(rules, deal, detail)
+    mostly_named = deal is not None and 2 * len(named_cards(deal)) >= _card_count(rules, deal)
+    if states > MAX_STATES and not mostly_named:
+        raise too_large(rules, deal, detail)
+    if states > MAX_STATES**2:
+        return MAX_STATES // 20  # with so many cards, a game that does not end soon never fits
+    return MAX_STATES
 
 
-def room(rules: Rules, deal: Piles | None, obs_spec: str) -> int:
-    """How many nodes to explore before giving up. A game that cannot fit is refused at once."""
-    states = estimate(rules, deal, obs_spec)
-    given = deal is not None and 2 * len(named_cards(deal)) >= sum(map(len, deal))
-    if states > MAX_STATES and not given:
-        raise too_large(rules, deal, obs_spec)
-    # A deal of far too many cards fits only if it ends soon or has no chance in it: give up early.
-    return MAX_STATES // (20 if states > MAX_STATES**2 else 1)
+def too_large(rules: Rules, deal: Piles | None, detail: Detail) -> KrigValueError:
+    """Return the error for a game past the limits. It names a deck that would fit."""
+    cards = _card_count(rules, deal)
+    smaller = _largest_deck_that_fits(rules, cards, detail)
+    if smaller is not None:
+        advice = f"ranks={smaller.ranks}, suits={smaller.suits} would fit"
+    elif rules.jokers:
+        advice = "try fewer players or jokers"
+    else:
+        advice = "try fewer players"
+    states = Decimal(estimate(rules, deal, detail))  # it may be too large for a float
+    return KrigValueError(
+        f"this game is too large to solve: its {cards} cards make up to about {states:.1e} states, "
+        f"and the limit is {MAX_STATES:,} states or {MAX_MOVES:,} moves; {advice}"
+    )
 
 
-def too_large(rules: Rules, deal: Piles | None, obs_spec: str) -> KrigValueError:
-    size = sum(map(len, deal or ())) or rules.deck_size
-    decks = [
+def _largest_deck_that_fits(rules: Rules, cards: int, detail: Detail) -> Rules | None:
+    """Return the rules with fewer than `cards` cards, in two suits if that can be."""
+    candidates = [
         replace(rules, ranks=ranks, suits=suits)
         for suits in range(1, min(rules.suits, 4) + 1)
         for ranks in range(2, min(rules.ranks, 12) + 1)
-        if rules.players <= ranks * suits + rules.jokers < size
+        if rules.players <= ranks * suits + rules.jokers < cards
     ]
-    fitting = [deck for deck in decks if estimate(deck, None, obs_spec) <= MAX_STATES / 4]
-    best = max(fitting, key=lambda deck: (deck.suits == 2, deck.deck_size), default=None)
-    fewer = "try fewer players" + " or jokers" * bool(rules.jokers)
-    advice = f"ranks={best.ranks}, suits={best.suits} would fit" if best else fewer
-    return KrigValueError(
-        f"this game is too large to solve: its {size} cards make up to about "
-        f"{Decimal(estimate(rules, deal, obs_spec)):.1e} states, and the limit is {MAX_STATES:,} "
-        f"states or {MAX_MOVES:,} moves; {advice}"
-    )
+    fitting = [one for one in candidates if estimate(one, None, detail) <= MAX_STATES / 4]
+    return max(fitting, key=lambda one: (one.suits == 2, one.deck_size), default=None)
+
+
+def _card_count(rules: Rules, deal: Piles | None) -> int:
+    return rules.deck_size if deal is None else sum(map(len, deal))
+
+
+def _orders(cards: list[int], places: int) -> int:
+    """Return the number of different ways to put these cards in so many places."""
+    swaps_of_equals = math.prod(math.factorial(copies) for copies in Counter(cards).values())
+    return math.perm(places, len(cards)) // swaps_of_equals

@@ -1,36 +1,52 @@
 """`solve`: the exact outcome of a small game."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import Deal, Piles, Rules, check_deal, check_rules
-from krig_env.engine import Player, PythonPolicy
-from krig_env.policies.contract import Policies, Policy, per_seat, player_for
+from krig_env.core.rules import Deal, Rules, check_rules
+from krig_env.policies.contract import Policies
+from krig_env.policies.players import per_seat
+from krig_env.solvers.best_response import best_response
+from krig_env.solvers.chain import Chain, start_values
+from krig_env.solvers.explore import Explored, explore
+from krig_env.solvers.graph import Progress, no_progress
 from krig_env.solvers.lookup import SolvedPolicy
 from krig_env.view.table import Rows, Tabulated
 
 
 @dataclass(frozen=True)
 class Solution(Tabulated):
-    wins: list[float]  # each seat's probability
+    """The exact outcome of a game, as `solve` returns it.
+
+    Attributes:
+        wins: Each seat's probability to win.
+        draws: The probability of a draw.
+        endless: The probability that the game never ends.
+        mean_rounds: The mean length of the games that end, or None if none does.
+        states: The different positions that can arise before a layer or a shuffle.
+        policy: If seat 0 was "best", a policy that plays so from "full" observations. Else None.
+    """
+
+    wins: list[float]
     draws: float
     endless: float
-    mean_rounds: float | None  # over games that end; None if none does
+    mean_rounds: float | None
     states: int
-    policy: SolvedPolicy | None = field(compare=False, repr=False)  # seat 0's, if it is "best"
+    policy: SolvedPolicy | None = field(compare=False, repr=False)
 
     def _title(self) -> str:
         return f"Exact: {self.states:,} states"
 
     def _rows(self) -> Rows:
-        chances = {f"seat {seat} wins": chance for seat, chance in enumerate(self.wins)}
-        chances |= {"draw": self.draws, "endless": self.endless}
         length = "-" if self.mean_rounds is None else f"{self.mean_rounds:.6f}"
-        rows = [[name, f"{chance:.6%}"] for name, chance in chances.items()]
-        return [*rows, ["mean rounds, if it ends", length]]
+        return [
+            *([f"seat {seat} wins", f"{share:.6%}"] for seat, share in enumerate(self.wins)),
+            ["draw", f"{self.draws:.6%}"],
+            ["endless", f"{self.endless:.6%}"],
+            ["mean rounds, if it ends", length],
+        ]
 
 
 def solve(
@@ -38,41 +54,48 @@ def solve(
     *,
     policies: Policies | None = None,
     deal: Deal | None = None,
-    progress: Callable[[str], object] | None = None,
+    progress: Progress | None = None,
 ) -> Solution:
-    """The exact outcome over all deals, or from a given one, with no cap on rounds.
+    """Work out exactly how a small game ends, by following every way that it can go.
 
-    `policies` has one without memory for each seat. Seat 0 may be "best": it sees every card, and
-    makes its chance to win as large as it can be. `progress` gets a line of news now and then.
+    Args:
+        rules: The rules. `max_rounds` is ignored: a game that never ends is counted as such.
+        policies: A policy without memory for each seat, or one for all; "top" by default. Seat 0
+            may be "best", which sees every card and makes its probability to win as large as it
+            can be.
+        deal: Each seat's pile, top card first, which may leave cards to chance. None is all deals.
+        progress: Is called with a line of text now and then.
+
+    Returns:
+        The probability of each ending, and the mean length.
+
+    Raises:
+        KrigValueError: If the game is too large, or a policy has a memory.
+
+    Example:
+        >>> round(solve(Rules(), deal=[[4], [2, 3]]).mean_rounds, 3)
+        3.333
     """
-    from krig_env.solvers.chain import Chain, best_reply, start_values  # SciPy is slow to import
-    from krig_env.solvers.graph import explore
-
     seats = check_rules(rules).players
+    progress = progress or no_progress
     seated = ["best"] * seats if _is_best(policies) else per_seat(policies, seats)
-    best = [*map(_is_best, seated)]
-    if any(best[1:]):
+    if any(_is_best(policy) for policy in seated[1:]):
         raise KrigValueError("only the policy of seat 0 can be 'best'; name one for each seat")
-    players, piles = check_game(rules, seated[best[0] :], deal)
-    progress = progress or str
-    found = explore(rules, piles, [None] * best[0] + players, progress, sort=False)
-    graph, policy = found.graph, None
-    if best[0]:
-        wins = start_values(graph, np.eye(graph.endings)[0])
-        chain, rows, _ = best_reply(graph, wins, progress, better=1e-10)
-        slots = np.append([0] * graph.endings, found.slots[rows, 0]).astype(np.int64)
-        policy = SolvedPolicy(found.numbering, [slots], sorts=False)
+    if _is_best(seated[0]):
+        explored = explore(rules, deal, seated[1:], progress, sort_hands=False)
+        chain, policy = _play_to_win(explored, progress)
     else:
-        progress(f"solving {graph.nodes:,} nodes")
-        chain = Chain(graph.moves, graph.endings)
-    chances, endless, mean_rounds = chain.outcome(found.opens_round)
-    after_layer = found.lays[graph.owners] @ graph.moves > 0
+        explored = explore(rules, deal, seated, progress, sort_hands=False)
+        progress(f"solving {explored.graph.nodes:,} nodes")
+        chain = Chain(explored.graph.moves, explored.graph.endings)
+        policy = None
+    outcome = chain.outcome(explored.opens_round)
     return Solution(
-        wins=chances[:-1].tolist(),
-        draws=float(chances[-1]),
-        endless=float(endless),
-        mean_rounds=None if mean_rounds is None else float(mean_rounds),
-        states=int((found.lays | after_layer)[graph.endings :].sum()),
+        wins=outcome.probabilities[:-1].tolist(),
+        draws=float(outcome.probabilities[-1]),
+        endless=outcome.endless,
+        mean_rounds=outcome.mean_rounds,
+        states=_count_states(explored),
         policy=policy,
     )
 
@@ -81,10 +104,18 @@ def _is_best(policy: object) -> bool:
     return isinstance(policy, str) and policy == "best"
 
 
-def check_game(
-    rules: Rules, policies: Sequence[Policy], deal: Deal | None
-) -> tuple[list[Player], Piles | None]:
-    """The players for some policies, and the checked deal."""
-    players: list[Player] = [player_for(policy, rules) for policy in policies]
-    observed = any(isinstance(player, PythonPolicy) for player in players)
-    return players, None if deal is None else check_deal(rules, deal, from_deck=observed)
+def _play_to_win(explored: Explored, progress: Progress) -> tuple[Chain, SolvedPolicy]:
+    """Return the game and the policy in which seat 0 wins as often as it can."""
+    graph = explored.graph
+    one_for_a_win = np.eye(graph.endings)[0]
+    response = best_response(graph, start_values(graph, one_for_a_win), progress, min_gain=1e-10)
+    slots = np.zeros(graph.nodes, np.int64)
+    slots[graph.root :] = explored.slots[response.rows, 0]
+    return response.chain, SolvedPolicy(explored.numbering, [slots], sorts=False)
+
+
+def _count_states(explored: Explored) -> int:
+    """Count the nodes just before or after a layer, and not those halfway through a shuffle."""
+    graph = explored.graph
+    follows_layer = explored.lays[graph.owners] @ graph.moves > 0
+    return int((explored.lays | follows_layer)[graph.root :].sum())

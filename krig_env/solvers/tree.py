@@ -1,124 +1,152 @@
 """`Tree`: the game as nodes and moves, for whoever wants to follow every branch.
 
 At a node either chance draws one card, or the seats lay a layer. The rules are the engine's own:
-only the deal and `shuffle_loose` are replaced, by draws that the caller chooses.
+only the deal and the shuffles are replaced, by draws that the caller chooses.
 """
 
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import MAX_CARDS, Piles, Rules
+from krig_env.core.rules import Piles, Rules
+from krig_env.engine import Bools, Floats, Ints, ObservationSpec, PythonPolicy, Records, width
 from krig_env.engine.asking import scripted_probabilities
-from krig_env.engine.compiler import (
-    I64,
-    Bools,
-    Floats,
-    Ints,
-    Kernel,
-    Records,
-    compiled,
-    inline,
-    row,
-    stack_zeros,
-)
-from krig_env.engine.flow import begin_beliefs, deal, lay_and_settle, look_at_hands
-from krig_env.engine.game.layer import ready
-from krig_env.engine.game.rewards import final_reward
-from krig_env.engine.game.state import (
-    CARD_VALUES,
-    NOBODY,
-    PLAYING,
-    Game,
-    OptionalBeliefs,
-    Params,
-    SeatBeliefs,
-    card_at,
-    entry,
-    first,
-    has,
-    layout,
-    players,
-    put,
-    read_params,
-)
+from krig_env.engine.game.state import CARD_VALUES, layout
 from krig_env.engine.kernels import observe_games
-from krig_env.engine.observations.fields import ObservationSpec, decode, width
 from krig_env.engine.params import copy_records, make_params, showing
-from krig_env.engine.python_policy import PythonPolicy
+from krig_env.engine.python_policy import as_probabilities
 from krig_env.search.worlds import FORK_KEY, OWN_BELIEF, Draw, deal_worlds
+from krig_env.solvers.tree_kernels import begin_root, list_options, list_payoffs, make_moves
 
 
 class Nodes(NamedTuple):
-    """A batch of nodes, which only a `Tree` can read. They are the first arguments of a kernel."""
+    """A batch of nodes, which a `Tree` can read.
+
+    Attributes:
+        games: The engine's record of each.
+        params: The packed rules that they share.
+        beliefs: (nodes, seats + 1): what each seat and a spectator remember, if that is kept.
+    """
 
     games: Records
-    setup: Records
-    notes: Records | None = None
+    params: Records
+    beliefs: Records | None = None
+
+
+class Options(NamedTuple):
+    """What can happen next in some nodes. In each node, one of the two is all 0.
+
+    Attributes:
+        hands: (nodes, seats, slots): the cards that a seat may lay, and 0 in an empty slot.
+        copies: (nodes, draws): how many of the cards that chance draws from each draw stands for.
+    """
+
+    hands: Ints
+    copies: Ints
 
 
 class Tree:
-    """`root` is the node before the deal. With `memory`, all seats keep notes.
+    """The tree of one game.
 
-    A move is a row of whole numbers: each seat's slot, then a draw. A draw is a place in `cards`,
-    and 0 where the seats lay.
+    A *move* is a row of whole numbers: each seat's slot, then a draw. A *draw* is a place in
+    `cards`, and 0 where the seats lay.
+
+    Args:
+        rules: The rules.
+        deal: Checked piles, with None for a card that chance draws. None is all deals.
+        memory: Whether the nodes hold beliefs, which a policy with a memory needs.
+
+    Attributes:
+        root: The node before the deal.
+        cards: A 0, and then the different cards of the game in rising order.
     """
 
     def __init__(self, rules: Rules, deal: Piles | None = None, *, memory: bool = False) -> None:
-        self.rules, setup = rules, make_params(rules, deal)
-        setup["remembering"] = memory * (2 ** (rules.players + 1) - 1)
-        game, notes = layout(rules.players, max(rules.deck_size, sum(map(len, deal or ()))))
-        all_notes = np.zeros((1, rules.players + 1), notes) if memory else None
-        self.root = Nodes(np.zeros(1, game), setup, all_notes)
-        self.cards = np.array([0, *np.flatnonzero(setup["copies"])], np.int64)
-        self._draws = self.cards.searchsorted(range(CARD_VALUES)).clip(max=len(self.cards) - 1)
-        begin_games(*self.root)
+        params = make_params(rules, deal)
+        types = layout(rules.players, max(rules.deck_size, sum(map(len, deal or ()))))
+        beliefs = None
+        if memory:
+            observers = rules.players + 1
+            params["remembering"] = 2**observers - 1
+            beliefs = np.zeros((1, observers), types.belief)
+        self.rules = rules
+        self.root = Nodes(np.zeros(1, types.game), params, beliefs)
+        self.cards = np.array([0, *np.flatnonzero(params["copies"])], np.int64)
+        places = self.cards.searchsorted(range(CARD_VALUES))
+        self._draw_of_card = places.clip(max=len(self.cards) - 1)
+        begin_root(self.root.games, params, beliefs)
 
-    def options(self, nodes: Nodes) -> tuple[Ints, Ints]:
-        """The cards that each seat may lay, by slot or else 0, and the copies behind each draw."""
-        hands = np.zeros((len(nodes.games), self.rules.players, self.rules.slots), np.int8)
-        copies = np.zeros((len(hands), len(self.cards)), np.int16)
-        list_options(nodes.games, nodes.setup, self._draws, hands, copies)
-        return hands, copies
+    def blank(self, count: int) -> Nodes:
+        """Return so many nodes of zeros, without beliefs, for the caller to fill in."""
+        return Nodes(np.zeros(count, self.root.games.dtype), self.root.params)
+
+    def options(self, nodes: Nodes) -> Options:
+        """Return the slots and the draws that are open in each of `nodes`."""
+        count = len(nodes.games)
+        hands = np.zeros((count, self.rules.players, self.rules.slots), np.int8)
+        copies = np.zeros((count, len(self.cards)), np.int16)
+        list_options(nodes.games, nodes.params, self._draw_of_card, hands, copies)
+        return Options(hands, copies)
 
     def after(self, nodes: Nodes, rows: Ints, moves: Ints) -> Nodes:
-        """The nodes that `moves` lead to from `nodes[rows]`. Each must be among the options."""
-        notes = None if nodes.notes is None else copy_records(nodes.notes, rows)
-        children = Nodes(copy_records(nodes.games, rows), nodes.setup, notes)
-        make_moves(*children, self.cards, np.ascontiguousarray(moves, np.int64))
-        return children
+        """Make some moves.
 
-    def pays(self, nodes: Nodes) -> Floats:
-        """By node and seat, the pay at the end, where the cap counts as a draw; before it, NaN."""
-        pays = np.full((len(nodes.games), self.rules.players), np.nan)
-        list_pays(nodes.games, nodes.setup, pays)
-        return pays
+        Args:
+            nodes: The nodes, which are left as they are.
+            rows: The node that each move is made in.
+            moves: (rows, seats + 1). Each must be among that node's options, which is not checked.
 
-    def redealt(self, nodes: Nodes, seat: int, seed: int) -> Nodes:
-        """A world of a node with notes, where the seats are to lay."""
-        assert nodes.notes is not None
-        draw = Draw(np.zeros(1, np.int64), np.array([seed], np.uint64), seat, OWN_BELIEF, FORK_KEY)
-        world, _, _ = deal_worlds(*nodes, draw)
-        return Nodes(world.state, nodes.setup, world.beliefs)
+        Returns:
+            The node after each move.
+        """
+        games = copy_records(nodes.games, rows)
+        beliefs = None if nodes.beliefs is None else copy_records(nodes.beliefs, rows)
+        make_moves(games, nodes.params, beliefs, self.cards, np.ascontiguousarray(moves, np.int64))
+        return Nodes(games, nodes.params, beliefs)
+
+    def payoffs(self, nodes: Nodes) -> Floats:
+        """Return (nodes, seats): the payoffs at an end, where the cap is a draw, and else NaN."""
+        payoffs = np.full((len(nodes.games), self.rules.players), np.nan)
+        list_payoffs(nodes.games, nodes.params, payoffs)
+        return payoffs
 
     def opens_round(self, nodes: Nodes) -> Bools:
-        """Whether the table is empty."""
+        """Return whether the table is empty in each of `nodes`."""
         return nodes.games["layer"] == 0
+
+    def determinized(self, nodes: Nodes, seat: int, seed: int) -> Nodes:
+        """Deal anew all that a seat cannot know.
+
+        Args:
+            nodes: One node with beliefs, in which the seats are to lay.
+            seat: The seat.
+            seed: Another number gives another deal.
+
+        Returns:
+            One node, in which the other seats remember what a spectator would.
+        """
+        assert nodes.beliefs is not None
+        draw = Draw(
+            rows=np.zeros(1, np.int64),
+            seeds=np.array([seed], np.uint64),
+            seat=seat,
+            source=OWN_BELIEF,
+            policy_key=FORK_KEY,
+        )
+        world, _, _ = deal_worlds(nodes.games, nodes.params, nodes.beliefs, draw)
+        return Nodes(world.state, nodes.params, world.beliefs)
 
     def observe(
         self, nodes: Nodes, rows: Ints, seat: int, obs_spec: ObservationSpec
     ) -> tuple[Floats, Bools]:
-        """A seat's observations and masks in `nodes[rows]`."""
-        seen = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
+        """Return the observations and the masks of a seat in some `rows` of `nodes`."""
+        observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
-        setup = showing(nodes.setup, self.rules, obs_spec)
-        observe_games(nodes.games, setup, nodes.notes, rows, seat, seen, masks)
-        return seen, masks.view(bool)
+        params = showing(nodes.params, self.rules, obs_spec)
+        observe_games(nodes.games, params, nodes.beliefs, rows, seat, observations, masks)
+        return observations, masks.view(bool)
 
-    def chances(
+    def probabilities(
         self,
         nodes: Nodes,
         rows: Ints,
@@ -126,153 +154,47 @@ class Tree:
         player: str | PythonPolicy,
         state: Floats | None = None,
     ) -> Floats:
-        """How likely a player is to lay each slot in `nodes[rows]`. A die shows all its faces."""
+        """Ask a policy how likely it is to lay each slot.
+
+        Args:
+            nodes: The nodes.
+            rows: Those of them to ask about.
+            seat: The policy's seat.
+            player: The name of a scripted policy, or a function.
+            state: The function's memory, if it has one. The function may change it.
+
+        Returns:
+            (rows, slots), in the order that the hand is held. An empty slot has 0.
+        """
         if isinstance(player, str):
             return scripted_probabilities(nodes, rows, seat, player)
-        obs_spec, hands = player.obs_spec, self.options(nodes)[0][rows, seat]
-        answer = player.ask(*self.observe(nodes, rows, seat, obs_spec), state, seat)
-        slots = np.arange(self.rules.slots)
-        chances = np.asarray(answer[:, None] == slots if answer.ndim == 1 else answer, float)
-        empty = hands[:, 1:] == 0
-        chances[:, 0] += (chances[:, 1:] * empty).sum(axis=1)
-        chances[:, 1:] *= ~empty
-        return as_held(chances, hands) if obs_spec.sort_hand else chances
+        observations, masks = self.observe(nodes, rows, seat, player.obs_spec)
+        answer = player.ask(observations, masks, state, seat)
+        probabilities = as_probabilities(answer, self.rules.slots)
+        hands = self.options(nodes).hands[rows, seat]
+        is_empty = hands[:, 1:] == 0  # as in any game, choosing an empty slot lays slot 0
+        probabilities[:, 0] += (probabilities[:, 1:] * is_empty).sum(axis=1)
+        probabilities[:, 1:][is_empty] = 0
+        return as_held(probabilities, hands) if player.obs_spec.sort_hand else probabilities
 
     def dump(self, nodes: Nodes) -> bytes:
-        """Nodes without their notes, for `load` in this process or one like it."""
+        """Return `nodes` without their beliefs, for `load` in this process or one like it."""
         return nodes.games.tobytes()
 
     def load(self, dumped: bytes) -> Nodes:
-        return Nodes(np.frombuffer(bytearray(dumped), self.root.games.dtype), self.root.setup)
-
-    def shown(self, observations: Floats, seat: int) -> tuple[Nodes, Bools]:
-        """The nodes that "full" observations show to `seat`, and whether each game goes on."""
-        rules = self.rules
-        seats, deck, per_war = rules.players, rules.deck_size, rules.face_down + 1
-        numbers = partial(decode, rules, "full", observations.clip(0))
-
-        def by_seat(name: str) -> Ints:
-            return np.roll(found, seat, axis=1) if (found := numbers(name)).size else np.array(0)
-
-        cards, table = np.roll(numbers("cards").reshape(-1, seats, deck), seat, 1), numbers("table")
-        counts, layers = (cards > 0).sum(axis=2), numbers("table_layers")
-        if (counts.sum(axis=1) + (table > 0).sum(axis=1) > deck).any():
-            raise KrigValueError("this observation shows more cards than the deck has")
-        laid = entry(layers - 1, (numbers("table_seats") - 1 + seat) % seats, table)  # type: ignore[arg-type]
-        fights = by_seat("in_fight") if seats > 2 else counts > 0
-        downs = numbers("downs_left" if per_war > 2 else "face_down")
-
-        state, bits = np.zeros(len(counts), self.root.games.dtype), 1 << np.arange(seats)
-        state["cards"][:, :seats, :deck], state["count"][:, :seats] = cards, counts
-        state["hand"][:, :seats] = np.minimum(counts, by_seat("hand_sizes"))
-        state["side"][:, :seats] = np.minimum(counts, by_seat("side_sizes"))
-        state["up"][:, :seats] = by_seat("last_up")
-        state["alive"], state["fight"] = (counts > 0) @ bits, fights @ bits
-        state["table"][:, :deck] = np.sort(np.where(table > 0, laid, 2**31 - 1))
-        state["table_size"], state["downs"] = (table > 0).sum(axis=1), downs[:, 0]
-        state["depth"] = -(-layers.max(axis=1) // per_war)  # the up layers on the table
-        state["layer"] = state["depth"] * per_war - state["downs"]
-        ready_games(state, self.root.setup)
-        going_on = (fights.sum(axis=1) > 1) & (fights <= counts).all(axis=1)
-        return Nodes(state, self.root.setup), going_on
+        """Return the nodes that `dump` gave these bytes for."""
+        return Nodes(np.frombuffer(bytearray(dumped), self.root.games.dtype), self.root.params)
 
 
-def as_held(by_rank: Floats, hands: Ints | Floats) -> Floats:
-    """Numbers for the slots of sorted hands, put in the order of the hands as they are held."""
+def as_held(by_rank: Floats, hands: Ints) -> Floats:
+    """Put numbers for the slots of sorted hands in the order that the hands are held.
+
+    Args:
+        by_rank: (rows, slots), from each hand's lowest card to its highest.
+        hands: (rows, slots): the cards as held, with 0 in an empty slot.
+
+    Returns:
+        The same numbers, each in the slot of its card.
+    """
     order = np.where(hands > 0, hands, np.inf).argsort(axis=1, kind="stable")
     return np.take_along_axis(by_rank, order.argsort(axis=1), axis=1)
-
-
-@compiled
-def undealt(game: Game, params: Params) -> tuple[int, int]:
-    """The seat and place of the first card that the deal has yet to draw, or NOBODY."""
-    for seat in range(players(game, params)):
-        for place in range(game.count[seat]):
-            if card_at(game, seat, place) == 0:
-                return seat, place
-    return NOBODY, 0
-
-
-@inline
-def end_deal(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
-    if beliefs is not None and undealt(game, params)[0] == NOBODY:
-        begin_beliefs(game, params, beliefs, params.remembering)
-
-
-@Kernel
-def begin_games(games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs) -> None:
-    deal(games[0], read_params(packed), stack_zeros(MAX_CARDS, np.int8))
-    end_deal(games[0], read_params(packed), row(beliefs, 0))
-
-
-@Kernel
-def ready_games(games: Sequence[Game], packed: Records) -> None:
-    for i in range(len(games)):
-        ready(games[i], read_params(packed))
-
-
-@Kernel
-def list_pays(games: Sequence[Game], packed: Records, pays: Floats) -> None:
-    for i in range(len(games)):
-        for seat in range(pays.shape[1] * (games[i].end != PLAYING)):
-            pays[i, seat] = final_reward(games[i], read_params(packed), seat)
-
-
-@Kernel
-def list_options(
-    games: Sequence[Game], packed: Records, draws: Ints, hands: Ints, copies: Ints
-) -> None:
-    params = read_params(packed)
-    for i in range(len(games)):
-        game = games[i]
-        if game.shuffling:
-            seat = first(game.shuffling)
-            for place in range(game.count[seat] - game.loose[seat], game.count[seat]):
-                copies[i, draws[card_at(game, seat, place)]] += 1
-        elif undealt(game, params)[0] != NOBODY:
-            for card in range(CARD_VALUES):
-                copies[i, draws[card]] += params.deck.copies[card]
-            for seat in range(players(game, params)):
-                for place in range(game.count[seat]):
-                    copies[i, draws[card_at(game, seat, place)]] -= 1
-            copies[i, 0] = 0
-        else:
-            for seat in range(players(game, params)):
-                for slot in range(game.hand[seat] * has(game.laying, seat)):
-                    hands[i, seat, slot] = card_at(game, seat, slot)
-
-
-@Kernel
-def make_moves(
-    games: Sequence[Game], packed: Records, beliefs: OptionalBeliefs, cards: Ints, moves: Ints
-) -> None:
-    params = read_params(packed)
-    for i in range(len(games)):
-        game, card = games[i], cards[moves[i, params.players]]
-        if card and not game.shuffling:
-            seat, place = undealt(game, params)
-            put(game, seat, place, card)
-            end_deal(game, params, row(beliefs, i))
-            continue
-        if card:
-            draw_loose(game, card)
-        else:
-            for seat in range(players(game, params)):
-                game.slot[seat] = moves[i, seat]
-            lay_and_settle(game, params, row(beliefs, i))
-        if not game.shuffling:
-            look_at_hands(game, params, row(beliefs, i))
-
-
-@inline
-def draw_loose(game: Game, card: int) -> None:
-    """In place of `shuffle_loose`: `card` is the next of the first seat's loose cards."""
-    seat = first(game.shuffling)
-    place = start = I64(game.count[seat] - game.loose[seat])
-    while place < game.count[seat] - 1 and card_at(game, seat, place) != card:
-        place += 1
-    put(game, seat, place, card_at(game, seat, start))
-    put(game, seat, start, card)
-    game.loose[seat] -= 1
-    if game.loose[seat] <= 1:
-        game.shuffling &= game.shuffling - 1

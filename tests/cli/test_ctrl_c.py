@@ -87,7 +87,7 @@ def test_ctrl_c_waits_for_what_is_being_saved():
 
 
 @posix
-@pytest.mark.parametrize("library", ["numpy", "gymnasium", "numba"])
+@pytest.mark.parametrize("library", ["tabulate", "numba"])
 def test_ctrl_c_during_the_slow_imports_ends_the_command_quietly(library, tmp_path):
     pressing = "import signal; signal.raise_signal(signal.SIGINT)"
     (tmp_path / f"{library}.py").write_text(pressing, encoding="utf-8")

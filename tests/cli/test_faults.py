@@ -1,5 +1,7 @@
 """The `krig` command when its surroundings fail it, and when we do."""
 
+import errno
+import io
 import os
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import sys
 import pytest
 from helpers import posix, python
 
+from krig_env.cli.output import Outlet
 from krig_env.core.errors import KrigRuntimeError, KrigTypeError, KrigValueError
 from krig_env.view.shell import command
 
@@ -48,9 +51,8 @@ def test_the_work_goes_on_without_standard_output_and_error(closing, tmp_path, k
 def test_a_game_that_nobody_watches_or_records_any_more_stops():
     endless = ["--pickup", "winner_first", "--deal", "3 5 7 / 4 6", "--max-rounds", "1e9"]
     line = command(*KRIG, "play", "--watch", *endless)
-    variables = os.environ | {"KRIG_QUIET": "1"}
     done = subprocess.run(
-        f"{line} | head -1", shell=True, capture_output=True, text=True, timeout=400, env=variables
+        f"{line} | head -1", shell=True, capture_output=True, text=True, timeout=400
     )
     assert done.stdout.startswith("Krig")
     assert done.stderr == ""
@@ -72,7 +74,19 @@ def test_a_file_name_may_be_as_long_as_the_system_allows(krig, refused, tmp_path
     assert os.listdir(tmp_path) == [name]
 
 
-def test_a_file_in_the_working_folder_shadows_no_library(tmp_path):
-    for name in ("random", "argparse", "numpy"):
+def test_a_file_in_the_working_folder_shadows_no_library_of_the_command(tmp_path):
+    for name in ("tabulate", "tqdm", "psutil"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(99)", encoding="utf-8")
     assert python("-m", "krig_env", "--version", cwd=tmp_path).stdout.startswith("krig-env ")
+
+
+def test_a_closed_pipe_on_windows_is_harmless(tmp_path):
+    class ClosedPipe(io.FileIO):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with ClosedPipe(tmp_path / "out", "w") as stream:
+        outlet = Outlet(stream, harmless=BrokenPipeError)
+        assert not outlet.lost
+        outlet.write("x")
+    assert outlet.lost

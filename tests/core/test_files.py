@@ -4,13 +4,14 @@ import errno
 import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from helpers import STORED, posix
 
 import krig_env
-from krig_env.core.files import naming, read_text, replacing
+from krig_env.core.files import naming, read_text, replacing, write_json
 
 TINY = ("--ranks", 3, "--suits", 2, "--seed", 1)
 RECORD = STORED / "record-1-unfinished.json"
@@ -112,3 +113,19 @@ def test_a_file_that_is_no_text_is_called_so(content, tmp_path):
     (tmp_path / "deal.txt").write_bytes(content)
     with pytest.raises(ValueError, match=r"deal\.txt is no text in UTF-8"):
         read_text(tmp_path / "deal.txt", 100)
+
+
+def test_a_file_that_another_process_holds_is_replaced_when_it_lets_go(tmp_path, monkeypatch):
+    """As on Windows."""
+    refusals = [PermissionError(errno.EACCES, "in use")] * 2
+    real_replace = Path.replace
+
+    def busy_replace(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return real_replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", busy_replace)
+    write_json(tmp_path / "a.json", {"a": 1})
+    assert refusals == []
+    assert os.listdir(tmp_path) == ["a.json"]
