@@ -9,10 +9,7 @@ import os
 from dataclasses import asdict, fields
 from typing import Any
 
-from krig_env.cli.ctrl_c import INTERRUPTED as INTERRUPTED
-from krig_env.cli.guard import USER_ERRORS as USER_ERRORS
-from krig_env.cli.guard import guarded as guarded
-from krig_env.cli.output import note as note
+from krig_env.cli.output import note
 from krig_env.cli.parser import number as number
 from krig_env.core.checks import require
 from krig_env.core.files import check_writable

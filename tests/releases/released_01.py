@@ -1,7 +1,8 @@
 """What release 0.1.0 gave for a spread of seeds, rules, observations, opponents and adapters.
 
 Running these cases on commit 1c07b77 wrote `stored/released-0.1.npz`. It must never be written
-again from later code.
+again from later code. Its cases "-resample" and "vector-later" are not run, as they have changed on
+purpose: opponents that are redealt, or seated in mid-game, now remember the game so far.
 """
 
 from functools import partial
@@ -25,13 +26,11 @@ def by_matchups(observations, masks):
 by_matchups.observation = "memory"
 
 
-def single(steps=240, resample=False, **keywords):
+def single(steps=240, **keywords):
     env = gym.make("Krig-v0", **keywords).unwrapped
     rng = np.random.default_rng(0)
     yield env.reset(seed=5)
-    for step in range(steps):
-        if resample and step % 9 == 8:
-            env.resample(step)
+    for _ in range(steps):
         mask = env.action_masks()  # the release suggested an empty slot for `counter` out of a war
         yield [slot * int(mask[slot]) for slot in map(env.suggest, SCRIPTED)], mask
         result = env.step(rng.integers(env.action_space.n))
@@ -99,13 +98,10 @@ def cases():
         yield f"{name}-memory", partial(single, **keywords, **rules)
         yield f"{name}-full", partial(single, 60, observation="full", opponent="random", **rules)
         yield f"{name}-simulate", partial(simulated, rules, 40, policies=["counter", *others])
-        if rules.get("pickup") != "high_first":  # where the release broke the pickup's order
-            yield f"{name}-resample", partial(single, 60, resample=True, **keywords, **rules)
     small = RULES["shuffled"] | {"ranks": 3, "max_rounds": 12}
     shaped = {"observation": "memory", "reward": "shaped", "gamma": 0.9}
     yield "vector-classic", partial(vector, "Krig-v0", 256, 300)
     yield "vector-choose", partial(vector, "KrigChoose-v0", 256, 300)
-    yield "vector-later", partial(vector, "KrigChoose-v0", 8, 200, "counter")
     yield "vector-memory", partial(vector, "KrigChoose-v0", 256, 200, "counter", **shaped)
     yield "vector-function", partial(vector, "KrigChoose-v0", 8, 200, opponent=by_matchups)
     for mode in ("NextStep", "SameStep"):

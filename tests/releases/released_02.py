@@ -2,6 +2,7 @@
 
 Running these cases on commit 2516fa9 wrote `stored/released-0.2.npz`, and the weights file, the
 run and the record that the last cases open. They must never be written again from later code.
+The cases "-fork" are not run, as they have changed on purpose: a copy's opponents now remember.
 """
 
 import shutil
@@ -29,19 +30,6 @@ def seats(**keywords):
     for step in range(100):
         yield tables.suggest(SCRIPTED[step % 7])
         yield tables.step(rng.integers(tables.rules.slots, size=(3, tables.rules.players)))
-
-
-def forked(**keywords):
-    env = gym.make("KrigChoose-v1", **keywords).unwrapped
-    rng = np.random.default_rng(5)
-    env.reset(seed=8)
-    for step in range(40):
-        if step % 8 == 7:
-            worlds = env.fork(3, step)
-            for _ in range(12):
-                yield worlds.step(worlds.suggest("counter"))
-        if any(env.step(rng.integers(env.action_space.n))[2:4]):
-            env.reset()
 
 
 def tabular():
@@ -100,7 +88,6 @@ def cases():
     for name in ("choose", "three", "eight", "high_first", "side_pile"):
         keywords = RULES[name] | {"observation": "outlook", "reward": "shaped"}
         yield f"{name}-seats", partial(seats, id="KrigChoose-v1", **keywords)
-        yield f"{name}-fork", partial(forked, opponent="counter", **keywords)
         yield f"{name}-view", partial(viewed, RULES[name])
     yield "vector-v1", partial(vector, "KrigChoose-v1", 256, 150, reward="shaped")
     keywords = {"observation": "outlook", "opponent": "champion-v0"}

@@ -16,6 +16,7 @@ from unittest import mock
 
 import gymnasium as gym
 from pinning import CHOOSE, RULES, STORED, attributes, store_digests
+from released_01 import vector
 
 import krig_env
 from krig_env import Rules
@@ -135,6 +136,7 @@ def cases():
     for players in (2, 3, 4):
         yield f"champion-{players}", partial(probabilities, "champion-v0", players=players)
         yield f"champion-{players}-game", partial(champion_game, players)
+    yield "vector-later", partial(vector, "KrigChoose-v0", 8, 200, later="striker")
     yield "run", partial(probabilities, RUN)
     yield "score-run", run_score
     yield "contest", contest
