@@ -59,7 +59,7 @@ class LogitPolicy:
         self.sort_hand = setting.obs_spec.sort_hand
         self.deterministic = true_or_false("deterministic", deterministic)
         self.masked = true_or_false("masked", masked)
-        self.epsilon = check_share("epsilon", epsilon)
+        self.epsilon = _check_epsilon(epsilon)
         self.normalization = normalization
         self.source = ""
 
@@ -191,10 +191,9 @@ class LogitPolicy:
         return np.ascontiguousarray(probabilities.T, np.float32)
 
 
-def check_share(name: str, value: object) -> float | None:
-    """Return None, or a number from 0 to 1 as a Python float."""
+def _check_epsilon(value: object) -> float | None:
     if value is None:
         return None
     if isinstance(value, Real) and 0 <= float(value) <= 1:
         return float(value)
-    raise KrigValueError(f"{name} must be None or from 0 to 1, not {short_repr(value)}")
+    raise KrigValueError(f"epsilon must be None or from 0 to 1, not {short_repr(value)}")

@@ -25,7 +25,7 @@ from krig_env.networks.layers import (
     count_inputs,
     count_outputs,
 )
-from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting, check_share
+from krig_env.networks.logit_policy import LogitPolicy, Normalization, Setting
 from krig_env.networks.wrappers import describe_env
 
 
@@ -48,8 +48,6 @@ class Network(LogitPolicy):
             default that of the env's `VecNormalize` or `NormalizeObservation`.
         critic: The layers of its value network, which takes the same observation.
         seeing_critic: The layers of the privileged critic that a training with lookahead makes.
-        self_play: The share of its critics' training in which it held every seat itself: 0 against
-            a fixed opponent, and None if that is unknown. It says whose play their values foresee.
 
     Example:
         >>> layers = [(layer.weight, layer.bias) for layer in actor]
@@ -70,7 +68,6 @@ class Network(LogitPolicy):
         normalization: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
         critic: Layers | None = None,
         seeing_critic: Layers | None = None,
-        self_play: float | None = None,
     ) -> None:
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = check_layers(layers)
@@ -90,7 +87,6 @@ class Network(LogitPolicy):
         self.critic = check_critic("critic", critic, inputs)
         state_width = global_state_width(self.rules)
         self.seeing_critic = check_critic("seeing_critic", seeing_critic, state_width)
-        self.self_play = check_share("self_play", self_play)
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Choose for a batch of games.
@@ -122,8 +118,6 @@ class Network(LogitPolicy):
             return np.eye(self.rules.slots)[answer]
         return answer.astype(float)
 
-    chances = probabilities
-
     def with_rules(self, rules: Rules) -> Self:
         """Return a copy that plays other rules than it learned, to see how well it transfers.
 
@@ -131,8 +125,8 @@ class Network(LogitPolicy):
             rules: Rules that give its observation the same fields, and a hand the same slots.
 
         Returns:
-            A network with the same weights, whose own rules are these. Its critics were not fitted
-            to them, so its `self_play` is None.
+            A network with the same weights, whose own rules are these. It keeps its privileged
+            critic only if that fits them too.
 
         Raises:
             ValueError: If the observations or the slots differ.
@@ -142,7 +136,6 @@ class Network(LogitPolicy):
             >>> network = krig_env.load_policy("champion").with_rules(rules)
         """
         network = super().with_rules(rules)
-        network.self_play = None
         if global_state_width(rules) != global_state_width(self.rules):
             network.seeing_critic = []
         return network
@@ -167,8 +160,6 @@ class Network(LogitPolicy):
             "masked": json.dumps(self.masked),
             "epsilon": json.dumps(self.epsilon),
         }
-        if self.self_play is not None:
-            metadata["self_play"] = json.dumps(self.self_play)
         write_weights(path, tensors, metadata)
 
     @cached_property
@@ -220,7 +211,6 @@ def _network_of(tensors: Tensors, metadata: dict[str, str]) -> Network:
         normalization=normalization,
         critic=critic,
         seeing_critic=seeing_critic,
-        self_play=_from_json(metadata, "self_play") if "self_play" in metadata else None,
     )
 
 

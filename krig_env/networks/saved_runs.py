@@ -30,13 +30,8 @@ def read_run_network(folder: Path) -> Network:
             f"{folder} is damaged, or was never trained: it has no {path.name}"
         )
     if run["format_version"] == 1:
-        network = network_of_checkpoint(read_checkpoint(path), run)
-    else:
-        network = read_network(path)
-    if run["format_version"] < 3:  # its weights do not say whom they learned against
-        settings = run.get("settings", {})
-        network.self_play = self_play_share(settings.get("opponent"), settings.get("scripted"))
-    return network
+        return network_of_checkpoint(read_checkpoint(path), run)
+    return read_network(path)
 
 
 def network_of_checkpoint(
@@ -70,20 +65,3 @@ def network_of_checkpoint(
             critic=checkpoint.critic,
             seeing_critic=seeing_critic,
         )
-
-
-def self_play_share(opponent: object, scripted: object) -> float | None:
-    """Return the share of a training's steps in which the agent held every seat.
-
-    Args:
-        opponent: The training's setting of that name.
-        scripted: The same. It may come from a file, unchecked.
-
-    Returns:
-        The share, or None if `scripted` is no share.
-    """
-    if opponent != "self":
-        return 0.0
-    if isinstance(scripted, int | float) and 0 <= scripted <= 1:
-        return 1.0 - scripted
-    return None

@@ -22,7 +22,8 @@ from krig_env.engine import (
     lows,
 )
 from krig_env.envs.seats import position_of
-from krig_env.policies.contract import Policy, players_for
+from krig_env.policies.contract import Policy
+from krig_env.policies.players import players_for
 from krig_env.search.branches import Branches
 from krig_env.trainers.config import TrainConfig
 from krig_env.trainers.lookahead_step import Asked, step_with_lookahead

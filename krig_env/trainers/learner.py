@@ -14,7 +14,6 @@ from krig_env.core.errors import KrigValueError
 from krig_env.formats.checkpoints import Checkpoint
 from krig_env.networks.logit_policy import Setting
 from krig_env.networks.network import Network
-from krig_env.networks.saved_runs import self_play_share
 from krig_env.networks.sb3 import TorchPolicy
 from krig_env.policies.names import name_of, resolve
 from krig_env.trainers.config import TrainConfig
@@ -119,7 +118,6 @@ class Learner:
             masked=self.config.algorithm == "MaskablePPO",
             critic=arrays_of(critic_layers(self.model)),
             seeing_critic=arrays_of(self._trainer.seeing_critic),
-            self_play=self_play_share(self.config.mode, self.config.scripted),
         )
 
     def learn(self, progress: Callable[[Self], None]) -> None:

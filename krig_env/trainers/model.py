@@ -113,7 +113,7 @@ def new_model(config: TrainConfig, league: League, start: Network | None) -> Mod
 def restore_progress(model: Model, checkpoint: Checkpoint) -> None:
     """Give a model the counts and the optimizer's state that were saved with its weights."""
     model.num_timesteps = checkpoint.steps
-    model._n_updates = checkpoint.updates
+    model._n_updates = checkpoint.updates  # noqa: SLF001 (SB3 logs it, and has no setter)
     try:
         model.policy.optimizer.load_state_dict(checkpoint.optimizer_state)
     except (KeyError, TypeError, ValueError) as error:

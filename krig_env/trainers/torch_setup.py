@@ -23,7 +23,7 @@ def seeded_torch(seed: int) -> Iterator[None]:
     """
     distribution = torch.distributions.Distribution
     threads = torch.get_num_threads()
-    validates = distribution._validate_args
+    validates = distribution._validate_args  # noqa: SLF001 (it has a setter, and no getter)
     torch.set_num_threads(1)
     distribution.set_default_validate_args(False)
     # Once glibc has freed a block of this size, it reuses smaller ones, and maps none anew.

@@ -61,7 +61,6 @@ def test_an_empty_slot_means_slot_0_unless_the_network_is_masked(masked, slot, p
         ({"critic": LAYERS}, "one output"),
         ({"seeing_critic": LAYERS}, "seeing_critic must have"),
         ({"epsilon": 2}, "epsilon"),
-        ({"self_play": "yes"}, "self_play"),
         ({"normalization": (np.zeros(WIDTH), np.zeros(WIDTH), 10)}, "positive"),
     ],
 )
@@ -88,7 +87,7 @@ def test_threads_and_copies_play_the_same_games():
 
 
 def test_other_rules_are_refused_with_the_way_to_play_them_on_purpose():
-    policy = network(self_play=1)
+    policy = network()
     other = replace(RULES, short="last_card")
     with pytest.raises(
         KrigError, match=r"short=lose \(here last_card\).*policy\.with_rules\(rules"
@@ -103,8 +102,7 @@ def test_other_rules_are_refused_with_the_way_to_play_them_on_purpose():
     moved = policy.with_rules(other)
     summary = simulate(other, games=200, seed=0, policies=[moved, "top"])
     assert summary == simulate(other, games=200, seed=0, policies=[same_function, "top"])
-    assert (moved.rules, moved.self_play) == (other, None)
-    assert (policy.rules, policy.self_play) == (RULES, 1)
+    assert (moved.rules, policy.rules) == (other, RULES)
 
 
 def test_a_policy_for_other_rules_can_be_saved_for_the_commands(tmp_path):

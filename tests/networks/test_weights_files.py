@@ -34,7 +34,6 @@ def test_a_file_keeps_everything_and_is_plain_safetensors(tmp_path):
         masked=True,
         epsilon=0.1,
         normalization=(rng.random(WIDTH), 1 + rng.random(WIDTH), 0.5),
-        self_play=0.75,
     )
     path = tmp_path / "mine.safetensors"
     policy.save(path)
@@ -48,12 +47,7 @@ def test_a_file_keeps_everything_and_is_plain_safetensors(tmp_path):
     copies = load_policy(path), load_policy(tmp_path / "again"), pickle.loads(pickle.dumps(policy))
     for same in copies:
         np.testing.assert_array_equal(same(OBSERVATIONS, MASKS), policy(OBSERVATIONS, MASKS))
-        assert same.self_play == 0.75
     assert load_policy(path, deterministic=True)(OBSERVATIONS, MASKS).shape == (300,)
-
-
-def test_a_file_without_a_share_of_self_play_claims_none():
-    assert load_policy(STORED / "weights-1.safetensors").self_play is None
 
 
 def test_a_transposed_weight_lies_so_that_safetensors_can_write_it():
@@ -113,7 +107,6 @@ def rewritten(tensors=(), **metadata):
         (rewritten(observation="table"), "does not fit"),
         (rewritten(deterministic="yes"), "deterministic is not JSON"),
         (rewritten(sort_hand="1"), "sort_hand must be"),
-        (rewritten(self_play="2"), "self_play must be"),
         (rewritten(activation=None), "lacks 'activation'"),
         (rewritten({"1.bias": None}), "lacks '1.bias'"),
         (rewritten({"1.bias": np.array([0, np.nan, 0], np.float32)}), "NaN"),

@@ -43,14 +43,6 @@ def test_a_function_is_the_same_opponent_in_training_as_in_scoring():
     np.testing.assert_equal(against_function.layers, train(config).policy.layers)
 
 
-@pytest.mark.parametrize(
-    ("opponent", "scripted", "share"),
-    [("top", 0, 0), ("pool", 0.5, 0), ("self", 0, 1), ("self", 0.25, 0.75)],
-)
-def test_an_agent_knows_its_share_of_self_play(opponent, scripted, share):
-    assert train(replace(TINY, opponent=opponent, scripted=scripted)).policy.self_play == share
-
-
 def test_from_sb3_takes_a_trainings_model():
     training = train(TINY)
     np.testing.assert_equal(krig_env.from_sb3(training.model).layers, training.policy.layers)

@@ -112,6 +112,23 @@ def test_a_run_against_a_function_resumes_from_python(tmp_path, refused):
     assert train(replace(config, steps=2000), tmp_path, resume=True).steps == 2048
 
 
+def test_a_python_file_that_only_run_json_names_is_not_run(tmp_path, krig, refused):
+    marker = tmp_path / "marker"
+    opponent = tmp_path / "bo.py"
+    lines = [
+        f"open({str(marker)!r}, 'w').close()",
+        "def policy(observations, masks): return masks.sum(axis=1) - 1",
+    ]
+    opponent.write_text("\n".join(lines), encoding="utf-8")
+    words = "train", "--out", tmp_path / "run"
+    assert krig(*words, "--opponent", opponent, "--steps", 1, *TINY_FLAGS)[0] == 0
+    marker.unlink()
+    assert "runs only if you ask" in refused(*words, "--resume")
+    assert not marker.exists()
+    assert krig(*words, "--resume", "--opponent", opponent)[0] == 0
+    assert marker.exists()
+
+
 def test_a_run_resumes_with_its_own_config_after_its_start_is_gone(copied_run, tmp_path):
     config = replace(TINY, start=copied_run)  # which is 128 wide, whatever the config says
     train(config, tmp_path / "second")

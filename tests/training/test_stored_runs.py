@@ -102,13 +102,6 @@ def test_a_format_1_run_has_the_probabilities_and_values_of_its_model(name, kind
     assert network.masked == (kind is MaskablePPO)
 
 
-@pytest.mark.parametrize(
-    ("name", "share"), [("run-1-selfplay", 0), ("run-2-lookahead", 1), ("run-3-pool", 0)]
-)
-def test_a_stored_agent_knows_its_share_of_self_play(name, share):
-    assert load_policy(STORED / name).self_play == share
-
-
 def test_the_env_of_the_oldest_run_json_can_be_rebuilt():
     env = gym.make("Krig-v0", **runs.read_run(STORED / "run-1")["env"])
     assert env.observation_space.shape == (84,)  # what its model took
