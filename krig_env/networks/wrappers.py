@@ -132,7 +132,7 @@ def _levels_in_workers(batch: Any) -> Iterator[_Level]:
     names = [name for text in call("__str__") for name in re.findall(r"<(\w+)(?=[<,( ])", text)]
     classes = set(_subclasses(gymnasium.Env))
     for name in dict.fromkeys(names):
-        kinds = [kind for kind in classes if kind.__name__ == name]
+        kinds: list[type | None] = [kind for kind in classes if kind.__name__ == name]
         for kind in kinds or [None]:
             yield _Level(name, kind, batch.get_attr)
 

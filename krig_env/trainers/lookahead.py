@@ -182,8 +182,8 @@ class _Collector:
 
 def _select(samples: Samples, rows: Ints | Tensor) -> Samples:
     index = torch.as_tensor(rows)
-    return samples._make(column.index_select(0, index) for column in samples)
+    return type(samples)(*(column.index_select(0, index) for column in samples))
 
 
 def _join(parts: Sequence[Samples]) -> Samples:
-    return parts[0]._make(torch.cat(columns) for columns in zip(*parts, strict=True))
+    return type(parts[0])(*(torch.cat(columns) for columns in zip(*parts, strict=True)))

@@ -16,7 +16,8 @@ class ByMode(NamedTuple):
     pool: Any
 
 
-class Between(NamedTuple):
+@dataclass(frozen=True)
+class Between:
     """The ends of a range. If they are whole numbers, a value must be one too."""
 
     low: float
@@ -79,7 +80,8 @@ def _by_mode(default: object) -> ByMode:
 
 
 def _check_number(name: str, value: Any, allowed: Between) -> float:
-    low, high = allowed
+    low = allowed.low
+    high = allowed.high
     if isinstance(low, int) and isinstance(high, int):
         return check_int(name, value, low, high)
     is_number = isinstance(value, Real) and not isinstance(value, bool)
