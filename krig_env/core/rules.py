@@ -35,7 +35,31 @@ def _word(words: tuple[str, ...], meaning: str) -> str:
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules of one game. The defaults are the Norwegian game; docs/rules.md has the rest."""
+    """The rules of one game. The defaults are the Norwegian game.
+
+    Args:
+        players: The number of seats, from 2 to 8.
+        ranks: How many different cards there are, from 1 to 64. They run from 2 to `ranks + 1`,
+            so with 13 ranks the jack is 11 and the ace 14.
+        suits: The copies of each rank, from 1 to 32. The deck has at most 416 cards.
+        face_down: The cards that each seat lays face down in a war before the one face up, 0 to 16.
+        pickup: The order in which won cards go back: "shuffled", "winner_first", "loser_first",
+            "newest_first", "seat", "winner_stack", "loser_stack", "high_first" or "side_pile".
+        short: What running out of cards in a war means: "lose", "last_card" or "draw".
+        war: Who fights a war: "all", or only the seats that are "tied".
+        variant: "classic", or "choose", in which a seat picks which card of its hand to lay.
+        hand: How many top cards a seat chooses from, from 1 to 8.
+        refill: Whether a hand is drawn when it is "empty", or before "each" layer.
+        max_rounds: The number of rounds after which a game is stopped.
+        jokers: Extra cards, from 0 to 8, which beat the highest rank and tie with each other.
+
+    Raises:
+        KrigError: If a value is not allowed. It is a `ValueError` or a `TypeError` too.
+
+    Example:
+        >>> Rules(face_down=3, jokers=2).deck_size
+        54
+    """
 
     players: int = _number(2, 2, MAX_PLAYERS, "seats, numbered clockwise from 0")
     ranks: int = _number(13, 1, 64, "different cards, counted from 2 upwards")
@@ -59,7 +83,7 @@ class Rules:
                 value = check_int(rule.name, value, *rule.metadata["limits"])
             object.__setattr__(self, rule.name, value)
         if not self.players <= self.deck_size <= MAX_CARDS:
-            jokers = f" and jokers={self.jokers}" * bool(self.jokers)
+            jokers = f" and jokers={self.jokers}" if self.jokers else ""
             raise KrigValueError(
                 f"the deck must have {self.players} (one for each of the players) to {MAX_CARDS} "
                 f"cards, but ranks={self.ranks} and suits={self.suits}{jokers} make "
@@ -68,6 +92,7 @@ class Rules:
 
     @property
     def deck_size(self) -> int:
+        """The number of cards in the deck."""
         return self.ranks * self.suits + self.jokers
 
     @property
@@ -78,12 +103,13 @@ class Rules:
     @property
     def all_ranks(self) -> int:
         """The number of different cards: jokers are one more rank."""
-        return self.ranks + bool(self.jokers)
+        return self.ranks + 1 if self.jokers else self.ranks
 
     @property
     def deck(self) -> list[int]:
         """Every card, lowest first."""
-        return sorted([*range(2, self.ranks + 2)] * self.suits) + [self.ranks + 2] * self.jokers
+        cards = [card for card in range(2, self.ranks + 2) for _ in range(self.suits)]
+        return cards + [self.ranks + 2] * self.jokers
 
     @property
     def slots(self) -> int:
@@ -117,7 +143,7 @@ RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 
 
 def check_keywords(keywords: Mapping[str, object], allowed: Sequence[str]) -> None:
-    """TorchRL probes with keywords of its own, and knows a refusal only by Python's words."""
+    """Refuse an unknown keyword, in Python's own words: TorchRL probes with some, and reads those."""
     for name in keywords:
         if name not in allowed:
             raise KrigTypeError(
@@ -126,12 +152,13 @@ def check_keywords(keywords: Mapping[str, object], allowed: Sequence[str]) -> No
 
 
 def rules_from(keywords: Mapping[str, Any]) -> Rules:
-    """`Rules(**keywords)`, with one of our errors for an unknown keyword."""
+    """Return `Rules(**keywords)`, with one of our errors for an unknown keyword."""
     check_keywords(keywords, RULE_NAMES)
     return Rules(**keywords)
 
 
 def check_rules(rules: object) -> Rules:
+    """Return `rules`, if it is a `Rules`."""
     if not isinstance(rules, Rules):
         raise KrigTypeError(
             f"rules must be a Rules, such as Rules(players=3), not {short_repr(rules)}"
@@ -141,56 +168,82 @@ def check_rules(rules: object) -> Rules:
 
 def check_same_game(own: Rules, other: Rules, what: str) -> None:
     """Refuse other rules than those that a policy was made for, `max_rounds` aside."""
-    pairs = {k: (getattr(own, k), getattr(other, k)) for k in RULE_NAMES if k != "max_rounds"}
-    if differ := [f"{name}={a} (here {b})" for name, (a, b) in pairs.items() if a != b]:
-        raise KrigValueError(f"{what} other rules: {', '.join(differ)}")
+    differences = [
+        f"{name}={getattr(own, name)} (here {getattr(other, name)})"
+        for name in RULE_NAMES
+        if name != "max_rounds" and getattr(own, name) != getattr(other, name)
+    ]
+    if differences:
+        raise KrigValueError(f"{what} other rules: {', '.join(differences)}")
 
 
 def check_deal(rules: Rules, deal: Any, *, from_deck: bool = False) -> Piles:
-    """Return a copy of a given deal as lists. `from_deck` allows the deck's cards only."""
+    """Check a given deal.
+
+    Args:
+        rules: The rules that it is for.
+        deal: What the user gave as a `Deal`.
+        from_deck: Whether to allow the deck's cards only. That always holds for a partial deal,
+            which leaves cards to chance.
+
+    Returns:
+        A copy as lists, in which `...` has become as many None as it stands for.
+    """
     if is_list(deal) and len(deal) != rules.players:
         raise KrigValueError(
             f"deal must have one pile for each of {rules.players} players, not {len(deal)}"
         )
-    if not is_list(deal) or not all(map(is_list, deal)):
+    if not is_list(deal) or not all(is_list(pile) for pile in deal):
         raise KrigTypeError(
             f"deal must be a list of piles, like [[14, 2], [9, 9]], not {short_repr(deal)}"
         )
-    if (size := sum(map(len, deal))) > MAX_CARDS + sum(_is_open(pile) for pile in deal):
-        raise KrigValueError(f"deal must have at most {MAX_CARDS} cards, not {size:,}")
+    open_piles = sum(_is_open(pile) for pile in deal)
+    given = sum(len(pile) for pile in deal)
+    if given - open_piles > MAX_CARDS:
+        raise KrigValueError(f"deal must have at most {MAX_CARDS} cards, not {given:,}")
     piles = [_check_pile(rules, seat, pile) for seat, pile in enumerate(deal)]
-    partial = any(None in pile for pile in piles) or any(map(_is_open, deal))
-    if (from_deck or partial) and (extra := beyond_deck(rules, piles)):
-        if extra[0] == rules.ranks + 2:
-            raise KrigValueError(
-                f"deal has more jokers (card {extra[0]}) than the deck, which has {rules.jokers}: "
-                "set jokers, or --jokers"
-            )
-        jokers = f" and {rules.jokers} of {rules.joker}, the joker" * bool(rules.jokers)
-        raise KrigValueError(
-            f"deal has more of card {extra[0]} than the deck, which has {rules.suits} each of "
-            f"2 to {rules.ranks + 1}{jokers}; change the deal, or ranks, suits and jokers"
-        )
-    if partial and (size := sum(map(len, piles))) > rules.deck_size:
+    is_partial = open_piles > 0 or any(None in pile for pile in piles)
+    if from_deck or is_partial:
+        _check_from_deck(rules, piles)
+    size = sum(len(pile) for pile in piles)
+    if is_partial and size > rules.deck_size:
         raise KrigValueError(f"deal asks for {size} cards, but the deck has {rules.deck_size}")
     return piles
 
 
-def _is_open(pile: Any) -> bool:
+def _check_from_deck(rules: Rules, piles: Piles) -> None:
+    extra = beyond_deck(rules, piles)
+    if not extra:
+        return
+    if extra[0] == rules.ranks + 2:
+        raise KrigValueError(
+            f"deal has more jokers (card {extra[0]}) than the deck, which has {rules.jokers}: "
+            "set jokers, or --jokers"
+        )
+    jokers = f" and {rules.jokers} of {rules.joker}, the joker" if rules.jokers else ""
+    raise KrigValueError(
+        f"deal has more of card {extra[0]} than the deck, which has {rules.suits} each of "
+        f"2 to {rules.ranks + 1}{jokers}; change the deal, or ranks, suits and jokers"
+    )
+
+
+def _is_open(pile: Sequence[object]) -> bool:
+    """Return whether a pile ends with `...`."""
     return len(pile) > 0 and next(iter(reversed(pile))) is ...
 
 
-def _check_pile(rules: Rules, seat: int, pile: Any) -> list[int | None]:
+def _check_pile(rules: Rules, seat: int, pile: Sequence[object]) -> list[int | None]:
     if len(pile) == 0:
         raise KrigValueError(f"deal has an empty pile for seat {seat}; each needs a card or more")
-    named = [*pile][: len(pile) - _is_open(pile)]
+    named = list(pile)[:-1] if _is_open(pile) else list(pile)
     if any(card is ... for card in named):
         raise KrigValueError(f"in the deal of seat {seat}, ... must come last in the pile")
     name = f"a card in the deal of seat {seat}"
     cards = [None if card is None else check_int(name, card, 1, HIGHEST_CARD) for card in named]
     if not _is_open(pile):
         return cards
-    if len(cards) > (share := rules.deck_size // rules.players):
+    share = rules.deck_size // rules.players
+    if len(cards) > share:
         raise KrigValueError(
             f"in the deal of seat {seat}, ... fills the pile to {share} cards, "
             f"but it has {len(cards)} already"
@@ -199,9 +252,10 @@ def _check_pile(rules: Rules, seat: int, pile: Any) -> list[int | None]:
 
 
 def named_cards(deal: Sequence[Sequence[int | None]]) -> list[int]:
+    """Return the cards of a deal that are not left to chance."""
     return [card for pile in deal for card in pile if card is not None]
 
 
 def beyond_deck(rules: Rules, deal: Sequence[Sequence[int | None]]) -> list[int]:
-    """The cards of a deal that the deck lacks, or has too few of."""
+    """Return the cards of a deal that the deck lacks, or has too few of."""
     return sorted(Counter(named_cards(deal)) - Counter(rules.deck))

@@ -1,4 +1,4 @@
-"""Dealing anew what an observer cannot know. Only its notes say where a card goes."""
+"""Dealing anew what an observer cannot know. Only its belief says where a card goes."""
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from krig_env.engine.game.state import (
 
 @compiled
 def redeal(game: Game, params: Params, belief: Belief) -> None:
+    """Put each known card in its lot, fill the other places with unseen ones, and shuffle lots."""
     unseen = stack_zeros(MAX_CARDS, np.int8)  # with any that are not in play: the seat cannot tell
     left = list_unseen(params, belief, unseen)
     shuffle(game.rng_state, unseen[:left])
@@ -38,10 +39,8 @@ def redeal(game: Game, params: Params, belief: Belief) -> None:
         while start < game.count[seat]:
             end = lot_end(game, belief, seat, start)
             shuffle_held(game, seat, start, end - start)
-            if (
-                params.pickup_sorts_cards
-            ):  # the lot was picked up in order, but a hand may have been mixed
-                mixed = game.hand[seat] * has(belief.order_unknown, seat)
+            if params.pickup_sorts_cards:  # the lot was picked up in order, but a hand may be mixed
+                mixed = game.hand[seat] if has(belief.order_unknown, seat) else 0
                 sort_held(game, params, seat, max(start, mixed), end)
             start = end
 
@@ -51,7 +50,8 @@ def sort_held(game: Game, params: Params, seat: int, start: int, end: int) -> No
     """Put a seat's cards from place `start` to `end` in the pickup's order."""
     for i in range(start + 1, end):
         for place in range(i, start, -1):
-            upper, lower = card_at(game, seat, place - 1), card_at(game, seat, place)
+            upper = card_at(game, seat, place - 1)
+            lower = card_at(game, seat, place)
             if pickup_order(game, params, 0, upper) > pickup_order(game, params, 0, lower):
                 put(game, seat, place - 1, lower)
                 put(game, seat, place, upper)

@@ -40,6 +40,7 @@ PLAYING, WON, LOST, DRAW, CAP, CYCLE = range(len(ENDS))
 NOBODY = -1
 FROM_PYTHON = -1  # in `Game.policy`: the seat's slot is set from Python
 CARD_VALUES = HIGHEST_CARD + 1
+HABITS = 3  # always opening a round with the top card, the highest or the lowest
 
 
 class Game:
@@ -88,7 +89,7 @@ class Belief:
     unseen_worth: Annotated[float, "f8"]  # the mean worth of the unseen cards
     unseen_card: Annotated[float, "f8"]  # their mean value
     known: Annotated[Ints, "i2", "seats"]  # how many cards a seat is known to hold
-    violation_rate: Annotated[Floats, "f4", "seats", 3]  # how often it goes against each habit
+    violation_rate: Annotated[Floats, "f4", "seats", HABITS]  # how often it goes against each habit
     broken: Annotated[int, "i4"]  # habits that were ever gone against: bit 3 * seat + habit
     looked: Annotated[int, "i4"]  # cards of its own hand that the observer has looked at
     order_unknown: Annotated[int, "i4"]  # seats whose hand may mix the cards of several lots

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from krig_env.core.rules import Rules
 from krig_env.engine.compiler import Ints, reader
+from krig_env.engine.game.state import HABITS
 
 OBSERVATIONS = ("table", "memory", "full", "odds", "outlook", "cards")
 TABLE, MEMORY, FULL, ODDS, OUTLOOK, CARDS = range(len(OBSERVATIONS))
 REMEMBERING = ("memory", "odds", "outlook")
 DEEPEST_WAR = 4  # deeper wars look the same
 HAND_SUMMARY = 5  # numbers that describe a hand
-HABITS = 3  # always laying the top card, the highest or the lowest
 
 
 class ObservationSpec(NamedTuple):
