@@ -150,7 +150,9 @@ def pick_all(
             pick_some(rng_state, draws, first_draws[i], hand_shuffle, picks, k)
             guess = NO_HABIT
             for habit in range(HABITS):
-                guess += (habit - guess) * (below(rng_state, HABIT_DIE) < limits[i * HABITS + habit])
+                guess += (habit - guess) * (
+                    below(rng_state, HABIT_DIE) < limits[i * HABITS + habit]
+                )
             habits[i * SAMPLES + k] = guess
             if guess == NO_HABIT:
                 pick_some(rng_state, draws, hand_shuffle, end, picks, k)
