@@ -11,9 +11,12 @@ def all_cards(games):
 
 
 def assert_beliefs_are_true(games, observer):
-    notes, game, placed = games._notes[0, observer], games._state[0], []
+    """Check every card, lot and running total of a belief about the first game."""
+    belief = games.beliefs[0, observer]
+    game = games.state[0]
+    placed = []
     for seat, cards in enumerate(games.piles()):
-        cells = np.roll(notes["cells"][seat], -game["top"][seat]).tolist()
+        cells = np.roll(belief["cells"][seat], -game["top"][seat]).tolist()
         hand = game["hand"][seat] * (seat != observer)  # another's hand is known in no sure order
         starts = [0] + [i for i in range(max(hand, 1), len(cards)) if cells[i] < 128]
         for start, end in zip(starts, [*starts[1:], len(cards)], strict=True):
@@ -22,13 +25,13 @@ def assert_beliefs_are_true(games, observer):
         assert not any(cells[len(cards) :])
         known = [cell % 128 for cell in cells if cell % 128]
         worth = sum(((card - 1) / games.rules.all_ranks) ** 6 for card in known)
-        assert notes["known"][seat] == len(known)
-        assert abs(notes["worth"][seat] - worth) < 1e-9
+        assert belief["known"][seat] == len(known)
+        assert abs(belief["worth"][seat] - worth) < 1e-9
         placed += known
         if seat == observer:
             assert cells[: game["hand"][seat]] == cards[: game["hand"][seat]]
     for i in range(game["table_size"]):
-        assert notes["table"][i] in (0, game["table"][i] & 127)
-        placed.append(int(notes["table"][i]))
-    unseen = Counter({card: n for card, n in enumerate(notes["unseen"].tolist()) if n})
+        assert belief["table"][i] in (0, game["table"][i] & 127)
+        placed.append(int(belief["table"][i]))
+    unseen = Counter({card: n for card, n in enumerate(belief["unseen"].tolist()) if n})
     assert unseen == Counter(games.rules.deck) - Counter(placed)

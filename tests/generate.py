@@ -10,7 +10,7 @@ from krig_env.core.rules import REFILLS, SHORTS, VARIANTS, WARS
 from krig_env.engine import SCRIPTS
 
 FIXED_PICKUPS = [name for name in PICKUPS if name not in BY_CHANCE]
-FORGETFUL = [name for name, script in SCRIPTS.items() if script.obs_spec != "memory"]
+FORGETFUL = [name for name, script in SCRIPTS.items() if not script.remembers]
 seeds = st.integers(0, 2**64 - 1)
 
 

@@ -143,7 +143,7 @@ RULE_NAMES = tuple(rule.name for rule in fields(Rules))
 
 
 def check_keywords(keywords: Mapping[str, object], allowed: Sequence[str]) -> None:
-    """Refuse an unknown keyword, in Python's own words: TorchRL probes with some, and reads those."""
+    """Refuse an unknown keyword. TorchRL probes with some, and knows only Python's own words."""
     for name in keywords:
         if name not in allowed:
             raise KrigTypeError(

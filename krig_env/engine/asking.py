@@ -189,7 +189,7 @@ def probabilities(
 def scripted_probabilities(
     arrays: tuple[Records, Records, Records | None], rows: Ints, seat: int, name: str
 ) -> Floats:
-    """Return how likely a scripted policy is to lay each slot as held, by counting its die's faces."""
+    """Return how likely a scripted policy is to lay each slot as held, over all of its die."""
     policy = SCRIPTS[name]
     _, params, _ = arrays
     counts = np.zeros((len(rows), params["hand"].item()))

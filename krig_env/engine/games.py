@@ -1,4 +1,4 @@
-"""`Games`: the state of a batch of games. `Seating` says who plays them, and `Stepper` moves them."""
+"""`Games`: the state of a batch. `Seating` says who plays its games, and `Stepper` moves them."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -272,7 +272,7 @@ class Games:
             self.make_room_in_log()
 
     def make_room_in_log(self) -> None:
-        """Make room for `LAYERS_BETWEEN_CHECKS` layers. Games that outgrow it keep beliefs instead."""
+        """Make room for the layers until the next check. Games that outgrow it keep beliefs."""
         self._steps_since_check = 0
         with self.lock:
             self.log.make_room(self.state)
@@ -376,8 +376,7 @@ class Games:
         static: Sequence[str] = ()
         if obs_spec.remembers and self._constants_pay:
             static = STATIC_OBSERVATION
-        needed = self._rules_variant.features or frozenset()
-        needed = needed & {features.HANDS} | features.for_observation(*obs_spec)
+        needed = features.for_observation(*obs_spec) | (self.features & {features.HANDS})
         variant = Variant(needed, constants(params, static))
         observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)

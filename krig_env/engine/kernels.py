@@ -1,7 +1,7 @@
 """The smaller kernels on a batch of games: dealing, replaying, observing and choosing.
 
-Each takes the games, their packed params and, if it needs them, their beliefs. It writes its results
-into its last arguments.
+Each takes the games, their packed params and, if it needs them, their beliefs. It writes its
+results into its last arguments.
 """
 
 from collections.abc import Sequence

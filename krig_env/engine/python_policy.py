@@ -1,4 +1,4 @@
-"""`PythonPolicy`: a policy that is a function, with all that it asks for, and checks of its answer."""
+"""`PythonPolicy`: a function with all that it asks for, and the checks of its answer."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -71,7 +71,7 @@ class PythonPolicy:
         """
         arguments = (observations, masks) if state is None else (observations, masks, state)
         wanted = f"the policy of seat {seat} must return a slot or probabilities for each game"
-        given = _as_array(self.function(*arguments, **keywords), masks.shape, wanted)
+        given = answer_as_array(self.function(*arguments, **keywords), masks.shape, wanted)
         answer: Answer
         if given.ndim == 1:
             answer, is_valid = _checked_slots(given, masks.shape[1])
@@ -106,7 +106,7 @@ def as_probabilities(answer: Answer, slots: int) -> Floats:
     return np.eye(slots)[answer] if answer.ndim == 1 else np.asarray(answer, float)
 
 
-def _as_array(returned: object, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+def answer_as_array(returned: object, shape: tuple[int, ...], wanted: str) -> np.ndarray:
     """Return what a function returned as whole numbers for each row, or floats of this shape."""
     if isinstance(returned, tuple) and len(returned) == 2 and returned[1] is None:
         raise KrigTypeError(f"{wanted}, not what model.predict returns; see krig_env.from_sb3")

@@ -138,7 +138,7 @@ class Seating:
         return copy
 
     def clear_memories(self) -> None:
-        """Zero the state of every Python policy, which would give away the real cards in a world."""
+        """Zero the state of every Python policy, which in a world would give away real cards."""
         for python_seat in self.python_seats.values():
             python_seat.state[:] = 0
 

@@ -90,7 +90,7 @@ class Stepper:
     def observe(
         self, rows: Ints | None = None, obs_spec: ObservationSpec | None = None
     ) -> tuple[Floats, Ints]:
-        """Return observations and int8 masks, with a row for each agent of all games or of `rows`."""
+        """Return observations and int8 masks, for each agent of all games or of `rows`."""
         shown = [self.games.observe(seat, obs_spec, rows) for seat in self.games.agents]
         if len(shown) == 1:
             return shown[0]
@@ -122,7 +122,7 @@ class Stepper:
             check_int(f"actions{place}", int(actions[tuple(place)]), 0, slots - 1)
 
     def set_slots(self, actions: Ints) -> None:
-        """Set the slots that the agents and the scripted policies are about to lay, and lay none."""
+        """Set the slots that the agents and the scripted policies are about to lay."""
         games = self.games
         with games.lock:
             kernels.set_slots(*games.arrays, actions.ravel(), variant=games.variant())
@@ -240,7 +240,7 @@ class Stepper:
             return ended + ended_elsewhere
 
     def _threads(self) -> ThreadPoolExecutor:
-        """Return the other threads. A forked process has none of its parent's, and gets new ones."""
+        """Return the other threads. A forked process lacks its parent's, and gets new ones."""
         if self._pool is None or self._pool_process != os.getpid():
             self._pool = ThreadPoolExecutor(len(self._spans) - 1, thread_name_prefix="krig-step")
             self._pool_process = os.getpid()

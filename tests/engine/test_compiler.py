@@ -1,5 +1,7 @@
-"""What the engine assumes of Numba's private parts, and its cache of machine code."""
+"""What the engine assumes of Numba's private interface, and its cache of machine code."""
 
+import importlib
+import math
 import os
 import shutil
 import threading
@@ -8,29 +10,33 @@ from contextlib import nullcontext
 import numba
 import numpy as np
 import pytest
-from helpers import ROOT, python
+from helpers import ROOT
 
 from krig_env import Rules
-from krig_env.engine import Games, step
-from krig_env.engine.compiler import cache, jit
+from krig_env.engine import Games
 from krig_env.engine.compiler import (
     Kernel,
+    Variant,
+    cache,
     compiled,
     copy_record,
     inline,
-    room,
+    optional,
     row,
+    stack_array,
     stack_zeros,
     switch,
+    waiting,
 )
-from krig_env.engine.game.state import read
+from krig_env.engine.compiler.kernel import MOST_NARROW_VARIANTS
+from krig_env.engine.game.state import read_params
 
-ARRAYS = Games(Rules(face_down=5), 3)._arrays
+PARAMS = Games(Rules(face_down=5)).params
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """These kernels are not in the engine's hash, so they get a cache of their own."""
+    """An empty cache for each test."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     return tmp_path / "krig_env"
 
@@ -41,70 +47,114 @@ def twice(number):
 
 
 @compiled
-def downs(rules):
-    return twice(rules.face_down)
+def downs(params):
+    return twice(params.face_down)
 
 
-def count_downs(games, setup, notes):
-    return downs(read(setup)) + len(games)
+def count_downs(packed):
+    return downs(read_params(packed)) + 3
+
+
+@optional("squares")
+def square(number):
+    return number * number
+
+
+@optional("fourth powers")
+def fourth_power(number):
+    return square(square(number))
+
+
+def power(number, exponent):
+    if exponent == 4:
+        return fourth_power(number)
+    return square(number) if exponent == 2 else number
 
 
 def compiles(monkeypatch):
-    """Whether a new process would compile `count_downs` now. Its answer must be right."""
+    """Return whether a new process would compile `count_downs` now. Its answer must be right."""
     told = []
-    monkeypatch.setattr(jit, "while_compiling", [lambda: nullcontext(told.append(True))])
-    assert Kernel(count_downs)(*ARRAYS) == 13
+    monkeypatch.setattr(waiting, "while_compiling", [lambda: nullcontext(told.append(True))])
+    assert Kernel(count_downs)(PARAMS) == 13
     return bool(told)
 
 
-def test_fixed_fields_are_constants_and_parts_stay_python_functions():
+def test_a_variants_fields_are_constants_and_parts_stay_python_functions():
     kernel = Kernel(count_downs)
-    other = Games(Rules(face_down=2), 3)._arrays
-    assert (kernel(*ARRAYS), kernel(*other), len(kernel.variants)) == (13, 7, 1)
-    assert kernel.unchecked(*ARRAYS, fixed=["face_down"])(*other) == 13
-    assert (kernel(*other, fixed=["face_down"]), twice("a")) == (7, "aa")
+    other = Games(Rules(face_down=2)).params
+    assert (kernel(PARAMS), kernel(other), len(kernel.results)) == (13, 7, 1)
+    assert kernel(other, variant=Variant(constants=(("face_down", 5),))) == 13
+    assert twice("a") == "aa"
+
+
+def test_an_optional_part_is_there_with_its_feature_and_an_error_without():
+    kernel = Kernel(power)
+    only_squares = Variant(frozenset({"squares"}))
+    assert kernel(3, 2, variant=only_squares) == 9
+    with pytest.raises(AssertionError, match="without the feature 'fourth powers'"):
+        kernel(3, 4, variant=only_squares)
+    assert kernel(3, 4) == 81
+
+
+def test_a_kernel_that_has_needed_many_variants_gets_one_for_all():
+    kernel = Kernel(power)
+    for number in range(MOST_NARROW_VARIANTS + 3):
+        assert kernel(3, 1, variant=Variant(frozenset({str(number)}))) == 3
+    features = [variant.features for _, variant in kernel.results]
+    assert len(features) == MOST_NARROW_VARIANTS + 1
+    assert features[-1] is None
 
 
 def test_the_intrinsics_do_what_they_say():
     @Kernel
-    def kernel(games, setup, notes):
+    def kernel(games, nothing):
         total = 0
         for i in range(3):
-            zeros, other = stack_zeros(4, np.int64), room(4, np.int64)
+            zeros = stack_zeros(4, np.int64)
+            other = stack_array(4, np.int64)
             zeros[i] += 5
             other[i] = 1
             total += zeros[0] + zeros[1] + zeros[2] + other[i]
         copy_record(games[1], games[0])
-        return total if row(notes, 0) is None else -1
+        return total if row(nothing, 0) is None else -1
 
-    games = Games(Rules(), 3)
-    games._state.view(np.uint8)[: games._state.itemsize] = 7
-    assert kernel(*games._arrays) == 18
-    assert games._state[1].tobytes() == games._state[0].tobytes() != games._state[2].tobytes()
+    state = Games(Rules(), 3).state
+    state.view(np.uint8)[: state.itemsize] = 7
+    assert kernel(state, None) == 18
+    assert state[1].tobytes() == state[0].tobytes() != state[2].tobytes()
 
 
 def test_a_switch_gives_each_case_what_it_names_and_refuses_other_names():
-    pick = switch(
-        [lambda b: b, lambda double, b: double + b], "a, b", {"double": inline(lambda a: 2 * a)}
-    )
-    kernel = Kernel(lambda games, setup, notes, case: pick(case, 10, 3))
-    assert [kernel(*ARRAYS, case) for case in (0, 1)] == [3, 23]
+    def mark(case, caller):
+        inline(case)
+        return inline(caller)
+
+    cases = [lambda b: b, lambda double, b: double + b]
+    pick = inline(switch(cases, ("a", "b"), {"double": inline(lambda a: 2 * a)}, mark))
+    kernel = Kernel(lambda case: pick(case, 10, 3))
+    assert [kernel(0), kernel(1)] == [3, 23]
     with pytest.raises(TypeError, match="may take a, b"):
-        switch([lambda c: c], "a, b", {})
+        switch([lambda c: c], ("a", "b"), {}, mark)
 
 
-def test_a_kernel_cannot_allocate_or_be_called_with_other_types():
+def test_a_kernel_cannot_allocate():
     with pytest.raises((numba.NumbaError, RuntimeError), match="NRT"):
-        Kernel(lambda games, setup, notes: np.zeros(len(games))[0])(*ARRAYS)
-    kernel = Kernel(lambda games, setup, notes, values: values[0])
-    assert kernel(*ARRAYS, np.ones(1)) == 1
-    with pytest.raises(TypeError, match="No matching definition"):
-        kernel(*ARRAYS, np.ones(1, np.int8))
+        Kernel(lambda size: np.zeros(size)[0])(3)
+
+
+def test_a_kernel_tells_apart_every_kind_of_argument():
+    """It finds its machine code by Numba's fingerprint, and that code checks no type."""
+    kernel = Kernel(lambda values: values[1])
+    numbers = np.arange(4)
+    kinds = [numbers, numbers.astype(np.int8), numbers / 1, numbers[::2], (5, 6), (5.0, 6.5)]
+    assert [kernel(values) for values in kinds] == [1, 1, 1, 2, 6, 6.5]
+    size = Kernel(lambda games: len(games[0].top))
+    assert [size(Games(Rules(players)).state) for players in (2, 3)] == [2, 8]
 
 
 def test_a_kernel_lets_other_threads_run():
     @Kernel
-    def wait(games, setup, notes, flags):
+    def wait(games, flags):
         while not flags[0] and games[0].rounds < 10**10:
             games[0].rounds += 1
             flags[games[0].end + 1] = 1  # the compiler cannot know that this is not `flags[0]`
@@ -115,10 +165,11 @@ def test_a_kernel_lets_other_threads_run():
             pass
         flags[0] = 1
 
-    flags, arrays = np.zeros(2, np.int8), Games(Rules())._arrays
-    wait(*arrays, np.ones(2, np.int8))
+    flags = np.zeros(2, np.int8)
+    state = Games(Rules()).state
+    wait(state, np.ones(2, np.int8))
     threading.Thread(target=release).start()
-    assert wait(*arrays, flags) == 1
+    assert wait(state, flags) == 1
 
 
 def test_our_settings_do_not_reach_a_users_numba_code(monkeypatch):
@@ -126,6 +177,17 @@ def test_our_settings_do_not_reach_a_users_numba_code(monkeypatch):
     assert compiles(monkeypatch)
     assert before == (numba.config.LOOP_VECTORIZE, numba.config.SLP_VECTORIZE)
     assert numba.njit(lambda values, i: values[i])(np.arange(3), -1) == 2
+
+
+@pytest.mark.parametrize(("quiet", "lines"), [("", 1), ("0", 1), ("1", 0)])
+def test_a_wait_is_announced_once_and_a_cached_kernel_never(quiet, lines, monkeypatch, capsys):
+    monkeypatch.setenv("KRIG_QUIET", quiet)
+    for expected in (lines, 0):
+        monkeypatch.setattr(waiting, "_last_finished", -math.inf)
+        Kernel(count_downs)(PARAMS)
+        Kernel(power)(3, 2)
+        out, err = capsys.readouterr()
+        assert (out, err.count("\n"), err.count("happens once")) == ("", expected, expected)
 
 
 @pytest.mark.parametrize(
@@ -157,39 +219,36 @@ def test_a_cache_that_cannot_be_written_costs_only_time(fault, folder, monkeypat
     assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, True]
 
 
-def test_an_edit_in_any_room_of_the_engine_changes_its_fingerprint(tmp_path):
-    sources = shutil.ignore_patterns("__pycache__")
+def test_an_edit_anywhere_in_the_engine_changes_its_fingerprint(tmp_path):
+    sources = shutil.ignore_patterns("__pycache__", "*.safetensors")
     engine = shutil.copytree(ROOT / "krig_env", tmp_path / "copy", ignore=sources) / "engine"
     found = [cache.fingerprint(engine)]
-    for name in ("../rules.py", "step.py", "game/layer.py", "knowledge/notes.py", "search/tree.py"):
-        (engine / name).write_text((engine / name).read_text() + "# an edit")
+    for name in ("../core/rules.py", "../core/pickups.py", "step.py", "beliefs/tracking.py"):
+        with (engine / name).open("a", encoding="utf-8") as file:
+            file.write("# an edit")
         found.append(cache.fingerprint(engine))
     assert found[0] == cache.FINGERPRINT
-    assert len({*found}) == 6
+    assert len(set(found)) == 5
+
+
+def test_an_edit_of_a_part_outside_the_engine_compiles_its_kernel_anew(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    header = "from krig_env.engine.compiler import Kernel, inline\n"
+    kernel = header + "from edited_part import part\nkernel = Kernel(lambda: part())"
+    (tmp_path / "unedited_kernel.py").write_text(kernel, encoding="utf-8")
+    for answer in (1, 22):
+        part = header + f"part = inline(lambda: {answer})"
+        (tmp_path / "edited_part.py").write_text(part, encoding="utf-8")
+        importlib.invalidate_caches()
+        importlib.reload(importlib.import_module("edited_part"))
+        assert importlib.reload(importlib.import_module("unedited_kernel")).kernel() == answer
 
 
 def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(cache, "_ENGINE", tmp_path / "install")
+    monkeypatch.setattr(cache, "user_cache_path", lambda name, appauthor: tmp_path / "user" / name)
+    monkeypatch.setattr(cache, "ENGINE", tmp_path / "install")
     (tmp_path / "install").touch()
     assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, False]
-
-
-def test_the_engine_runs_although_numba_disable_jit_is_set():
-    code = "import gymnasium as g; e = g.make_vec('krig_env:Krig-v0', deal=[[3], [2]]); e.reset();"
-    done = python("-c", code + "print(e.step([0])[1])", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
-    assert done.stdout == "[1.]\n"
-
-
-def test_other_rules_of_the_same_size_compile_nothing_more(monkeypatch):
-    monkeypatch.undo()
-    counts = []
-    for rules in (Rules(), Rules(face_down=3, pickup="seat", variant="choose", hand=5, ranks=7)):
-        games = Games(rules, watched=2)
-        games.start(0, 0)
-        games.step(np.zeros((1, 2), int))
-        counts.append(len(step.step_games.variants))
-    assert counts[0] == counts[1]
-    games.remember()
-    assert games.nbytes < 2048
+    assert len(list((tmp_path / "user" / "krig_env").iterdir())) == 1

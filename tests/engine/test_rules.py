@@ -14,18 +14,22 @@ from hypothesis import strategies as st
 from reference import Reference, play_classic
 
 from krig_env import Rules, play, simulate
-from krig_env.core.pickups import PICKUPS, reads
+from krig_env.core.pickups import PICKUPS, pickup, reads
 from krig_env.core.rules import beyond_deck, check_deal
-from krig_env.engine import SCRIPTS, Games
+from krig_env.engine import SCRIPTS, Games, Seating, Stepper
+from krig_env.engine.scripted.policies import scripted
 
 
 def follow(rules, deal, seed, policies):
     """Play both statements of the rules side by side. A None policy lays any slot, empty or not."""
-    games, dice = Games(rules, deal=deal), random.Random(seed)
-    games.seat(policies)
+    games = Games(rules, deal=deal)
+    seating = Seating(games)
+    seating.assign(policies)
     games.start(seed, 0)
-    cards, run_to_end = sorted(sum(games.piles(), [])), games.run_to_end()
-    next(run_to_end)
+    rng = random.Random(seed)
+    cards = sorted(sum(games.piles(), []))
+    layers = Stepper(seating).run_to_end()
+    next(layers)
 
     def engine_order(seat, loose):
         order = games.piles()[seat][-len(loose) :]
@@ -34,10 +38,10 @@ def follow(rules, deal, seed, policies):
 
     plain = Reference(rules, games.piles(), engine_order)
     while plain.end is None:
-        chosen = [None if policy else dice.randrange(rules.slots) for policy in policies]
+        chosen = [None if policy else rng.randrange(rules.slots) for policy in policies]
         for seat, slot in enumerate(chosen):
-            games.choose(seat, slot or 0)
-        next(run_to_end)
+            seating.set_slot(seat, slot or 0)
+        next(layers)
         slots = games.read("slot", 0).tolist()
         for seat in filter(plain.lays, plain.seats):
             assert slots[seat] in (plain.slots(seat, policies[seat]) if policies[seat] else chosen)
@@ -175,23 +179,23 @@ def test_the_deal_is_even_and_sets_the_rest_aside(players, each):
 
 
 @given(generate.rules(), generate.seeds)
-def test_slot_0_is_the_classic_game_whatever_the_dice(rules, seed):
+def test_slot_0_is_the_classic_game_whatever_the_policies_draw(rules, seed):
     classic = play(replace(rules, variant="classic"), seed=seed, policies="random")
     if classic.end != "cycle":
         assert play(replace(rules, variant="choose"), seed=seed) == classic
 
 
-def test_a_policys_dice_never_move_the_cards():
+def test_a_policys_random_numbers_never_move_the_cards():
     rules = Rules(variant="choose", hand=1)
     assert play(rules, seed=5, policies="random") == play(rules, seed=5)
 
 
-@pytest.mark.parametrize("pickup", PICKUPS)
-@pytest.mark.parametrize("script", generate.FORGETFUL)
-def test_every_declared_pickup_and_script_agrees_with_the_plain_rules(pickup, script):
+@pytest.mark.parametrize("order", PICKUPS)
+@pytest.mark.parametrize("policy", generate.FORGETFUL)
+def test_every_declared_pickup_and_policy_agrees_with_the_plain_rules(order, policy):
     for players in (2, 3):
-        rules = Rules(players, ranks=4, suits=3, pickup=pickup, variant="choose", max_rounds=25)
-        follow(rules, None, players, [script, None, script][:players])
+        rules = Rules(players, ranks=4, suits=3, pickup=order, variant="choose", max_rounds=25)
+        follow(rules, None, players, [policy, None, policy][:players])
 
 
 def test_two_jokers_make_the_game_last_its_known_length():
@@ -231,3 +235,16 @@ def test_a_partial_deal_keeps_its_cards_and_draws_the_rest_uniformly():
 def test_a_partial_deal_must_fit_the_deck(deal, cause):
     with pytest.raises(ValueError, match=cause):
         play(Rules(), deal=deal)
+
+
+@pytest.mark.parametrize(
+    ("declare", "home", "known"),
+    [(pickup, "pickups.py", PICKUPS), (scripted, "policies.py", SCRIPTS)],
+)
+def test_a_declaration_in_a_users_file_says_where_it_belongs(declare, home, known):
+    def mine():
+        return 0
+
+    with pytest.raises(ValueError, match=f"belongs in .*{home}"):
+        declare(mine)
+    assert "mine" not in known

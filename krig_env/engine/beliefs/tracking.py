@@ -30,8 +30,8 @@ from krig_env.engine.game.state import (
 
 JOINED = 128  # a cell is a card, plus this if its place is joined to the one above
 LAYS_TOP, LAYS_HIGHEST, LAYS_LOWEST = range(HABITS)
-# A habit's violation rate is a moving mean. It rises toward 1 when a seat opens a round against that
-# habit, and fades when it does not.
+# A habit's violation rate is a moving mean. It rises toward 1 when a seat opens a round against
+# that habit, and fades when it does not.
 PRIOR_VIOLATION_RATE = 0.1
 VIOLATION_STEP = 0.06
 
@@ -218,7 +218,7 @@ def remove_cell(game: Game, params: Params, belief: Belief, seat: int, place: in
 
 @inline
 def trace(game: Game, params: Params, belief: Belief, seat: int, hand: int, card: int) -> int:
-    """Return the cell to remove when a seat lays `card` from a hand that the observer cannot see."""
+    """Return the cell to remove when a seat lays `card` from a hand that is hidden."""
     surely_in_hand = lot_start(game, belief, seat, hand)
     maybe_in_hand = lot_end(game, belief, seat, hand - 1)
     place, unknown = find(game, belief, seat, card, 0, maybe_in_hand)

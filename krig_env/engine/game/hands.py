@@ -60,7 +60,7 @@ def slot_at(order: int, place: int) -> int:
 
 @inline
 def real_slot(game: Game, params: Params, seat: int, shown: int, sort_hand: int) -> int:
-    """Return the slot that a seat means by `shown`. An empty one means the first that it is shown."""
+    """Return the slot that a seat means by `shown`. An empty one means the first shown."""
     if not sort_hand:
         return shown
     return slot_at(sorted_order(game, params, seat), shown * (shown < game.hand[seat]))

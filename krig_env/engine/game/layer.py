@@ -3,8 +3,8 @@
 A layer is `lay`, `judge`, `settle` and `shuffle_loose`. Only the last uses chance, so the solvers
 can put every order of the loose cards in its place.
 
-Who wins a round, and which slot a seat picks, cannot be predicted. So the lines that depend on those
-multiply by a condition, where a branch would stall the processor in every other round.
+Who wins a round, and which slot a seat picks, cannot be predicted. So the lines that depend on
+those multiply by a condition, where a branch would stall the processor in every other round.
 """
 
 from collections.abc import Callable
@@ -42,8 +42,7 @@ from krig_env.engine.game.state import (
 @inline
 def lay(game: Game, params: Params) -> None:
     """Let every laying seat put the card of its chosen slot on the table."""
-    if game.layer == 0:
-        game.rounds += 1
+    game.rounds += game.layer == 0
     game.layers += 1
     for seat in range(players(game, params)):
         card = 0
@@ -200,7 +199,7 @@ _call_pickup = inline(
 
 @inline
 def pickup_order(game: Game, params: Params, taker: int, laid: int) -> int:
-    """Return a sort key for a card of the table. The lowest comes up first, and no two are equal."""
+    """Return a sort key for a card of the table. The lowest comes up first; no two are equal."""
     layer, seat, card = unpack(laid)
     turn = seat - taker + players(game, params) * (seat < taker)
     return (_call_pickup(params.pickup, layer, seat, turn, card) << 20) + 8 * layer + turn

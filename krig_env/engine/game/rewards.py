@@ -36,7 +36,7 @@ def end_reward(game: Game, params: Params, seat: int) -> float:
 
 @inline
 def final_reward(game: Game, params: Params, seat: int) -> float:
-    """Return a seat's share: each that is out pays 1 / (players - 1), to those that are still in."""
+    """Return a seat's share: each that is out pays 1 / (players - 1), to those still in."""
     seats = players(game, params)
     if not has(game.alive, seat):
         return -1 / (seats - 1)

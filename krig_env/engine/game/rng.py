@@ -35,7 +35,7 @@ def seed_game(game: Game, seed: int, number: int) -> None:
 
 @inline
 def scale(bits: int, n: int) -> int:
-    """Turn 64 random bits into a number from 0 to n - 1. For n up to 840 the bias is under 1e-13."""
+    """Turn 64 random bits into a number from 0 to n - 1. Up to 840, the bias is under 1e-13."""
     return I64(((bits >> U64(11)) * U64(n)) >> U64(53))
 
 

@@ -95,7 +95,7 @@ def list_sorted(game: Game, params: Params, seat: int, start: int, size: int, ou
 
 @inline
 def write_ranks(game: Game, params: Params, side: int, cards: Ints, out: Floats) -> None:
-    """Write, for each rank, the lead once both hands are laid, the table and the next hands' gain."""
+    """Write the three numbers of each rank."""
     hand = params.hand
     per_copy = 1 / params.deck.copies[2]
     for seat in range(2):
@@ -113,7 +113,7 @@ def write_ranks(game: Game, params: Params, side: int, cards: Ints, out: Floats)
 
 @inline
 def add_gains(params: Params, cards: Ints, weight: float, out: Floats) -> None:
-    """Let every card of the first hand in `cards` meet every card of the next. The lower is taken."""
+    """Let each card of the first hand in `cards` meet each of the next. The lower is taken."""
     for i in range(params.hand):
         for j in range(params.hand):
             own = cards[i]
@@ -124,7 +124,7 @@ def add_gains(params: Params, cards: Ints, weight: float, out: Floats) -> None:
 
 @inline
 def count_ties(params: Params, cards: Ints) -> int:
-    """Return how many pairs of a card of the first hand in `cards` and one of the next are equal."""
+    """Return how many pairs of cards, one from each of the first two hands in `cards`, tie."""
     ties = 0
     for i in range(params.hand):
         for j in range(params.hand):

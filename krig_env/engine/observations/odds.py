@@ -14,7 +14,7 @@ from krig_env.engine.game.state import CHOOSE, HABITS, Belief, Game, Params, clo
 from krig_env.engine.observations.fields import Offsets
 from krig_env.engine.observations.visible import height
 
-# For each own slot, the probabilities that it beats all the cards of a hand, none of them, and so on.
+# For each own slot, the probabilities that it beats all the cards of a hand, or none, and so on.
 BEATS_ALL, BEATS_NONE, LOSES_TO_ALL, LOSES_TO_NONE = range(0, 4 * MAX_HAND, MAX_HAND)
 PRODUCTS = 4 * MAX_HAND
 

@@ -149,7 +149,7 @@ def highest_war_card(game: Game, params: Params, samples: Samples, k: int, turn:
 
 @inline
 def war_card(params: Params, cards: Ints, at: int, held: int, turn: int, chooses: bool) -> int:
-    """Return the up card that a seat would have for a war that starts in a turn, or 0 if unknown."""
+    """Return the up card that a seat would have for a war that starts in a turn, or else 0."""
     place = turn + 1 + params.face_down
     if place >= 2 * params.hand:
         return 0

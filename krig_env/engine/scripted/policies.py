@@ -2,7 +2,8 @@
 
 A policy's parameters say what it depends on, and it can read nothing else. They name the *facts*
 below, or `die`: a new uniform number below `FACES` in each layer. A policy that takes `game`,
-`params`, `belief` or `seat` may read anything, so its seat keeps a belief and the solvers refuse it.
+`params`, `belief` or `seat` may read anything, so its seat keeps a belief and the solvers
+refuse it.
 """
 
 import inspect
@@ -38,7 +39,7 @@ class ScriptedPolicy(NamedTuple):
         number: What `Game.policy` calls it.
         function: Its source.
         reads: The names of its parameters.
-        obs_spec: The most that it depends on, of `DEPENDENCIES`.
+        obs_spec: The most of `DEPENDENCIES` that it reads.
     """
 
     number: int

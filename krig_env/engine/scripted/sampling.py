@@ -84,7 +84,7 @@ def sample_cards(
 
 @inline
 def pack_draw(place: int, size: int, from_unseen: bool) -> int:
-    """Return a draw: a place gets one of `size` unseen cards, or swaps with one of `size` up to it."""
+    """Return a draw: a place gets one of `size` unseen cards, or swaps with one of `size` above."""
     return place << (DRAW_BITS + 1) | from_unseen << DRAW_BITS | size
 
 
@@ -136,7 +136,7 @@ def pick_all(
     picks: Ints,
     habits: Ints,
 ) -> None:
-    """Draw each sample's pick for each draw, and its guess at the habit of each seat but the last."""
+    """Draw each sample's pick for each draw, and its guess at each other seat's habit."""
     last = len(seats) - 1
     rng_state = stack_zeros(2, np.uint64)
     seed_rng(rng_state, game.layers, game.count[seats[last]])  # public numbers: no card is in them
