@@ -6,7 +6,6 @@ from krig_env.core.pickups import BY_CHANCE
 from krig_env.core.rules import Rules
 
 HANDS = "hands"  # all that the classic game has no use for
-SORTED_HANDS = "sorted hands"
 SHAPING = "shaping"
 SCRIPTED = "scripted policies"
 ORDERED_PICKUP = "ordered pickup"
@@ -40,13 +39,11 @@ def for_rules(rules: Rules, shaped: bool) -> frozenset[str]:
     return frozenset(features)
 
 
-def for_observation(observation: str, sort_hand: bool) -> frozenset[str]:
-    """Return what it takes to write a kind of observation, and to understand an action."""
+def for_observation(observation: str) -> frozenset[str]:
+    """Return what it takes to write a kind of observation."""
     features = {of_observation(observation)}
     if observation == "outlook":
         features.add(of_observation("odds"))
-    if sort_hand:
-        features.add(SORTED_HANDS)
     return frozenset(features)
 
 

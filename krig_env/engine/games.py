@@ -130,7 +130,7 @@ class Games:
 
         self.features = features.for_rules(rules, shaped=gamma is not None)
         if agents:
-            self.features |= features.for_observation(*obs_spec)
+            self.features |= features.for_observation(obs_spec.observation)
         self.lock = threading.Lock()
         self.in_turn = False
         self._steps_since_check = 0
@@ -376,7 +376,7 @@ class Games:
         static: Sequence[str] = ()
         if obs_spec.remembers and self._constants_pay:
             static = STATIC_OBSERVATION
-        needed = features.for_observation(*obs_spec) | (self.features & {features.HANDS})
+        needed = features.for_observation(obs_spec.observation) | (self.features & {features.HANDS})
         variant = Variant(needed, constants(params, static))
         observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)

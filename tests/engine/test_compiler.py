@@ -28,16 +28,19 @@ from krig_env.engine.compiler import (
     switch,
     waiting,
 )
-from krig_env.engine.compiler.kernel import MOST_NARROW_VARIANTS
 from krig_env.engine.game.state import read_params
 
+MOST_NARROW_VARIANTS = 2
 PARAMS = Games(Rules(face_down=5)).params
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """An empty cache for each test."""
+    """An empty cache for each test, and variants as a user's process has them."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(
+        "krig_env.engine.compiler.kernel.MOST_NARROW_VARIANTS", MOST_NARROW_VARIANTS
+    )
     return tmp_path / "krig_env"
 
 

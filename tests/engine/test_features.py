@@ -74,4 +74,4 @@ def test_an_env_that_shows_no_memory_keeps_none(name):
     env = gym.make(name)
     env.reset(seed=0)
     env.step(env.suggest("striker"))
-    assert env._games.beliefs is None
+    assert env.core.games.beliefs is None

@@ -66,7 +66,7 @@ def test_a_streak_grows_until_its_habit_is_broken_once():
 
 def outlook_of(worlds):
     """Some fields of seat 0's outlook, from each world's real cards. Worlds are the last axis."""
-    state, seats = worlds._games.state, range(worlds.rules.players)
+    state, seats = worlds.core.games.state, range(worlds.rules.players)
     cards = np.take_along_axis(state["cards"], (state["top"][..., None] + np.arange(52)) % 64, 2)
     piles = [(cards[:, seat, : state["count"][0, seat]] - 1) / 13 for seat in seats]
     hands = [piles[seat][:, : state["hand"][0, seat]] for seat in seats]
@@ -99,7 +99,7 @@ def test_the_outlook_is_the_mean_over_the_worlds_that_a_seat_cannot_tell_apart(p
     for seed in range(3):
         shown = env.reset(seed=seed)[0]
         for step in range(36):
-            if step % 2 and min(map(len, env._games.piles())) >= 6:
+            if step % 2 and min(map(len, env.core.games.piles())) >= 6:
                 for name, worlds in outlook_of(env.fork(2000, step)).items():
                     if step > 26 or name == "leads":
                         miss = shown[env.observation_fields[name]] - np.mean(worlds, -1).ravel()

@@ -22,7 +22,7 @@ from krig_env.engine import OBSERVATIONS, ObservationSpec
 @given(generate.rules(), generate.seeds, st.sampled_from(OBSERVATIONS))
 def test_resample_keeps_the_observation_and_every_card(rules, seed, observation):
     env = gym.make("Krig-v0", **asdict(rules), observation=observation, opponent="counter")
-    games, rng = env.unwrapped._games, random.Random(seed)
+    games, rng = env.unwrapped.core.games, random.Random(seed)
     shown, info = env.reset(seed=seed)
     while "end" not in info:
         before = games.scene(), games.observe(0, ObservationSpec("memory"))[0].tolist()
@@ -44,8 +44,8 @@ def test_resample_depends_on_its_seed_and_not_on_the_hidden_cards():
         env.step(0)
         clone = copy.deepcopy(env)
         clone.resample(seed)
-        assert env._games.piles()[1][:2] == deal[1][1:3]
-        return clone._games.piles()
+        assert env.core.games.piles()[1][:2] == deal[1][1:3]
+        return clone.core.games.piles()
 
     one, other = [[9, 2, 3, 4, 5], [6, 7, 8, 10, 11]], [[9, 2, 3, 11, 7], [6, 14, 14, 5, 13]]
     deals = [redealt(one, seed) for seed in range(30)]
@@ -59,7 +59,7 @@ def test_resample_keeps_won_cards_in_the_pickups_order():
     env.reset(seed=5)
     for _ in range(3):
         env.step(0)
-    scene, worlds = env._games.scene(), env.fork(1000, 0)._games
+    scene, worlds = env.core.games.scene(), env.fork(1000, 0).core.games
     won = {tuple(worlds.piles(row)[scene.taker][-6:]) for row in range(1000)}
     assert len(scene.table) == 6
     assert len(won) > 5  # one of them was laid face down by the other seat
@@ -85,7 +85,7 @@ def test_the_true_world_is_among_those_that_resample_draws(seed, refill, pickup)
         held[:, 1, : state["hand"][0, 1]].sort()
         return held.reshape(len(games), -1)
 
-    assert (cards(env.fork(30_000, 0)._games) == cards(env._games)).all(axis=1).any()
+    assert (cards(env.fork(30_000, 0).core.games) == cards(env.core.games)).all(axis=1).any()
 
 
 @pytest.mark.parametrize("keywords", [{"opponent": "counter", "reward": "shaped"}, {"players": 3}])
@@ -107,15 +107,17 @@ def test_a_fork_is_a_batch_of_resampled_copies_and_leaves_the_env_alone(keywords
         assert data_equivalence(shown, np.array([result[0] for result in results]))
         assert rewards.tolist() == [result[1] for result in results]
         assert data_equivalence(env.step(slot), twin.step(slot), exact=True)
-    assert len({str(copies._games.piles(row)) for row in range(4)}) == 4
+    assert len({str(copies.core.games.piles(row)) for row in range(4)}) == 4
     copies.reset()
     env.reset()
-    assert copies._games.piles(0) != env._games.piles()  # nor does it know the games to come
+    assert (
+        copies.core.games.piles(0) != env.core.games.piles()
+    )  # nor does it know the games to come
 
 
 def test_a_resampled_game_pays_the_shaped_reward_of_its_new_cards():
     env = gym.make("KrigChoose-v1", reward="shaped", gamma=0).unwrapped
     env.reset(seed=2)
     env.resample(3)
-    own, other = (sum((card - 1) ** 6 for card in pile) for pile in env._games.piles())
+    own, other = (sum((card - 1) ** 6 for card in pile) for pile in env.core.games.piles())
     assert env.step(0)[1] == pytest.approx((other - own) / (own + other))

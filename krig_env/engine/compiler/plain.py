@@ -6,7 +6,8 @@ round. Only unsigned 64-bit numbers stay NumPy's, which wrap as the generators n
 """
 
 from collections.abc import Callable, Iterator
-from functools import update_wrapper
+from contextvars import ContextVar
+from functools import partial, update_wrapper, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import DTypeLike
 from krig_env.engine.compiler.variant import GENERAL, Variant
 
 F = TypeVar("F", bound=Callable[..., Any])
+_variant = ContextVar("variant", default=GENERAL)  # of the kernel that this thread is running
 
 
 class Array:
@@ -161,8 +163,17 @@ compiled = vectorized = inline
 
 
 def optional(feature: str, *, inlined: bool = True) -> Callable[[F], F]:
-    """Leave a function as it is: every feature is there."""
-    return inline
+    """Let only kernels whose variant has a feature call a function, as in machine code."""
+
+    def mark(function: Any) -> Any:
+        @wraps(function)
+        def checked(*arguments: object) -> object:
+            assert _variant.get().has(feature), f"this kernel lacks the feature {feature!r}"
+            return function(*arguments)
+
+        return checked
+
+    return mark
 
 
 class Kernel:
@@ -178,9 +189,10 @@ class Kernel:
 
     def __call__(self, *arguments: object, variant: Variant = GENERAL) -> Any:
         """Run the function, and return its result."""
+        _variant.set(variant)
         with np.errstate(over="ignore"):
             return self.function(*_proxy(arguments))
 
-    def machine_code(self, *arguments: object, variant: Variant = GENERAL) -> "Kernel":
-        """Return the kernel itself, as there is no machine code."""
-        return self
+    def machine_code(self, *arguments: object, variant: Variant = GENERAL) -> Callable[..., Any]:
+        """Return the kernel with its variant, as there is no machine code."""
+        return partial(self, variant=variant)

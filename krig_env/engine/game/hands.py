@@ -7,7 +7,7 @@ they use arithmetic where plain Python would branch.
 
 from krig_env.engine import features
 from krig_env.engine.compiler import inline, optional
-from krig_env.engine.game.state import Game, Params, card_at
+from krig_env.engine.game.state import CHOOSE, Game, Params, card_at
 
 AS_HELD = 0x76543210
 EMPTY = 128  # sorts after every card
@@ -42,7 +42,7 @@ def sorted_place(game: Game, params: Params, seat: int, slot: int) -> int:
     return place
 
 
-@optional(features.SORTED_HANDS)
+@optional(features.HANDS)
 def sorted_order(game: Game, params: Params, seat: int) -> int:
     """Return the order that shows a hand from its lowest card to its highest."""
     hand_bits = 4 * params.hand
@@ -61,6 +61,6 @@ def slot_at(order: int, place: int) -> int:
 @inline
 def real_slot(game: Game, params: Params, seat: int, shown: int, sort_hand: int) -> int:
     """Return the slot that a seat means by `shown`. An empty one means the first shown."""
-    if not sort_hand:
+    if not sort_hand or params.variant != CHOOSE:
         return shown
     return slot_at(sorted_order(game, params, seat), shown * (shown < game.hand[seat]))

@@ -2,7 +2,7 @@
 
 from krig_env.engine.compiler import Floats, Ints, inline
 from krig_env.engine.game.hands import AS_HELD, sorted_order
-from krig_env.engine.game.state import Game, Params, SeatBeliefs, has
+from krig_env.engine.game.state import CHOOSE, Game, Params, SeatBeliefs, has
 from krig_env.engine.observations.fields import CARDS, FULL, MEMORY, ODDS, OUTLOOK, Offsets, Units
 from krig_env.engine.observations.full import write_full
 from krig_env.engine.observations.odds import write_memory, write_odds
@@ -31,7 +31,9 @@ def observe(
         per: What each field's whole numbers are multiplied by.
         out: Gets the observation.
     """
-    order = sorted_order(game, params, seat) if params.sort_hand else AS_HELD
+    order = AS_HELD
+    if params.sort_hand and params.variant == CHOOSE:
+        order = sorted_order(game, params, seat)
     write_table(game, params, seat, order, at, per, out)
     kind = params.observation
     if beliefs is not None and (kind == ODDS or kind == OUTLOOK):
