@@ -8,11 +8,15 @@ from helpers import ROOT
 from hypothesis import HealthCheck, settings
 
 from krig_env.cli import main
+from krig_env.engine.compiler import kernel
 
 os.environ["KRIG_QUIET"] = "1"  # what a test reads from standard error must not depend on the cache
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests use every feature of the engine, so they compile each kernel once with all of them.
+# test_features.py and test_plain_python.py check the narrower kernels that a user gets.
+kernel.MOST_NARROW_VARIANTS = 0
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

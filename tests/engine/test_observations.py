@@ -132,6 +132,6 @@ def test_cards_are_the_table_with_the_hand_and_the_last_up_cards_one_hot():
     env.reset(seed=0)
     shown = env.step(1)[0]  # the 4 takes the 3, and leaves the 5 and the 2 in that order
     field = {name: shown[where].tolist() for name, where in env.observation_fields.items()}
-    assert field["hand_cards"] == [1, 0, 0, 0] + [0, 0, 0, 1] + [0, 0, 0, 0]
-    assert field["last_up_cards"] == [0, 0, 1, 0] + [0, 1, 0, 0]
+    assert field["hand_cards"] == [1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0]
+    assert field["last_up_cards"] == [0, 0, 1, 0, 0, 1, 0, 0]
     assert field["drawn_order"] == pytest.approx([2 / 3, 1 / 3, 0])
