@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
 
 

@@ -19,8 +19,7 @@ from krig_env.contests.programs import Program
 from krig_env.contests.remote_position import drawing_through
 from krig_env.contests.seeding import seed_globals
 from krig_env.core.rules import Rules
-from krig_env.engine import PythonPolicy, while_compiling
-from krig_env.engine.python_policy import _as_array as answer_as_array
+from krig_env.engine import PythonPolicy, answer_as_array, while_compiling
 from krig_env.policies.entry_errors import cause
 from krig_env.policies.players import player_for
 from krig_env.policies.simple import SimplePolicy

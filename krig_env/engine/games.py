@@ -1,7 +1,7 @@
 """`Games`: the state of a batch. `Seating` says who plays its games, and `Stepper` moves them."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -129,13 +129,14 @@ class Games:
         self.params["word_shift"] = self.log.layers_per_word.bit_length() - 1
 
         self.features = features.for_rules(rules, shaped=gamma is not None)
+        self._rules_variant = Variant(self.features)  # for dealing and replaying
         if agents:
             self.features |= features.for_observation(obs_spec.observation)
         self.lock = threading.Lock()
         self.in_turn = False
         self._steps_since_check = 0
         self._own_origins: dict[int, Origin] = {}  # of games that were given a deal of their own
-        self._params_for: dict[ObservationSpec, Records] = {}
+        self._showings: dict[ObservationSpec, tuple[Records, Variant, int]] = {}
         if obs_spec.remembers:
             self.remember(agents)
 
@@ -143,7 +144,7 @@ class Games:
         return len(self.state)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "lock": None, "in_turn": False, "_params_for": {}}
+        return {**vars(self), "lock": None, "in_turn": False, "_showings": {}}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Unpickled arrays may be read-only, or lie in another env's memory, so copy them."""
@@ -191,10 +192,6 @@ class Games:
     @property
     def _constants_pay(self) -> bool:
         return len(self) >= LARGE_BATCH and is_usual(self.rules)
-
-    @property
-    def _rules_variant(self) -> Variant:
-        return Variant(features.for_rules(self.rules, shaped=self.gamma is not None))
 
     def start(
         self,
@@ -370,15 +367,10 @@ class Games:
         rows = np.arange(len(self)) if rows is None else rows
         if obs_spec.remembers and not self.remembering >> seat & 1:
             self.remember([seat])
-        if obs_spec not in self._params_for:
-            self._params_for[obs_spec] = showing(self.params, self.rules, obs_spec)
-        params = self._params_for[obs_spec]
-        static: Sequence[str] = ()
-        if obs_spec.remembers and self._constants_pay:
-            static = STATIC_OBSERVATION
-        needed = features.for_observation(obs_spec.observation) | (self.features & {features.HANDS})
-        variant = Variant(needed, constants(params, static))
-        observations = np.empty((len(rows), width(self.rules, obs_spec.observation)), np.float32)
+        if obs_spec not in self._showings:
+            self._showings[obs_spec] = self._showing(obs_spec)
+        params, variant, size = self._showings[obs_spec]
+        observations = np.empty((len(rows), size), np.float32)
         masks = np.empty((len(rows), self.rules.slots), np.int8)
         with self.lock:
             beliefs = self.beliefs if obs_spec.remembers else None
@@ -386,6 +378,14 @@ class Games:
                 self.state, params, beliefs, rows, seat, observations, masks, variant=variant
             )
         return observations, masks
+
+    def _showing(self, obs_spec: ObservationSpec) -> tuple[Records, Variant, int]:
+        """Return the params and the variant that write a kind of observation, and its width."""
+        params = showing(self.params, self.rules, obs_spec)
+        needed = features.for_observation(obs_spec.observation) | (self.features & {features.HANDS})
+        static = STATIC_OBSERVATION if obs_spec.remembers and self._constants_pay else ()
+        variant = Variant(needed, constants(params, static))
+        return params, variant, width(self.rules, obs_spec.observation)
 
     def piles(self, row: int = 0) -> list[list[int]]:
         """Return each seat's cards: its hand in slot order, its pile, then its side pile."""

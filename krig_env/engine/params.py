@@ -135,16 +135,27 @@ def _set_piles(packed: Records, piles: Sequence[Sequence[int]], rest: Sequence[i
 
 def showing(packed: Records, rules: Rules, obs_spec: ObservationSpec) -> Records:
     """Return a copy of packed params, in which seats are shown `obs_spec`."""
-    packed = copy_records(packed)
-    packed["observation"] = OBSERVATIONS.index(obs_spec.observation)
-    packed["sort_hand"] = obs_spec.sort_hand
-    packed[[*OFFSET_FIELDS, *UNIT_FIELDS]] = offsets_and_units(rules, obs_spec.observation)
-    return packed
+    return np.frombuffer(bytearray(_showing(packed.tobytes(), rules, obs_spec)), PARAMS)
+
+
+@lru_cache(maxsize=256)  # a search makes a new batch of worlds for each choice
+def _showing(packed: bytes, rules: Rules, obs_spec: ObservationSpec) -> bytes:
+    shown = np.frombuffer(bytearray(packed), PARAMS)
+    shown["observation"] = OBSERVATIONS.index(obs_spec.observation)
+    shown["sort_hand"] = obs_spec.sort_hand
+    shown[[*OFFSET_FIELDS, *UNIT_FIELDS]] = offsets_and_units(rules, obs_spec.observation)
+    return shown.tobytes()
 
 
 def constants(packed: Records, names: Sequence[str]) -> tuple[tuple[str, float], ...]:
     """Return some fields with their values, as a `Variant` takes them."""
-    return tuple(zip(names, packed[list(names)].item(), strict=True)) if names else ()
+    return _constants(packed.tobytes(), tuple(names)) if names else ()
+
+
+@lru_cache(maxsize=256)
+def _constants(packed: bytes, names: tuple[str, ...]) -> tuple[tuple[str, float], ...]:
+    record = np.frombuffer(packed, PARAMS)[0]
+    return tuple((name, record[name].item()) for name in names)
 
 
 def is_usual(rules: Rules) -> bool:

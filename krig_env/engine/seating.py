@@ -146,6 +146,11 @@ class Seating:
         """Set the slot of a seat that has no player, in every game."""
         self.games.state["slot"][:, seat] = check_int("slot", slot, 0, self.games.rules.slots - 1)
 
+    def set_answer(self, seat: int, rows: Ints, answer: Answer, is_sorted: bool) -> None:
+        """Set a seat's slots in some games from a policy's answer, as `held_slots` reads it."""
+        slots = asking.held_slots(self.games, seat, rows, answer, is_sorted)
+        self.games.state["slot"][rows, seat] = slots
+
     def ask_all(self) -> list[Choice]:
         """Have each Python policy choose. If one fails, no card has moved and no memory changed."""
         games = self.games
@@ -163,9 +168,7 @@ class Seating:
         finally:
             games.in_turn = False
         for seat, rows, answer, is_sorted, state in choices:
-            games.state["slot"][rows, seat] = asking.held_slots(
-                games, seat, rows, answer, is_sorted
-            )
+            self.set_answer(seat, rows, answer, is_sorted)
             if state is not None:
                 self.python_seats[seat].state[rows, : state.shape[1]] = state
         return choices

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -46,14 +46,8 @@ class Step(NamedTuple):
     ended: int
 
 
-class _Outputs(NamedTuple):
-    """The flat arrays that `step_games` fills."""
-
-    observations: Floats
-    masks: Ints
-    rewards: Floats
-    flags: Ints
-    totals: Ints
+_Outputs: TypeAlias = tuple[Floats, Ints, Floats, Ints, Ints]
+"""The flat arrays that `step_games` fills: observations, masks, rewards, flags and totals."""
 
 
 class Stepper:
@@ -68,8 +62,11 @@ class Stepper:
         self.seating = seating
         self.games = seating.games
         self.num_threads = num_threads
-        threads = max(1, min(num_threads, len(self.games)))
-        self._spans = list(pairwise(len(self.games) * i // threads for i in range(threads + 1)))
+        self._size = len(self.games)
+        self._rows = self._size * self.games.num_agents
+        self._slots = self.games.rules.slots
+        threads = max(1, min(num_threads, self._size))
+        self._spans = list(pairwise(self._size * i // threads for i in range(threads + 1)))
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
         self._kernel: Callable[..., int] = step_games
@@ -117,9 +114,8 @@ class Stepper:
 
     def check_actions(self, actions: Ints) -> None:
         """Refuse the first action that is no slot, by its place."""
-        slots = self.games.rules.slots
-        for place in np.argwhere((actions < 0) | (actions >= slots)).tolist():
-            check_int(f"actions{place}", int(actions[tuple(place)]), 0, slots - 1)
+        for place in np.argwhere((actions < 0) | (actions >= self._slots)).tolist():
+            check_int(f"actions{place}", int(actions[tuple(place)]), 0, self._slots - 1)
 
     def set_slots(self, actions: Ints) -> None:
         """Set the slots that the agents and the scripted policies are about to lay."""
@@ -129,25 +125,26 @@ class Stepper:
 
     def lay(self, actions: Ints) -> Step:
         """Finish a `step` whose Python policies have been asked."""
-        size = len(self.games)
-        rows = size * len(self.games.agents)
+        size = self._size
+        rows = self._rows
         assert actions.size == rows
         outputs = self._new_outputs()
         ended = self._run(actions.astype(np.int64).ravel(), outputs)
         if ended < 0:
             self.check_actions(actions)
-        flags = outputs.flags.reshape(FLAGS, rows)
+        observations, masks, rewards, flags, totals = outputs
+        flags = flags.reshape(FLAGS, rows)
         as_bools = flags.view(bool)
         return Step(  # by position, which is twice as quick
-            outputs.observations.reshape(rows, -1),
-            outputs.masks.reshape(rows, -1),
-            outputs.rewards,
+            observations.reshape(rows, -1),
+            masks.reshape(rows, -1),
+            rewards,
             as_bools[TERMINATED],
             as_bools[TRUNCATED],
             as_bools[ACTIVE],
             flags[ENDING],
-            outputs.totals[:size],
-            outputs.totals[size:],
+            totals[:size],
+            totals[size:],
             ended,
         )
 
@@ -177,7 +174,7 @@ class Stepper:
         if self.seating.python_seats:
             self.seating.ask_all()
         if self._kernel_features is not games.features:
-            self._run(actions[action], _Outputs(observation, mask, rewards, flags, totals))
+            self._run(actions[action], (observation, mask, rewards, flags, totals))
         else:  # `_run`, spelled out
             with games.lock:
                 self._kernel(
@@ -210,14 +207,13 @@ class Stepper:
         return next(self._fresh_rows)
 
     def _new_outputs(self) -> _Outputs:
-        games = self.games
-        rows = len(games) * len(games.agents)
-        return _Outputs(
-            np.empty(rows * games.width, np.float32),
-            np.empty(rows * games.rules.slots, np.int8),
+        rows = self._rows
+        return (
+            np.empty(rows * self.games.width, np.float32),
+            np.empty(rows * self._slots, np.int8),
             np.empty(rows),
             np.empty(FLAGS * rows, np.int8),
-            np.empty(2 * len(games), np.int64),
+            np.empty(2 * self._size, np.int64),
         )
 
     def _run(self, actions: Ints, outputs: _Outputs) -> int:
@@ -225,13 +221,20 @@ class Stepper:
         games = self.games
         games.count_step()
         with games.lock:
-            arguments = (*games.arrays, games.log.ring, actions, *outputs)
+            arguments = (
+                games.state,
+                games.params,
+                games.beliefs,
+                games.log.ring,
+                actions,
+                *outputs,
+            )
             if self._kernel_features is not games.features:
                 self._kernel = step_games.machine_code(*arguments, 0, 0, variant=games.variant())
                 self._kernel_features = games.features
+            if len(self._spans) == 1:
+                return self._kernel(*arguments, 0, self._size)
             own, *others = self._spans
-            if not others:
-                return self._kernel(*arguments, *own)
             tasks = [self._threads().submit(self._kernel, *arguments, *span) for span in others]
             try:
                 ended = self._kernel(*arguments, *own)

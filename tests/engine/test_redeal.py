@@ -3,7 +3,7 @@
 import copy
 import random
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import generate
 import gymnasium as gym
@@ -29,7 +29,10 @@ def test_resample_keeps_the_observation_and_every_card(rules, seed, observation)
         env.unwrapped.resample(rng.randrange(100))
         assert games.observe(0)[0][0].tolist() == shown.tolist()
         assert games.observe(0, ObservationSpec("memory"))[0].tolist() == before[1]
-        assert games.scene() == before[0]
+        if before[0].taker is None:
+            assert games.scene() == before[0]
+        else:  # the trick that was just taken is not on show, as it may hold a real hidden card
+            assert games.scene() == replace(before[0], table=(), taker=None)
         assert len(all_cards(games)) == rules.deck_size - rules.deck_size % rules.players
         assert not Counter(all_cards(games)) - Counter(rules.deck)
         for observer in range(2):

@@ -23,8 +23,9 @@ def batch(rules, size=4, seed=0, **keywords):
 
 
 def assert_same_beliefs(games, other):
-    for observer in range(games.rules.players + 1):
-        assert games.beliefs[:, observer].tobytes() == other.beliefs[:, observer].tobytes()
+    assert games.beliefs.shape == (len(games), games.rules.players + 1)
+    for name in games.beliefs.dtype.names:
+        np.testing.assert_array_equal(games.beliefs[name], other.beliefs[name], name)
 
 
 @settings(max_examples=120)
