@@ -9,7 +9,8 @@ import krig_env
 from krig_env.cli import Parser, check_int, guarded, number, print_table
 
 GAMES = 500
-MIDDLE, HIGHEST = 1, 2  # slots of a sorted hand
+MIDDLE = 1  # slots of a sorted hand
+HIGHEST = 2
 
 
 def watch(

@@ -13,7 +13,8 @@ import pytest
 
 import krig_env  # noqa: F401 - registers the ids
 
-OWN, OTHER = 0, 1
+OWN = 0
+OTHER = 1
 UNKNOWN = 0
 HAND = 3
 

@@ -119,6 +119,7 @@ def test_the_labels_of_the_forecast_are_the_opponents_face_up_cards():
         env, torch.tensor(np.array(observations)), torch.tensor(np.array(starts)).float()
     )
     none = recurrent.NO_CARD
-    five, four = 3, 2  # ranks count from the 2
+    four = 2  # ranks count from the 2
+    five = 3
     assert labels[0, 0].tolist() == [five, none, four, none, none, none]
     assert labels[2, 0].tolist() == [four, none, none, none, none, none]
