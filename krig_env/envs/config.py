@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 
 from krig_env.core.checks import check_int, one_of, short_repr, true_or_false
 from krig_env.core.errors import KrigValueError
@@ -146,7 +146,7 @@ class EnvConfig:
         """Where each part of an observation lies."""
         return fields(self.rules, self.observation)
 
-    def observation_space(self, observation: str | None = None) -> Box:
+    def observation_space(self, observation: str | None = None) -> Space[Any]:
         """Return a new space of one agent's observations, or of those of another kind."""
         low = lows(self.rules, observation or self.observation)
         return Box(low, np.ones_like(low))

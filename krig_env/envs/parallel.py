@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Discrete, Space
 from pettingzoo import ParallelEnv
 
 from krig_env.core.checks import action_slot, one_of, short_repr
@@ -51,7 +51,7 @@ class KrigParallelEnv(EnvAttributes, ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {agent: config.action_space() for agent in self._seats}
         self.state_space = config.observation_space("full")
 
-    def observation_space(self, agent: str) -> Box:
+    def observation_space(self, agent: str) -> Space[Floats]:
         """Return the space of an agent's observations."""
         return self.observation_spaces[agent]
 

@@ -100,7 +100,7 @@ class Renderer:
 
         return paint(self.scene(row))
 
-    def _show(self, picture: "Image", fps: float) -> None:
+    def _show(self, picture: "Image", fps: int) -> None:
         require("pygame", "view")
         from krig_env.view.window import Window
 
