@@ -115,11 +115,12 @@ def test_a_step_before_reset_or_after_the_end_is_refused():
 @pytest.mark.parametrize("answer", [[3], [-1], [0, 0], 0, [0.0], None, [[0]], (np.zeros(1), None)])
 def test_a_callables_bad_answer_moves_no_card(answer):
     deal = [[2, 3, 4], [5, 6]]
-    env = gym.make("KrigChoose-v0", deal=deal, opponent=lambda *_: answer, observation="full")
-    before, _ = env.reset()
+    env = gym.make("KrigChoose-v0", deal=deal, opponent=lambda *_: answer)
+    env.reset()
+    before = env.unwrapped.get_state()
     with pytest.raises(BAD, match="seat 1 must return a slot"):
         env.step(0)
-    assert np.array_equal(env.unwrapped.observe(), before)
+    assert env.unwrapped.get_state() == before
 
 
 def test_a_bare_predict_points_to_load_policy():
