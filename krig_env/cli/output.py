@@ -6,12 +6,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from typing import Any, TextIO
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any, TextIO
 
 from krig_env.core.checks import printable
 from krig_env.view.table import Rows, as_text
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 class Outlet:
@@ -96,7 +97,7 @@ def note(text: str) -> None:
     print(f"note: {printable(text)}", file=sys.stderr)
 
 
-def progress_bar(total: int | None, unit: str = "game") -> tqdm:
+def progress_bar(total: int | None, unit: str = "game") -> "tqdm":
     """Make a bar on standard error that shows only after a second, and only in a terminal.
 
     Args:
@@ -106,6 +107,8 @@ def progress_bar(total: int | None, unit: str = "game") -> tqdm:
     Returns:
         The bar, for use in a `with` block.
     """
+    from tqdm import tqdm  # slow to import, and `krig play` shows no bar
+
     hidden = not sys.stderr.isatty()
     return tqdm(total=total, unit=unit, unit_scale=True, delay=1, leave=False, disable=hidden)
 

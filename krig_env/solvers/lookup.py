@@ -67,7 +67,7 @@ class SolvedPolicy:
         given = self._checked(observations)
         batch = np.atleast_2d(given)
         answers = self.answers[0][np.zeros(len(batch), int)]  # as at an ending, which is slot 0
-        rows = np.arange(len(batch))
+        rows: Ints = np.arange(len(batch))
         for seat in range(len(self.answers)):
             rows = self._answer_as(seat, batch, rows, answers)
             if not len(rows):
@@ -95,7 +95,7 @@ class SolvedPolicy:
         is_found = has_choice & (numbers >= 0)
         found = self.answers[seat][numbers[is_found]]
         if found.ndim == 2:
-            found = as_held(found, hands[is_found])
+            found = as_held(found.astype(float), hands[is_found])
         answers[rows[is_found]] = found
         return rows[has_choice & ~is_found]
 

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import NamedTuple
 
-from tabulate import tabulate
-
 from krig_env.core.checks import printable
 
 LONGEST_REPR = 500
@@ -111,6 +109,8 @@ def as_html(title: str, rows: Rows) -> str:
 
 
 def _tabulate(rows: Rows, table_format: str, left: int, has_header: bool = False) -> str:
+    from tabulate import tabulate  # slow to import, and a game at the terminal prints no table
+
     if not rows:
         return ""
     return tabulate(

@@ -87,7 +87,7 @@ def test_ctrl_c_waits_for_what_is_being_saved():
 
 
 @posix
-@pytest.mark.parametrize("library", ["tabulate", "numba"])
+@pytest.mark.parametrize("library", ["psutil", "numba"])
 def test_ctrl_c_during_the_slow_imports_ends_the_command_quietly(library, tmp_path):
     pressing = "import signal; signal.raise_signal(signal.SIGINT)"
     (tmp_path / f"{library}.py").write_text(pressing, encoding="utf-8")
@@ -121,7 +121,8 @@ def test_krig_play_imports_nothing_that_a_game_does_not_need():
             print(*sys.modules)
         """
     imported = set(python("-c", textwrap.dedent(program)).stdout.split())
-    libraries = {"charset_normalizer", "matplotlib", "scipy.sparse", "scipy.special", "torch"}
+    libraries = {"charset_normalizer", "matplotlib", "tabulate", "torch", "tqdm"}
+    libraries |= {"scipy.sparse", "scipy.special"}
     packages = {f"krig_env.{name}" for name in ("contests", "solvers", "trainers", "training")}
     assert "krig_env.cli.play" in imported
     assert imported & (libraries | packages) == set()

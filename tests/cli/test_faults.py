@@ -75,7 +75,7 @@ def test_a_file_name_may_be_as_long_as_the_system_allows(krig, refused, tmp_path
 
 
 def test_a_file_in_the_working_folder_shadows_no_library_of_the_command(tmp_path):
-    for name in ("tabulate", "tqdm", "psutil"):
+    for name in ("decimal", "psutil"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(99)", encoding="utf-8")
     assert python("-m", "krig_env", "--version", cwd=tmp_path).stdout.startswith("krig-env ")
 
