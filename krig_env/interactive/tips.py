@@ -37,14 +37,14 @@ class Tips:
         advice = self._adviser(self._game.replayed(), seat)[0]
         scene = self._game.games.scene(seat=seat)
         return [
-            f"Key {slot + 1}, the {card_name(face)}: {_value(advice, slot)} to win; "
+            f"Key {slot + 1}, the {card_name(face)}: {_value(advice, slot)}; "
             f"{self._adviser.name} lays it {percent(advice.chances[slot])}% of the time"
             for slot, face in enumerate(faces(scene, scene.seats[seat].hand))
         ]
 
 
 def _value(advice: Advice, slot: int) -> str:
-    """Return a slot's value in percent, with its standard error unless that rounds to 0."""
-    value = f"{percent(advice.values[slot])}%"
+    """Return a slot's chance to win, with its standard error unless that rounds to 0."""
+    value = f"{percent(advice.values[slot])}% to win"
     error = percent(advice.errors[slot])
     return f"{value} (give or take {error})" if error else value

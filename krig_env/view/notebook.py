@@ -25,7 +25,7 @@ def scene_html(
         One HTML element.
     """
     if importlib.util.find_spec("PIL") is None:
-        text = describe(scene, names, keys=keys_for is not None)
+        text = describe(scene, names, numbers="slot" if keys_for is None else "key")
         return f"<pre>{html.escape(text)}</pre>"
 
     from krig_env.view.picture import paint

@@ -38,9 +38,9 @@ class Terminal:
         self.can_hide = self._takes_escape_codes
 
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
-        """Print a scene. Every visible hand is numbered with keys, so `keys_for` is not needed."""
+        """Print a scene. See `Screen.show`."""
         colour = self._takes_escape_codes and not os.environ.get("NO_COLOR")
-        text = describe(scene, names, colour=colour, keys=True)
+        text = describe(scene, names, colour=colour, numbers=None if keys_for is None else "key")
         encoding = sys.stdout.encoding or "utf-8"
         if not encoding.lower().startswith("utf"):
             text = text.translate(TO_ASCII)

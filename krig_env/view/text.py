@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Literal
 
 from krig_env.core.scene import Scene
 from krig_env.view.cards import JOKER, Face, cards_held, face, faces, shown_layers
@@ -16,6 +17,9 @@ LINE_WIDTH = 78
 LABEL_WIDTH = 20
 MOST_LAYERS = 9
 
+Numbers = Literal["slot", "key"] | None
+"""How a hand is numbered: by its slots from 0, by the keys that a person types from 1, or not."""
+
 CardLines = list[str]
 """A card as lines of text, each five characters wide."""
 
@@ -25,7 +29,11 @@ NO_CARD: CardLines = ["     ", "     ", "     "]
 
 
 def describe(
-    scene: Scene, names: Sequence[str] | None = None, *, colour: bool = False, keys: bool = False
+    scene: Scene,
+    names: Sequence[str] | None = None,
+    *,
+    colour: bool = False,
+    numbers: Numbers = "slot",
 ) -> str:
     """Draw a scene as text: the table with a row for each seat, then each hand that is visible.
 
@@ -33,7 +41,7 @@ def describe(
         scene: What to draw.
         names: A name for each seat. The default is "Seat 0" and so on.
         colour: Whether to use a terminal's escape codes for bold and red.
-        keys: Whether to number a hand from 1, as a person types, and not by its slots from 0.
+        numbers: What stands under the cards of a hand.
 
     Returns:
         The lines, without a line break at the end.
@@ -50,7 +58,7 @@ def describe(
     if latest := news(scene, names):
         lines.append(_bold(latest, colour))
     for seat, name in enumerate(names):
-        lines += _hand_row(scene, seat, name, colour, keys)
+        lines += _hand_row(scene, seat, name, colour, numbers)
         lines += _revealed_piles(scene, seat, name)
     return "\n".join(lines)
 
@@ -69,16 +77,18 @@ def _table_row(scene: Scene, seat: int, name: str, layers: list[int], colour: bo
     return [line for line in lines if line]
 
 
-def _hand_row(scene: Scene, seat: int, name: str, colour: bool, keys: bool) -> list[str]:
-    """Draw a seat's hand with a number under each card, unless it is hidden."""
+def _hand_row(scene: Scene, seat: int, name: str, colour: bool, numbers: Numbers) -> list[str]:
+    """Draw a seat's hand, unless it is hidden."""
     hand = scene.seats[seat].hand
     if not any(hand):
         return []
-    cards = [
-        [*_card(face(scene, card), colour), f"{number:^5}"]
-        for number, card in enumerate(hand, start=1 if keys else 0)
-    ]
-    return _side_by_side(["", "Hand", f"  {name}", "  key" if keys else "  slot"], cards)
+    labels = ["", "Hand", f"  {name}"]
+    cards = [_card(face(scene, card), colour) for card in hand]
+    if numbers is not None:
+        labels.append(f"  {numbers}")
+        for number, card_lines in enumerate(cards, start=1 if numbers == "key" else 0):
+            card_lines.append(f"{number:^5}")
+    return _side_by_side(labels, cards)
 
 
 def _revealed_piles(scene: Scene, seat: int, name: str) -> list[str]:
