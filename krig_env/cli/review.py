@@ -2,14 +2,16 @@
 
 import argparse
 import math
+import textwrap
 from dataclasses import asdict
 
 from krig_env.cli.flags import add_adviser_flag, add_json_flag
-from krig_env.cli.output import print_json
+from krig_env.cli.output import print_json, print_table
 from krig_env.cli.parser import number
 from krig_env.core.checks import printable
 from krig_env.core.files import check_writable
 from krig_env.interactive.review import PAGE_SUFFIXES, Review, review
+from krig_env.view.text import LINE_WIDTH
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +35,18 @@ def main(flags: argparse.Namespace) -> None:
     if flags.json:
         print_json(_as_json(found))
     else:
-        print(str(found).rstrip())
+        _print_review(found)
     if flags.html is not None:
         found.save(flags.html)
         print(f"\nWrote {printable(flags.html)}")
+
+
+def _print_review(found: Review) -> None:
+    summary, rows = found.as_table()
+    print(textwrap.fill(summary, LINE_WIDTH, break_long_words=False, break_on_hyphens=False))
+    if rows:
+        print()
+        print_table(rows)
 
 
 def _as_json(found: Review) -> dict[str, object]:

@@ -66,9 +66,8 @@ def recap(scene: Scene, names: Sequence[str]) -> str:
     cards = []
     for laid in _newest_layer(scene):
         shown = face(scene, laid.card) if laid.face_up else None
-        cards.append(card_name(shown) if shown else "face down")
-    fight = " against ".join(cards)
-    return f"Before that, in round {scene.rounds:,}: {fight}. {news(scene, names)}."
+        cards.append(f"the {card_name(shown)}" if shown else "a face-down card")
+    return f"Before that: {' against '.join(cards)} ({news(scene, names)})"
 
 
 def is_at_war(before: Scene, after: Scene) -> bool:

@@ -95,7 +95,7 @@ def test_the_review_that_is_suggested_works_for_the_short_game(krig, tmp_path):
     suggested = out.splitlines()[-1].partition("krig ")[2]
     code, out, err = krig(*shlex.split(suggested.replace("\\", "/")))
     assert code == 0
-    assert "The adviser, master, finds" in out
+    assert "The adviser, master, finds" in " ".join(out.split())
     assert "takes a while" not in err
 
 

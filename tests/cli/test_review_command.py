@@ -26,7 +26,7 @@ def test_the_table_agrees_with_the_page(record, krig, tmp_path):
 
     assert code == 0
     assert not re.search("https?:", page)
-    assert out.startswith(f"{record.name}: {content['summary']}")
+    assert " ".join(out.split()).startswith(f"{record.name}: {content['summary']}")
     rows = [line.split() for line in out.splitlines() if line.startswith("round")]
     assert len(rows) == min(5, len(content["mistakes"])) > 0
     for row, mistake in zip(rows, content["mistakes"], strict=False):

@@ -84,7 +84,7 @@ def test_a_layer_that_went_by_is_told_under_the_next_question(play_in_window, mo
 
     assert captions[2] == ("The last card in hand is laid face up.", [])
     assert captions[3][0].startswith("Lay which card")
-    assert captions[3][1] == ["Before that, in round 2: 2 against 3. 1: top took 2 cards."]
+    assert captions[3][1] == ["Before that: the 2 against the 3 (1: top took 2 cards)"]
     assert captions[4][1] == []
 
 
