@@ -106,6 +106,16 @@ def test_no_review_is_suggested_that_has_nothing_to_say(flags, krig, tmp_path):
     assert "krig review" not in out
 
 
+@pytest.mark.parametrize(
+    "policies", [("top", "top"), ("random", "counter"), ("top", "champion"), ("saver", "champion")]
+)
+def test_a_watched_game_is_the_game_that_is_played_unseen(policies, krig, tmp_path):
+    words = ("play", "--watch", *policies, "--ranks", 6, "--seed", 2, "--max-rounds", 60)
+    krig(*words, "--record", tmp_path / "watched.json")
+    krig(*words, "--record", tmp_path / "unseen.json", "--json")
+    assert load_record(tmp_path / "watched.json") == load_record(tmp_path / "unseen.json")
+
+
 def test_an_endless_game_is_called_so(krig):
     words = ("--variant", "classic", "--pickup", "winner_first", "--deal", "1 3 5 / 2 4")
     result = json.loads(krig("play", *words, "--watch", "--json")[1])
