@@ -38,6 +38,6 @@ from .solvers.equilibrium import exploitability as exploitability
 from .solvers.solve import Solution as Solution
 from .solvers.solve import solve as solve
 from .trainers.config import TrainConfig as TrainConfig
-from .trainers.learner import Training as Training
 from .training.launch import train as train
+from .training.training import Training as Training
 from .version import __version__ as __version__
