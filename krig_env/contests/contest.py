@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -186,7 +186,7 @@ def open_contest(settings: Settings, workers: int) -> Iterator[Contest]:
         yield Contest(referees, threads)
 
 
-def _cores_for(workers: int) -> list[int | None]:
+def _cores_for(workers: int) -> Sequence[int | None]:
     """Give each referee a core, if the contest is to use them all anyway.
 
     A referee and its two entries take turns, and a turn is handed over in half the time on one

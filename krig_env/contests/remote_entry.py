@@ -181,7 +181,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         arrays = map(wire.pack, (observations, masks, *state))
         answer, *new_state = self._exchange((wire.TURN, sent_position, *arrays), position)
         if state:
-            state[0].flat = wire.unpack(new_state[0]).flat
+            state[0][:] = wire.unpack(new_state[0])
         return wire.unpack(answer)
 
     def _exchange(self, message: tuple[object, ...] | None, position: Position | None) -> list[Any]:

@@ -118,7 +118,7 @@ class Scoreboard:
 
     def _ranked(self, name: str, matches: list[Played]) -> Ranked:
         """Pool an entrant's matches by deal, since all pairs play the same deals."""
-        points = np.sum([one.points for one in matches], axis=0, dtype=np.int64)
+        points = np.array([one.points for one in matches], np.int64).sum(axis=0)
         score, interval = mean_points(points, self.seats * len(matches))
         return Ranked(
             name=name,
