@@ -8,9 +8,17 @@ import numpy as np
 
 from krig_env.contests.tasks import KeptGame, Settings
 from krig_env.core.errors import KrigError
-from krig_env.engine import PLAYING, Bools, Games, Ints, PythonPolicy, Seating, Stepper, outcomes_of
-from krig_env.engine.asking import held_slots
-from krig_env.engine.seating import Choice
+from krig_env.engine import (
+    PLAYING,
+    Bools,
+    Choice,
+    Games,
+    Ints,
+    PythonPolicy,
+    Seating,
+    Stepper,
+    outcomes_of,
+)
 from krig_env.envs.seats import position_of
 from krig_env.evaluation.match import Played, deals_for, match_of
 from krig_env.formats.records import record_of
@@ -130,7 +138,5 @@ class _AllSeatsAtOnce(Seating):
         start = 0
         for seat, rows in places:
             part = answer[start : start + len(rows)]
-            self.games.state["slot"][rows, seat] = held_slots(
-                self.games, seat, rows, part, policy.obs_spec.sort_hand
-            )
+            self.set_answer(seat, rows, part, policy.obs_spec.sort_hand)
             start += len(rows)

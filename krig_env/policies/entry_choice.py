@@ -69,9 +69,10 @@ def choose_policy(
     if not wanted & written_kinds:
         found += written  # the author's own policy may be among these, written wrong
     if len({id(own[name]) for name in found}) > 1:
+        likeliest = next((name for name in found if name in written), found[0])
         raise KrigValueError(
             f"{file} has {', '.join(found)}, and it is unclear which is its policy: name that one "
-            f"`{PREFERRED_NAME}`, or pick it, as in {file}:{found[0]}"
+            f"`{PREFERRED_NAME}`, or pick it, as in {file}:{likeliest}"
         )
     return own[found[0]]
 
