@@ -1,5 +1,6 @@
 """Finding the entries in a folder of hand-ins: files, subfolders and zips."""
 
+import errno
 import lzma
 import tempfile
 import zipfile
@@ -22,7 +23,7 @@ from krig_env.contests.neighbours import (
 )
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigFileNotFoundError, KrigValueError
-from krig_env.core.files import Where
+from krig_env.core.files import Where, naming
 from krig_env.formats.runs import is_run
 from krig_env.policies.names import TrustedPath
 
@@ -32,6 +33,7 @@ MAX_DEPTH = 3  # of folders that only wrap another, as in bo.zip/bo/homework/age
 KINDS = "a .py file, a .safetensors file or a saved run"
 # `zipfile` raises RuntimeError for a password, and its subclass for an unknown compression.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def open_entries(folder: Where) -> Iterator[Entries]:
             except KrigValueError as error:
                 skipped[path.name] = str(error)
             except OSError as error:
+                if error.errno in _NO_ROOM:  # that is no fault of the hand-in
+                    raise
                 skipped[path.name] = f"it cannot be read: {error.strerror or error}"
         if not found:
             reasons = "".join(f"; {name}: {skipped[name]}" for name in list(skipped)[:3])
@@ -170,7 +174,8 @@ def _unpack(path: Path, room: Path) -> None:
             _check_members(archive.infolist())
             for member in archive.infolist():
                 member.filename = member.filename.replace("\\", "/")  # as PowerShell writes them
-                archive.extract(member, room)
+                with naming(room / member.filename):
+                    archive.extract(member, room)
     except KrigValueError:
         raise
     except _ZIP_ERRORS as error:

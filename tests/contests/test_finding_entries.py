@@ -1,5 +1,6 @@
 """What enters from a folder, what is skipped, and what an entry takes along."""
 
+import errno
 import shutil
 import tempfile
 from pathlib import Path
@@ -110,6 +111,16 @@ def test_a_zip_past_a_limit_is_skipped(tmp_path, monkeypatch, limit, value):
     entered, skipped = found_in(tmp_path)
     assert list(entered) == ["al"]
     assert "limit" in skipped["bo.zip"]
+
+
+def test_a_full_disk_is_an_error_and_no_reason_to_skip_a_zip(tmp_path, monkeypatch):
+    def disk_is_full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(tmp_path, {"al.py": LOWEST, "bo.zip": zipped({"agent.py": LOWEST})})
+    monkeypatch.setattr(shutil, "copyfileobj", disk_is_full)
+    with pytest.raises(OSError, match=r"No space left.*agent\.py"):
+        found_in(tmp_path)
 
 
 def test_a_folder_without_entries_is_refused_with_the_reasons(tmp_path):
