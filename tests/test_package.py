@@ -1,6 +1,7 @@
-"""The package's shape, and its manual."""
+"""The package's shape: its imports, its public names and its metadata."""
 
 import ast
+import graphlib
 import os
 import re
 import shutil
@@ -9,23 +10,53 @@ import sys
 import tomllib
 
 import pytest
-from helpers import PAGES, ROOT
+from helpers import ROOT, python
+from packaging.requirements import Requirement
 
 import krig_env
-from krig_env import EnvKeywords, Rules, cli
-from krig_env.engine import OBSERVATIONS, fields
-from krig_env.envs.config import KEYWORDS
+from krig_env import cli
 
-BASE = {"checks", "errors", "version", "rules", "pickups", "scene", "intervals", "files"}
-BASE |= {"interrupts"}
-ORDER = ["engine", "formats", "policies", "envs", "exact", "openspiel", "study", "training", "cli"]
-MAY_IMPORT = {part: BASE | {"view", *ORDER[: i + 1]} for i, part in enumerate(ORDER)}
-MAY_IMPORT |= dict.fromkeys(BASE, BASE) | {"view": BASE | {"view"}, "engine": BASE | {"engine"}}
-SOURCES = sorted((ROOT / "krig_env").rglob("*.py"))
+PACKAGE = ROOT / "krig_env"
+SOURCES = sorted(PACKAGE.rglob("*.py"))
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+# A part may import from itself and from those before it.
+ORDER = [
+    "version",
+    "core",
+    "view",
+    "engine",
+    "formats",
+    "networks",
+    "search",
+    "policies",
+    "advice",
+    "envs",
+    "solvers",
+    "openspiel",
+    "simulation",
+    "trainers",
+    "evaluation",
+    "contests",
+    "training",
+    "interactive",
+    "verification",
+    "cli",
+    "__init__",
+    "__main__",
+]
+ENGINE_ORDER = ["compiler", "features", "game", "beliefs", "observations", "scripted"]
 
 
-def imports(path):
-    """The dotted names of what a file imports from the package."""
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {name_of(path): path for path in SOURCES}
+
+
+def imported_names(path):
+    """Return the dotted names that a file imports from the package, also late or for types only."""
     names = []
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
@@ -33,51 +64,126 @@ def imports(path):
             names += [f"{node.module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-    return [name.split(".")[1:] for name in names if name.startswith("krig_env.")]
+    return [name for name in names if name.startswith("krig_env.")]
 
 
-def test_imports_point_one_way_and_reach_the_engine_by_its_face():
+def imported_modules(path):
+    return {name if name in MODULES else name.rpartition(".")[0] for name in imported_names(path)}
+
+
+def test_the_parts_import_one_way():
     for path in SOURCES:
-        part, names = (
-            path.relative_to(ROOT / "krig_env").parts[0].removesuffix(".py"),
-            imports(path),
-        )
-        assert part.startswith("__") or {name[0] for name in names} <= MAY_IMPORT[part], path
-        if part != "engine":
-            assert [name for name in names if name[0] == "engine" and len(name) != 2] == [], path
-            text = path.read_text(encoding="utf-8")
-            assert not re.search(r"\._(state|notes|setup|arrays)\b", text), path
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        imported = {name.split(".")[1] for name in imported_names(path)}
+        assert imported <= set(ORDER[: ORDER.index(part) + 1]), path
 
 
-def test_numbas_private_parts_are_used_in_one_file():
-    users = [
-        path.name
-        for path in SOURCES
-        if re.search(r"(from|import) (numba|llvmlite)", path.read_text(encoding="utf-8"))
+def test_the_engines_folders_import_one_way():
+    for place, folder in enumerate(ENGINE_ORDER):
+        for path in (PACKAGE / "engine" / folder).glob("*.py"):
+            names = [name.split(".") for name in imported_names(path)]
+            imported = {name[2] for name in names if name[1] == "engine"}
+            assert imported <= set(ENGINE_ORDER[: place + 1]), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {name: imported_modules(path) for name, path in MODULES.items()}
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # or raises CycleError
+    assert set(order) == set(MODULES)
+
+
+def patches(path):
+    """Return what a file assigns, as it is imported, inside a name from another of our files."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    theirs = {name.rpartition(".")[2] for name in imported_names(path)}
+    targets = [
+        target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets
     ]
-    assert users == ["jit.py"]
+    inner = [ast.unparse(one) for one in targets if isinstance(one, ast.Attribute | ast.Subscript)]
+    return [target for target in inner if re.match(r"\w+", target)[0] in theirs]
+
+
+def test_no_module_patches_or_registers_itself_in_another(tmp_path):
+    assert [(path, patches(path)) for path in SOURCES if patches(path)] == []
+    guilty = tmp_path / "guilty.py"
+    guilty.write_text("from krig_env.policies import names\nnames.searcher['x'] = 1", "utf-8")
+    assert patches(guilty) == ["names.searcher['x']"]
+
+
+def test_numba_is_used_in_one_folder():
+    pattern = re.compile(r"(from|import) (numba|llvmlite)")
+    users = {path.parent for path in SOURCES if pattern.search(path.read_text(encoding="utf-8"))}
+    assert users == {PACKAGE / "engine" / "compiler"}
+
+
+def test_each_part_has_its_folder_of_tests():
+    parts = {path.name for path in PACKAGE.iterdir() if (path / "__init__.py").exists()}
+    assert {part for part in parts if not list((ROOT / "tests" / part).glob("test_*.py"))} == set()
+
+
+def test_every_public_name_loads_has_a_docstring_and_hides_no_folder():
+    aliases = {"__version__", "Policy"}
+    for name in krig_env.__all__:
+        value = getattr(krig_env, name)
+        assert name in aliases or value.__doc__, name
+        assert not (PACKAGE / name).with_suffix("").is_dir() or name != name.lower(), name
+
+
+def test_importing_the_package_loads_no_engine_and_changes_nothing_in_the_process():
+    code = """
+import signal, sys, threading
+sys.argv = ["krig"]
+before = signal.getsignal(signal.SIGINT), threading.active_count(), list(sys.path)
+import krig_env
+assert before == (signal.getsignal(signal.SIGINT), threading.active_count(), sys.path)
+print(*sorted({"numba", "scipy", "torch", "matplotlib"} & set(sys.modules)))
+"""
+    assert python("-c", code).stdout.strip() == ""
 
 
 def test_experiments_use_the_public_interface():
-    public = [[name] for name in (*krig_env.__all__, "openspiel")]
-    public += [["cli", name] for name in cli.__all__]
-    for path in (ROOT / "experiments").glob("*.py"):
-        assert [n for n in imports(path) if n not in public and n[0] != "openspiel"] == [], path
-
-
-def test_the_typed_keywords_are_the_real_ones():
-    assert {*EnvKeywords.__annotations__} == {*KEYWORDS}
+    public = {f"krig_env.{name}" for name in krig_env.__all__}
+    public |= {f"krig_env.cli.{name}" for name in cli.__all__}
+    for path in (ROOT / "experiments").rglob("*.py"):
+        names = [name for name in imported_names(path) if not name.startswith("krig_env.openspiel")]
+        assert set(names) <= public, path
 
 
 def test_the_floors_that_ci_tries_are_the_declared_ones():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [
-        project["optional-dependencies"][name]
-        for name in ("view", "train", "pettingzoo", "dask", "openspiel")
+    extras = PROJECT["optional-dependencies"]
+    declared = PROJECT["dependencies"].copy()
+    for name in ("view", "train", "pettingzoo", "dask", "openspiel"):
+        declared += extras[name]
+    floors = {
+        f"{requirement.name}=={bound.version}"
+        for requirement in map(Requirement, declared)
+        for bound in requirement.specifier
+        if bound.operator == ">=" and requirement.name != "torch"  # constraints.txt pins that
+    }
+    tried = (ROOT / ".ci/floors.txt").read_text(encoding="utf-8")
+    assert floors == set(re.findall(r"^[^#\s]+", tried, re.M))
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "allows_newer"),
+    [("darwin", "x86_64", False), ("darwin", "arm64", True), ("linux", "x86_64", True)],
+)
+def test_an_intel_mac_gets_a_numba_that_has_a_wheel_for_it(system, machine, allows_newer):
+    platform = {"sys_platform": system, "platform_machine": machine}
+    bounds = [
+        requirement.specifier
+        for requirement in map(Requirement, PROJECT["dependencies"])
+        if requirement.name == "numba"
+        and (requirement.marker is None or requirement.marker.evaluate(platform))
     ]
-    floors = {one.split(",")[0].replace(">=", "==") for one in sum(extras, project["dependencies"])}
-    assert floors == {*re.findall(r"^[^#\s]+", (ROOT / ".ci/floors.txt").read_text(), re.M)}
-    assert f"version: {krig_env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert all("0.62.1" in bound for bound in bounds)
+    assert all("0.63.0" in bound for bound in bounds) == allows_newer
+
+
+def test_the_citation_and_the_changelog_name_this_release():
+    version = krig_env.__version__
+    assert f"version: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make and a shell")
@@ -85,35 +191,13 @@ def test_make_refuses_an_old_python_before_it_installs_anything(tmp_path):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 10, 0)")
-    words = ["make", "train", f"PYTHON={sys.executable}"]
     done = subprocess.run(
-        words,
+        ["make", "train", f"PYTHON={sys.executable}"],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(tmp_path)},
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "needs Python 3.11" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "needs Python 3.11" in done.stderr
     assert not (tmp_path / ".venv").exists()
-
-
-def anchors(page):
-    """As GitHub names a page's headings."""
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
-    names = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    return {*names, *(f"{name}-1" for name in names if names.count(name) > 1)}
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_links_lead_somewhere(page):
-    text = page.read_text(encoding="utf-8")
-    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
-        assert (target := page.parent / link if link else page).exists(), link
-        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
-
-
-def test_the_manual_lists_every_field_of_the_observations():
-    manual = (ROOT / "docs" / "observations.md").read_text(encoding="utf-8")
-    rules = Rules(players=3, variant="choose", face_down=2, pickup="side_pile")
-    names = {name for kind in OBSERVATIONS for name in fields(rules, kind)}
-    assert [name for name in names if f"| `{name}` |" not in manual] == []

@@ -1,207 +1,158 @@
-"""Measure krig-env and its peers in turn, and print the ratios.
+"""Measure krig-env beside its peers, and beside an earlier release of itself.
 
-Each figure is the best of several turns, and the two sides of a ratio alternate, since timings
-are noisy. Peers that are not installed are skipped: pip install ".[train,peers]" brings them all.
+Timings are noisy, so all that a row compares takes turns, and each counts its best turn. Rows whose
+peer is not installed are skipped: pip install ".[train,peers]" brings them all.
 """
 
 import importlib.util
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from rows import MEMORY, SPEEDS, V0, V1, WAITS, Request, Speed, Wait
 from tqdm import tqdm
-from workloads import (
-    TRAINING,
-    Work,
-    bytes_per_game,
-    choices,
-    copying,
-    envpool_blackjack,
-    on_cores,
-    on_threads,
-    pgx_leduc,
-    ppo,
-    process,
-    python_loop,
-    seats,
-    simulator,
-    single,
-    vector,
-)
 
-from krig_env import Search, load_policy
+import krig_env
 from krig_env.cli import Parser, check_int, guarded, number, print_table
 
-Row = tuple[str, str, Callable[[], Work], Callable[[], Work], float | None]
-V0 = "KrigChoose-v0"
-AVX2: Any = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
-KRIG = "from krig_env.cli import main; main('{}'.split())"
-FIRST_STEP = "import gymnasium as g; e = g.make_vec('krig_env:{}', 64); e.reset(); e.step([0] * 64)"
-FIRST_CARD = "import io, sys; sys.stdin = io.StringIO('1'); " + KRIG.format("play --seed 1")
-LOOKAHEAD = (
-    "import krig_env as k; k.train(k.TrainConfig(opponent='self', lookahead=True, steps=10**6))"
-)
+NO_FIGURE = ""
 
 
-def comparisons() -> Iterator[Row]:
-    """The names of both sides, what makes their work, and the ratio to reach."""
-    shaped = partial(vector, TRAINING, steps=1_000_000, reward="shaped")
-    cartpole, batch = partial(vector, "CartPole-v1"), partial(vector, V0)
-    yield "v1, shaped", "vector CartPole", shaped, cartpole, 0.5
-    yield (
-        "v1, shaped, outlook",
-        "vector CartPole",
-        partial(shaped, observation="outlook"),
-        cartpole,
-        0.2,
-    )
-    for name, target in (("counter", 0.06), ("champion", 0.05)):
-        against = partial(shaped, steps=300_000, opponent=name)
-        yield f"v1, shaped, against {name}", "vector CartPole", against, cartpole, target
-    yield "seats_env, v1, shaped", "vector CartPole", seats, cartpole, 0.4
-    yield (
-        "v1, shaped, 100,000 games",
-        "1,000 games",
-        partial(shaped, 100_000, steps=4_000_000),
-        partial(shaped, 1000),
-        0.5,
-    )
-    yield (
-        "two of v1, on 2 threads",
-        "on 1 thread",
-        partial(on_threads, 2),
-        partial(on_threads, 1),
-        1.7,
-    )
-    yield "fork(1000)", "deepcopy, resample", partial(copying, True), partial(copying, False), 100
-    plain = partial(choices, load_policy("champion"))
-    reply = Search("champion", against="champion", worlds=32)
-    yield "choices of a reply, 32 worlds", "of champion", partial(choices, reply), plain, 1 / 100
-    yield (
-        "choices of master",
-        "of champion",
-        partial(choices, load_policy("master")),
-        plain,
-        1 / 200,
-    )
-    yield "v0, shaped", "v0", partial(batch, reward="shaped"), batch, 0.8
-    yield "simulate", "plain Python", simulator, lambda: python_loop, 24
-    yield "simulate, 2 threads", "1 thread", partial(simulator, 200_000, 2), simulator, 1.7
-    yield (
-        "simulate, 400,000 games",
-        "40,000",
-        partial(simulator, 400_000),
-        partial(simulator, 40_000),
-        10 / 11,
-    )
-    yield "simulate, face_down=3", "default rules", partial(simulator, face_down=3), simulator, 0.8
-    yield (
-        "simulate, 4 players",
-        "default rules",
-        partial(simulator, 20_000, players=4),
-        simulator,
-        None,
-    )
-    yield "v0", "vector CartPole", batch, cartpole, 1.7
-    if installed("pgx"):
-        yield "v0", "Pgx Leduc hold'em", batch, pgx_leduc, 10
-    if installed("envpool"):
-        yield "v0", "EnvPool Blackjack", batch, envpool_blackjack, 10
-    yield "v0, 100,000 games", "1,000 games", partial(batch, 100_000), partial(batch, 1000), 0.5
-    yield "v0, memory", "v0", partial(batch, observation="memory"), batch, None
-    yield "single v0", "CartPole", partial(single, V0), partial(single, "CartPole-v1"), 4.5
-    yield "single v1", "CartPole", partial(single, TRAINING), partial(single, "CartPole-v1"), None
-    if installed("stable_baselines3"):
-        yield "PPO on sb3_env", "on an idle env", partial(ppo, False), partial(ppo, True), 0.9
+class Version:
+    """A copy of the package, with a process that runs workloads on it.
 
+    Args:
+        folder: The folder that holds its `krig_env`.
+    """
 
-def waits(release: str | None) -> Iterator[Row]:
-    """Whole commands, each in a new process."""
-    held = partial(process, LOOKAHEAD, **AVX2)
-    if installed("torch"):
-        import torch
+    def __init__(self, folder: Path) -> None:
+        self.variables = os.environ | {"PYTHONPATH": str(folder.resolve()), "KRIG_QUIET": "1"}
+        self.worker = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("worker.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=self.variables,
+        )
 
-        if torch.cpu._is_avx512_bf16_supported():
-            yield (
-                "lookahead, held to AVX2",
-                "with bfloat16",
-                held,
-                partial(process, LOOKAHEAD),
-                0.55,
-            )
-        else:
-            tqdm.write("Skipped: lookahead beside bfloat16, which this processor lacks.")
-        if release:
-            yield (
-                "lookahead, held to AVX2",
-                "the release",
-                held,
-                partial(held, release),
-                0.55 / 0.34,
-            )
-    for name, code, cold, target in (
-        ("krig evaluate champion", KRIG.format("evaluate champion"), False, 2),
-        ("first card, no cache", FIRST_CARD, True, 1 / 0.6),
-        ("first vector step, no cache", FIRST_STEP.format(TRAINING), True, 1 / 0.6),
-        ("first vector step", FIRST_STEP.format(TRAINING), False, None),
-    ):
-        if release:
-            ours = partial(process, code, cold=cold)
-            yield name, "the release", ours, partial(ours, release), target
+    def ask(self, request: Request) -> float:
+        """Return the worker's figure for one turn."""
+        assert self.worker.stdout is not None
+        print(json.dumps(request), file=self.worker.stdin, flush=True)
+        answer = self.worker.stdout.readline()
+        if not answer:
+            raise ChildProcessError(f"the worker failed in {request.workload}")
+        return float(answer)
 
-
-def installed(module: str) -> bool:
-    if (found := importlib.util.find_spec(module)) is None:
-        tqdm.write(f"Skipped: {module} is not installed.")
-    return found is not None
-
-
-def best_rates(works: list[Work], turns: int) -> list[float]:
-    rates = [0.0] * len(works)
-    for _ in range(turns + 1):  # the first may compile
-        for i, work in enumerate(works):
+    def seconds(self, wait: Wait) -> float:
+        """Return how long a program takes, in an empty folder."""
+        with tempfile.TemporaryDirectory() as empty:
+            cache = {"NUMBA_CACHE_DIR": empty} if wait.is_cold else {}
             started = time.perf_counter()
-            rates[i] = max(rates[i], work() / (time.perf_counter() - started))
-    return rates
+            subprocess.run(
+                [sys.executable, *wait.arguments],
+                input=wait.keys.encode(),
+                env=self.variables | cache,
+                cwd=empty,
+                capture_output=True,
+                check=True,
+            )
+            return time.perf_counter() - started
 
 
-def measure(rows: Iterator[Row], turns: int, only: list[str], unit: str) -> None:
-    table = [["ours", "beside", unit, unit, "ratio", "target", ""]]
-    for ours, peer, *makers, target in tqdm([*rows], leave=False, disable=None):
-        if any(word in ours for word in only):
-            one, other = best_rates([make() for make in makers], turns)
-            shown = (1 / rate if unit == "seconds" else rate / 1e6 for rate in (one, other))
-            met = "met" if one >= (target or 0) * other else "MISSED"
-            verdict = [f"{target:.3g}", met] if target else ["", ""]
-            table.append([ours, peer, *(f"{x:.3g}" for x in (*shown, one / other)), *verdict])
-    if table[1:]:
-        print_table(table, left=2)
+def speed_row(row: Speed, now: Version, release: Version | None, turns: int) -> list[str]:
+    """Measure a row: both rates in millions a second, their ratio, and ours over the release's."""
+    sides = [(now, row.ours), (now, row.peer)]
+    if release is not None and not row.is_new:
+        sides.append((release, row.ours))
+    rates = [[version.ask(request) for version, request in sides] for _ in range(turns)]
+    ours, peer, *released = (max(column) for column in zip(*rates, strict=True))
+    beside_release = f"{ours / released[0]:.2f}" if released else NO_FIGURE
+    figures = [f"{figure:.3g}" for figure in (ours / 1e6, peer / 1e6, ours / peer)]
+    return [row.name, row.peer_name, *figures, beside_release]
+
+
+def cost_row(name: str, now: float, released: float | None) -> list[str]:
+    """Return a row of seconds or bytes, with the release's and the ratio to that."""
+    if released is None:
+        return [name, f"{now:.4g}", NO_FIGURE, NO_FIGURE]
+    return [name, f"{now:.4g}", f"{released:.4g}", f"{now / released:.2f}"]
+
+
+def best_seconds(wait: Wait, version: Version) -> float:
+    """Time a program. One that is to find its kernels cached runs twice."""
+    return min(version.seconds(wait) for _ in range(1 if wait.is_cold else 2))
+
+
+def is_wanted(name: str, needs: str, only: Sequence[str]) -> bool:
+    """Return whether to measure a row, and say so if it is skipped for want of a module."""
+    if not any(text in name for text in only):
+        return False
+    if importlib.util.find_spec(needs) is None:
+        print(f"Skipped {name}: {needs} is not installed.")
+        return False
+    return True
+
+
+def measure(now: Version, release: Version | None, turns: int, only: Sequence[str]) -> None:
+    """Print the three tables."""
+    speeds = [row for row in SPEEDS if is_wanted(row.name, row.needs, only)]
+    rows = [speed_row(row, now, release, turns) for row in tqdm(speeds, leave=False, disable=None)]
+    if rows:
+        print("Millions of steps, rounds, copies or choices a second, on one core unless said.")
+        print(f"v0 and v1 are the vector envs of {V0} and {V1}, against top.\n")
+        print_table([["ours", "beside", "ours", "theirs", "ratio", "of release"], *rows], left=2)
+
+    rows = [
+        cost_row(name, now.ask(request), release.ask(request) if release else None)
+        for name, request in MEMORY.items()
+        if is_wanted(name, "krig_env", only)
+    ]
+    if rows:
+        print()
+        print_table([["bytes for each game", "now", "release", "ratio"], *rows])
+
+    waits = [wait for wait in WAITS if is_wanted(wait.name, wait.needs, only)]
+    rows = [
+        cost_row(
+            wait.name, best_seconds(wait, now), best_seconds(wait, release) if release else None
+        )
+        for wait in tqdm(waits, leave=False, disable=None)
+    ]
+    if rows:
+        print()
+        print_table([["seconds, in a new process", "now", "release", "ratio"], *rows])
 
 
 def main() -> None:
+    """Read the flags, and measure."""
     parser = Parser(description=__doc__)
-    parser.add_argument("--turns", type=number, default=7, help="(default: 7)")
+    parser.add_argument("--turns", type=number, default=5, help="(default: 5)")
     parser.add_argument(
         "--only", nargs="+", default=[""], metavar="TEXT", help="rows with this in their name"
     )
     parser.add_argument(
-        "--release", metavar="FOLDER", help="has an earlier krig_env, to time whole commands beside"
+        "--release", type=Path, metavar="FOLDER", help="holds an earlier krig_env to compare with"
     )
     flags = parser.parse_args()
     turns = check_int("--turns", flags.turns, 1, 1000)
-    warnings.filterwarnings("ignore", ".*out of date")
-    on_cores(1)
-    print("Rounds, copies, choices or steps in a second, on one core unless said.")
-    print(f"v0 and v1 are the vector envs of {V0} and {TRAINING}, against top.\n")
-    with threadpool_limits(1):
-        measure(comparisons(), turns, flags.only, "million/s")
-    print(f"\nA game with both seats' memory takes {bytes_per_game():,} bytes (target: 2,048).\n")
-    measure(waits(flags.release), 1, flags.only, "seconds")
+    if flags.release is not None and not (flags.release / "krig_env").is_dir():
+        parser.error(f"--release: {flags.release} has no folder krig_env")
+    with ExitStack() as workers:
+        now = Version(Path(krig_env.__file__).parent.parent)
+        workers.enter_context(now.worker)
+        release = None
+        if flags.release is not None:
+            release = Version(flags.release)
+            workers.enter_context(release.worker)
+        measure(now, release, turns, flags.only)
 
 
 if __name__ == "__main__":
-    sys.exit(guarded("benchmark.py", main))
+    sys.exit(guarded("benchmark", main))

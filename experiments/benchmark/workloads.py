@@ -1,63 +1,97 @@
-"""The work that benchmark.py times: ours, and that of our peers."""
+"""The work that the benchmark times: ours, and that of our peers.
+
+Each public function prepares some work, and returns a function that does one turn of it. They use
+the public interface alone, so that an earlier release can run them too.
+"""
 
 import copy
 import itertools
 import os
 import random
-import subprocess
-import sys
-import tempfile
-import tracemalloc
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
 import krig_env
-from krig_env import Rules, simulate
 
-Work = Callable[[], int]  # does a turn's work and returns how many rounds or steps that was
-ENVS, TRAINING = 1024, "KrigChoose-v1"
+Work: TypeAlias = Callable[[], int]
+"""Does one turn, and returns how many rounds, steps, copies or choices that was."""
+
+BATCH = 1024
+V1 = "KrigChoose-v1"
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
-def python_loop(games: int = 2000) -> int:
-    """The default game for two, as tight as plain Python gets."""
-    deck, rounds, shuffle, coin = Rules().deck, 0, random.shuffle, random.getrandbits
-    for _ in range(games):
-        shuffle(deck)
-        a, b = deque(deck[::2]), deque(deck[1::2])
-        from_a, from_b = a.popleft, b.popleft
-        while a and b:
-            rounds += 1
-            x, y = from_a(), from_b()
-            if x != y:
-                (a if x > y else b).extend((x, y) if coin(1) else (y, x))
-                continue
-            table = [x, y]
-            while x == y and len(a) > 1 and len(b) > 1:
-                table += from_a(), from_b(), (x := from_a()), (y := from_b())
-            if x == y:
-                break
-            shuffle(table)
-            (a if x > y else b).extend(table)
-    return rounds
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Keep this thread, and those that it starts, to `count` cores where the system allows."""
+    if not CORES:
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, CORES[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
-def simulator(games: int = 100_000, workers: int = 1, **rules: Any) -> Work:
+def python_loop(games: int = 1000) -> Work:
+    """Play the default game for two, as tightly as plain Python can."""
+    deck = krig_env.Rules().deck
+    shuffle = random.shuffle
+    coin = random.getrandbits
+
     def work() -> int:
-        on_cores(workers)
-        lengths = simulate(Rules(**rules), games=games, seed=0, workers=workers).lengths
-        on_cores(1)
-        return sum(rounds * count for rounds, count in enumerate(lengths))
+        rounds = 0
+        for _ in range(games):
+            shuffle(deck)
+            a = deque(deck[::2])
+            b = deque(deck[1::2])
+            from_a = a.popleft
+            from_b = b.popleft
+            while a and b:
+                rounds += 1
+                x = from_a()
+                y = from_b()
+                if x != y:
+                    (a if x > y else b).extend((x, y) if coin(1) else (y, x))
+                    continue
+                table = [x, y]
+                while x == y and len(a) > 1 and len(b) > 1:
+                    table += from_a(), from_b()
+                    x = from_a()
+                    y = from_b()
+                    table += x, y
+                if x == y:
+                    break
+                shuffle(table)
+                (a if x > y else b).extend(table)
+        return rounds
 
     return work
 
 
-def single(name: str, steps: int = 50_000) -> Work:
+def simulate(games: int = 50_000, workers: int = 1, **rules: Any) -> Work:
+    """Play whole games, and count their rounds."""
+
+    def work() -> int:
+        with on_cores(workers):
+            summary = krig_env.simulate(
+                krig_env.Rules(**rules), games=games, seed=0, workers=workers
+            )
+        return sum(rounds * count for rounds, count in enumerate(summary.lengths))
+
+    return work
+
+
+def single(name: str, steps: int = 30_000) -> Work:
+    """Step one env from `gym.make` with random actions."""
     env: Any = gym.make(name)
     env.reset(seed=0)
     actions = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist()
@@ -72,8 +106,9 @@ def single(name: str, steps: int = 50_000) -> Work:
     return work
 
 
-def stepping(step: Callable[[Any], Any], choices: int, envs: int, steps: int) -> Work:
-    actions = np.random.default_rng(0).integers(choices, size=(steps, envs))
+def _stepping(step: Callable[[Any], object], choices: int, shape: tuple[int, ...]) -> Work:
+    """Call `step` with each row of an array of random actions."""
+    actions = np.random.default_rng(0).integers(choices, size=shape)
 
     def work() -> int:
         for batch in actions:
@@ -83,156 +118,143 @@ def stepping(step: Callable[[Any], Any], choices: int, envs: int, steps: int) ->
     return work
 
 
-def vector(name: str, envs: int = ENVS, steps: int = 4_000_000, **keywords: Any) -> Work:
-    env: Any = gym.make_vec(name, envs, **keywords)
+def vector(name: str, games: int = BATCH, steps: int = 2_000_000, **keywords: Any) -> Work:
+    """Step a vector env with random actions."""
+    env: Any = gym.make_vec(name, games, **keywords)
     env.reset(seed=0)
-    work = stepping(env.step, env.single_action_space.n, envs, steps // envs)
-    for _ in range(envs // 20_000):  # until games are ending, as they are in a small batch
+    work = _stepping(env.step, env.single_action_space.n, (steps // games, games))
+    for _ in range(games // 10_000):  # until games are ending, as they are in a small batch
         work()
     return work
 
 
+def threaded_vector(num_threads: int) -> Work:
+    """Step one vector env of 8,192 games on so many threads."""
+    step_all = vector(V1, 8192, reward="shaped", num_threads=num_threads)
+
+    def work() -> int:
+        with on_cores(num_threads):
+            return step_all()
+
+    return work
+
+
+def two_vectors(threads: int) -> Work:
+    """Step two vector envs of 8,192 games, on one thread or on one each."""
+    works = [vector(V1, 8192, 1_000_000, reward="shaped") for _ in range(2)]
+
+    def work() -> int:
+        with on_cores(threads), ThreadPoolExecutor(threads) as pool:
+            return sum(pool.map(lambda one: one(), works))
+
+    return work
+
+
 def seats() -> Work:
-    tables = krig_env.seats_env(ENVS, id=TRAINING, reward="shaped")
-    tables.reset(seed=0)
-    return stepping(lambda slots: tables.step(slots.reshape(-1, 2)), 3, 2 * ENVS, 1000)
+    """Step `seats_env`, and count the steps of each seat."""
+    env = krig_env.seats_env(BATCH, id=V1, reward="shaped")
+    env.reset(seed=0)
+    return _stepping(env.step, 3, (500, BATCH, 2))
 
 
-def copying(fork: bool) -> Work:
-    env: Any = gym.make(TRAINING).unwrapped
+def copies(by_fork: bool) -> Work:
+    """Make worlds of one game: a thousand at once by `fork`, or one by one."""
+    env: Any = gym.make(V1).unwrapped
     env.reset(seed=0)
     for _ in range(30):
         env.step(0)
 
     def work() -> int:
-        for seed in range(200):
-            if fork:
+        for seed in range(100):
+            if by_fork:
                 env.fork(1000, seed)
             else:
                 copy.deepcopy(env).resample(seed)
-        return 200 * (1000 if fork else 1)
+        return 100_000 if by_fork else 100
 
     return work
 
 
-def bytes_per_game() -> int:
-    """With both seats' memory, as against `counter`."""
-    tracemalloc.start()
-    envs = gym.make_vec(TRAINING, 10_000, opponent="counter")
-    del envs.observation_space, envs.action_space  # Gymnasium's, with two bounds for every number
-    size = tracemalloc.get_traced_memory()[0] // envs.num_envs
-    tracemalloc.stop()
-    return size
+def choices(name: str, reply_worlds: int = 0) -> Work:
+    """Ask a policy, or a search that replies to it, in the middle of games between champions."""
+    policy = krig_env.load_policy(name)
+    if reply_worlds:
+        policy = krig_env.Search("champion", against=name, worlds=reply_worlds)
+    env: Any = gym.make_vec(V1, 256, observation="outlook", opponent="champion").unwrapped
+    env.reset(seed=0)
+    env.suggest("master")  # from here on, the games keep all that a search needs
+    for _ in range(120):
+        env.step(env.suggest("champion"))
+    with_a_choice = int(env.action_masks()[:, 1].sum())
+    repeats = 3 if isinstance(policy, krig_env.Search) else 100
 
+    def work() -> int:
+        for _ in range(repeats):
+            env.suggest(policy)
+        return repeats * with_a_choice
 
-def envpool_blackjack() -> Work:
-    import envpool
-
-    env = envpool.make("Blackjack-v1", env_type="gymnasium", num_envs=ENVS, num_threads=1)
-    env.reset()
-    return stepping(env.step, 2, ENVS, 300)
-
-
-def pgx_leduc() -> Work:
-    import jax
-    import pgx
-    from pgx.experimental import auto_reset
-
-    env = pgx.make("leduc_holdem")
-    keys = jax.random.split(jax.random.PRNGKey(0), (64, ENVS))
-    step, turn = jax.jit(jax.vmap(auto_reset(env.step, env.init))), itertools.cycle(list(keys))
-    state = jax.jit(jax.vmap(env.init))(keys[0])
-
-    def call_or_raise(actions: Any) -> None:
-        nonlocal state
-        state = jax.block_until_ready(step(state, actions.astype(np.int32), next(turn)))
-
-    return stepping(call_or_raise, 2, ENVS, 300)
+    return work
 
 
 def ppo(idle: bool) -> Work:
+    """Train SB3's PPO on `sb3_env`, or on an env with the same spaces that does nothing."""
     import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
-    config = krig_env.TrainConfig()
-    envs = config.n_envs
+    games = 512
+    n_steps = 32
 
     class Idle(VecEnvWrapper):
-        """Has the spaces of the real env, and returns the same arrays for ever."""
-
         def reset(self) -> Any:
-            self.result: Any = self.venv.reset(), np.zeros(envs), np.zeros(envs, bool), [{}] * envs
+            self.result = self.venv.reset(), np.zeros(games), np.zeros(games, bool), [{}] * games
             return self.result[0]
 
         def step_wait(self) -> Any:
             return self.result
 
     torch.set_num_threads(1)
-    env = krig_env.sb3_env(envs, variant="choose")
-    settings: dict[str, Any] = {
-        name: getattr(config, name) for name in ("n_steps", "batch_size", "n_epochs")
-    }
-    model = PPO("MlpPolicy", Idle(env) if idle else env, seed=0, device="cpu", **settings)
-    steps = 8 * envs * model.n_steps
+    env = krig_env.sb3_env(games, variant="choose")
+    model = PPO(
+        "MlpPolicy",
+        Idle(env) if idle else env,
+        n_steps=n_steps,
+        batch_size=2048,
+        n_epochs=4,
+        seed=0,
+        device="cpu",
+    )
 
     def work() -> int:
-        model.learn(steps, reset_num_timesteps=False)
-        return steps
+        model.learn(3 * games * n_steps, reset_num_timesteps=False)
+        return 3 * games * n_steps
 
     return work
 
 
-def on_cores(count: int) -> None:
-    """Keep this thread, and those that it starts, to `count` cores where the system allows."""
-    if CORES:
-        os.sched_setaffinity(0, CORES[:count])
+def envpool_blackjack() -> Work:
+    """Step EnvPool's Blackjack."""
+    import envpool
+
+    env = envpool.make("Blackjack-v1", env_type="gymnasium", num_envs=BATCH, num_threads=1)
+    env.reset()
+    return _stepping(env.step, 2, (150, BATCH))
 
 
-def choices(policy: Any, games: int = 256) -> Work:
-    """A policy's choices in the middle of games between champions."""
-    env: Any = gym.make_vec(TRAINING, games, observation="outlook", opponent="champion").unwrapped
-    env.reset(seed=0)
-    env.suggest("master")  # from here on, the games keep all that a search needs
-    for _ in range(120):
-        env.step(env.suggest("champion"))
-    count = int(env.action_masks()[:, 1].sum())
+def pgx_leduc() -> Work:
+    """Step Pgx's Leduc hold'em, calling or raising at random."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
 
-    def work() -> int:
-        for _ in range(turns := 3 if getattr(policy, "searches", False) else 100):
-            env.suggest(policy)
-        return turns * count
+    env = pgx.make("leduc_holdem")
+    keys = jax.random.split(jax.random.PRNGKey(0), (64, BATCH))
+    next_keys = itertools.cycle(list(keys))
+    jitted_step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    state = jax.jit(jax.vmap(env.init))(keys[0])
 
-    return work
+    def step(actions: np.ndarray) -> None:
+        nonlocal state
+        state = jax.block_until_ready(jitted_step(state, actions.astype(np.int32), next(next_keys)))
 
-
-def on_threads(threads: int) -> Work:
-    """Two vector envs of 8,192 games."""
-    works = [vector(TRAINING, 8192, 1_000_000, reward="shaped") for _ in range(2)]
-
-    def work() -> int:
-        on_cores(threads)
-        with ThreadPoolExecutor(threads) as pool:
-            steps = sum(pool.map(lambda one: one(), works))
-        on_cores(1)
-        return steps
-
-    return work
-
-
-def process(code: str, source: str | None = None, cold: bool = False, **variables: str) -> Work:
-    """A new Python on all cores. It imports krig_env from `source`, and has no cache if `cold`."""
-
-    def work() -> int:
-        on_cores(len(CORES))
-        with tempfile.TemporaryDirectory() as empty:
-            more = variables | ({"NUMBA_CACHE_DIR": empty} if cold else {})
-            more |= {"PYTHONPATH": os.path.abspath(source)} if source else {}
-            quiet: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-            subprocess.run(
-                [sys.executable, "-c", code], env=os.environ | more, cwd=empty, check=True, **quiet
-            )
-        on_cores(1)
-        return 1
-
-    return work
+    return _stepping(step, 2, (300, BATCH))

@@ -5,6 +5,10 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
+from helpers import ROOT
+
+from krig_env import Rules
+from krig_env.engine.observations.fields import all_fields
 
 
 @pytest.mark.parametrize(("policy", "habit"), [("top", 0), ("highest", 1), ("lowest", 2)])
@@ -135,3 +139,8 @@ def test_cards_are_the_table_with_the_hand_and_the_last_up_cards_one_hot():
     assert field["hand_cards"] == [1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0]
     assert field["last_up_cards"] == [0, 0, 1, 0, 0, 1, 0, 0]
     assert field["drawn_order"] == pytest.approx([2 / 3, 1 / 3, 0])
+
+
+def test_the_manual_lists_every_field():
+    manual = (ROOT / "docs" / "observations.md").read_text(encoding="utf-8")
+    assert [name for name in all_fields(Rules()) if f"| `{name}` |" not in manual] == []
