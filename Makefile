@@ -1,54 +1,68 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ALL := train,view,pettingzoo,openspiel,dask,dev
-# Release 0.2, which the benchmark times whole commands beside.
-RELEASE := 2516fa9
+# The last release, which the benchmark measures beside this one.
+RELEASE := 32329c4
 # What depends on a library's version. The rest is the same game under any of them.
-FLOOR_TESTS := jit envs vector sb3 parallel libraries from_sb3 training lookahead view dask equilibrium
+FLOOR_TESTS := engine/test_compiler.py engine/test_features.py core envs formats networks openspiel \
+	trainers training view simulation/test_dask.py solvers/test_equilibrium.py
+PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: train test lint benchmark manual browser lab stacks floors
+.PHONY: train test lint coverage docs manual scripts lab browser stacks floors benchmark
 
 # These run side by side, where PyTorch's threads would only wait for each other.
-test manual lab stacks floors: export OMP_NUM_THREADS = 1
+test manual scripts lab stacks floors: export OMP_NUM_THREADS = 1
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python $(PYTEST) $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/has-peers .venv/release-$(RELEASE)
-	$(BIN)/python experiments/benchmark.py --release .venv/release-$(RELEASE) $(ARGS)
+coverage: .venv/has-dev  ## the engine as plain Python; fails if a line of the rules has no test
+	NUMBA_DISABLE_JIT=1 $(BIN)/python $(PYTEST) -m plain_python --cov krig_env/engine \
+		--cov-report term-missing:skip-covered tests/engine $(ARGS)
+	$(BIN)/coverage report --fail-under 100 --include 'krig_env/engine/game/*,*/flow.py,*/step.py'
+
+docs: .venv/has-dev  ## the manual as a site, in site/; a warning or a broken link is an error
+	$(BIN)/mkdocs build --strict
 
 manual: .venv/has-dev  ## every example in the manual, and its recipes in a copy of the project
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/stacks/test_manual.py tests/stacks/test_recipes.py $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 tests/stacks/test_recipes.py tests/stacks/test_manual.py $(ARGS)
+
+scripts: .venv/has-dev  ## each script in experiments/, for a few steps
+	$(BIN)/python $(PYTEST) tests/experiments $(ARGS)
+
+lab: .venv/has-dev  ## the notebook, from top to bottom
+	$(BIN)/python -m pytest tests/stacks/test_lab.py
 
 browser: .venv/has-dev  ## the review's page in Chromium or Chrome, which must be installed
 	$(BIN)/python -m pytest tests/stacks/test_page.py $(ARGS)
-
-.venv/release-$(RELEASE): | .venv/bin/python
-	git archive --prefix $@/ $(RELEASE) krig_env | tar -x
-
-lab: .venv/has-dev  ## runs the notebook from top to bottom
-	$(BIN)/python -m pytest tests/stacks/test_lab.py
 
 stacks: .venv-stacks/has-stacks  ## TorchRL, Tianshou and Minari, whose pins need a place of their own
 	.venv-stacks/bin/python -m pytest --noconftest tests/stacks/test_trainers.py
 
 floors: .venv-floors/has-floors  ## the oldest releases that we allow
-	.venv-floors/bin/python -m pytest --numprocesses 2 --dist loadfile $(FLOOR_TESTS:%=tests/test_%.py)
+	.venv-floors/bin/python $(PYTEST) $(FLOOR_TESTS:%=tests/%) $(ARGS)
+
+benchmark: .venv/has-peers .venv/release-$(RELEASE)
+	$(BIN)/python experiments/benchmark/run.py --release .venv/release-$(RELEASE) $(ARGS)
+
+.venv/release-$(RELEASE): | .venv/bin/python
+	git archive --prefix $@/ $(RELEASE) krig_env | tar -x
 
 .venv/bin/python .venv-stacks/bin/python .venv-floors/bin/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("krig-env needs Python 3.11 or newer: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(@:/bin/python=)
 
 .venv/has-train: EXTRAS := train,view
-.venv/has-dev .venv-floors/has-floors: EXTRAS := $(ALL)
+.venv/has-dev: EXTRAS := $(ALL),docs
+.venv-floors/has-floors: EXTRAS := $(ALL)
 .venv/has-peers: EXTRAS := train,peers
 .venv-stacks/has-stacks: EXTRAS := stacks
 .venv-floors/has-floors: PINS := --constraint .ci/floors.txt

@@ -1,7 +1,7 @@
 """One side of the benchmark: a process that does the work that `run.py` asks of it.
 
-It reads a line of JSON for each turn, with the name of a workload and its keywords, and answers with
-a rate. Which krig_env it imports depends on its PYTHONPATH.
+It reads a line of JSON for each turn, with the name of a workload and its keywords, and answers
+with a rate. Which krig_env it imports depends on its PYTHONPATH.
 """
 
 import json

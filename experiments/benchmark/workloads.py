@@ -202,7 +202,7 @@ def ppo(idle: bool) -> Work:
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
-    games = 512
+    games = 256
     n_steps = 32
 
     class Idle(VecEnvWrapper):
@@ -219,15 +219,15 @@ def ppo(idle: bool) -> Work:
         "MlpPolicy",
         Idle(env) if idle else env,
         n_steps=n_steps,
-        batch_size=2048,
-        n_epochs=4,
+        batch_size=512,
+        n_epochs=2,
         seed=0,
         device="cpu",
     )
 
     def work() -> int:
-        model.learn(3 * games * n_steps, reset_num_timesteps=False)
-        return 3 * games * n_steps
+        model.learn(4 * games * n_steps, reset_num_timesteps=False)
+        return 4 * games * n_steps
 
     return work
 

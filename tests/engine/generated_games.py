@@ -55,7 +55,7 @@ def trace(case):
             env.resample(case)
         observation, reward, terminated, truncated, info = env.step(rng.randrange(rules.slots))
         exact.append([repr(env.get_state()), terminated, truncated, info["action_mask"].tolist()])
-        floats += [*observation.tolist(), reward]
+        floats.append([observation.tolist(), reward])
         if terminated or truncated:
             env.reset()
     exact.append(asdict(krig_env.play(rules, seed=case, policies="saver")))

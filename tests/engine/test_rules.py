@@ -64,6 +64,7 @@ def follow(rules, deal, seed, policies):
 
 @settings(max_examples=500)
 @given(generate.games(), generate.seeds, st.data())
+@pytest.mark.plain_python
 def test_engine_agrees_with_the_plain_rules_and_keeps_every_card(game, seed, data):
     rules, deal = game
     policies = [data.draw(st.sampled_from([None] * 4 + generate.FORGETFUL)) for _ in deal]
@@ -157,6 +158,7 @@ def test_rotating_the_seats_rotates_the_result(game, data):
         ),
     ],
 )
+@pytest.mark.plain_python
 def test_worked_examples(rules, deal, expected):
     result = play(Rules(**rules), deal=deal, seed=0)
     assert {name: getattr(result, name) for name in expected} == expected
@@ -171,6 +173,7 @@ def test_published_deals(published):
 
 
 @pytest.mark.parametrize(("players", "each"), [(2, 26), (3, 17), (4, 13), (8, 6)])
+@pytest.mark.plain_python
 def test_the_deal_is_even_and_sets_the_rest_aside(players, each):
     games = Games(Rules(players=players))
     games.start(1, 0)
@@ -179,12 +182,14 @@ def test_the_deal_is_even_and_sets_the_rest_aside(players, each):
 
 
 @given(generate.rules(), generate.seeds)
+@pytest.mark.plain_python
 def test_slot_0_is_the_classic_game_whatever_the_policies_draw(rules, seed):
     classic = play(replace(rules, variant="classic"), seed=seed, policies="random")
     if classic.end != "cycle":
         assert play(replace(rules, variant="choose"), seed=seed) == classic
 
 
+@pytest.mark.plain_python
 def test_a_policys_random_numbers_never_move_the_cards():
     rules = Rules(variant="choose", hand=1)
     assert play(rules, seed=5, policies="random") == play(rules, seed=5)
@@ -192,6 +197,7 @@ def test_a_policys_random_numbers_never_move_the_cards():
 
 @pytest.mark.parametrize("order", PICKUPS)
 @pytest.mark.parametrize("policy", generate.FORGETFUL)
+@pytest.mark.plain_python
 def test_every_declared_pickup_and_policy_agrees_with_the_plain_rules(order, policy):
     for players in (2, 3):
         rules = Rules(players, ranks=4, suits=3, pickup=order, variant="choose", max_rounds=25)

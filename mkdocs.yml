@@ -1,0 +1,80 @@
+site_name: krig-env
+site_description: The card game War as a reinforcement-learning environment
+use_directory_urls: false # so that the site also opens from its folder, with no server
+
+theme:
+  name: material
+  font: false # nothing is fetched from other sites
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      primary: teal
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: teal
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+validation:
+  absolute_links: warn
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+
+nav:
+  - index.md
+  - Tutorials:
+      - start.md
+      - libraries.md
+      - policies.md
+      - play.md
+  - How-to guides:
+      - inside.md
+      - training.md
+      - networks.md
+      - evaluation.md
+      - search.md
+      - advice.md
+      - review.md
+      - contests.md
+      - simulate.md
+      - exact.md
+  - Reference:
+      - The ids:
+          - ids/Krig-v0.md
+          - ids/KrigChoose-v0.md
+          - ids/KrigChoose-v1.md
+          - ids/KrigMemoryEasy-v0.md
+          - ids/KrigMemoryMedium-v0.md
+          - ids/KrigMemoryHard-v0.md
+      - rules.md
+      - environments.md
+      - observations.md
+      - memory.md
+      - champions.md
+      - cli.md
+      - api.md
+      - verification.md
+      - performance.md
+      - architecture.md
+      - glossary.md
