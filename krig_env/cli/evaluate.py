@@ -12,6 +12,7 @@ from krig_env.cli import flags as shared
 from krig_env.cli.forecast import Work, against, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import note, print_json, stages
+from krig_env.contests.folder import open_entries
 from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import RULE_NAMES, Rules
@@ -23,7 +24,7 @@ from krig_env.evaluation.replies import Exploit, plan_replies
 from krig_env.evaluation.report import Report
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, MASTERS
+from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
 from krig_env.simulation.cluster import placement
 from krig_env.trainers.config import CHOOSE
 
@@ -82,13 +83,13 @@ def main(flags: argparse.Namespace) -> None:
         raise KrigValueError("--versus compares two policies: give it with one other, not several")
 
 
-def _is_folder_of_policies(word: str) -> bool:
+def _is_folder_of_policies(word: str | TrustedPath) -> bool:
     is_name = word in (*SCRIPTS, *CHAMPIONS, *MASTERS)
     return Path(word).is_dir() and not is_name and not is_run(word)
 
 
 @contextmanager
-def _with_folders_opened(words: Sequence[str]) -> Iterator[list[Policy]]:
+def _with_folders_opened(words: Sequence[str | TrustedPath]) -> Iterator[list[Policy]]:
     """Put the policies in a folder in its place. They are found as for a tournament."""
     policies: list[Policy] = []
     with ExitStack() as stack:
@@ -96,8 +97,6 @@ def _with_folders_opened(words: Sequence[str]) -> Iterator[list[Policy]]:
             if not _is_folder_of_policies(word):
                 policies.append(word)
                 continue
-            from krig_env.contests.folder import open_entries
-
             entries = stack.enter_context(open_entries(word))
             policies += entries.policies.values()
             for name, reason in entries.skipped.items():

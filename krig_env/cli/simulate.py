@@ -139,7 +139,7 @@ class _Output:
         if self.flags.policies:
             # One name may stand for all seats.
             seated = zip(shared.names_of(self.flags.policies), self.sees_all, strict=False)
-            names = [name + SEES_ALL if marked else name for name, marked in seated]
+            names = [f"{name}{SEES_ALL}" if marked else str(name) for name, marked in seated]
             parts.append(printable(" against ".join(names)))
         if self.deal is not None:
             parts.append(_describe(self.deal))

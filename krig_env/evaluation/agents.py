@@ -6,7 +6,7 @@ Nothing here reads a reward or an `info`. The results reach `evaluate` by anothe
 
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import gymnasium
 import numpy as np
@@ -192,7 +192,7 @@ class Actor:
     def __init__(self, agent: Agent, deterministic: bool | None) -> None:
         if inspect.ismethod(agent) and agent.__name__ == "predict":
             agent = agent.__self__  # type: ignore[assignment]
-        self._agent: Any = agent
+        self._agent = cast(Any, agent)  # `_predicts` says which of the two kinds it is
         self._predicts = hasattr(agent, "predict")
         self._deterministic = deterministic is None or true_or_false("deterministic", deterministic)
         self._state: object = None

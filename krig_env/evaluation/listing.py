@@ -49,7 +49,7 @@ class Listing(Tabulated):
 
     def lines(self) -> dict[str, tuple[float, Interval]]:
         """Return each row's score and interval, by its label."""
-        lines = {}
+        lines: dict[str, tuple[float, Interval]] = {}
         for reports, mean in self.groups:
             lines |= {report.label: (report.score, report.interval) for report in reports}
             if mean is not None:

@@ -45,6 +45,7 @@ def make_run(folder, *, seed, steps_done=2304, **settings):
     weights = folder / "policy.safetensors"
     with safe_open(weights, "numpy") as file:
         metadata = file.metadata()
+    del metadata["crc32"]
     rng = np.random.default_rng(seed)
     tensors = {
         name: rng.normal(size=tensor.shape).astype(tensor.dtype)
@@ -66,6 +67,17 @@ def test_one_policy_gets_a_table_json_and_a_plot(krig, as_json, tmp_path):
 def test_in_the_default_rules_the_champion_is_played_too(as_json):
     report = as_json("top", "--games", 20)
     assert report["champion"] == report["matches"]["champion"]["score"] < 0.5
+
+
+def test_versus_adds_the_other_report_and_the_difference(krig, as_json):
+    first = evaluate("striker", SMALL, games=200)
+    second = evaluate("highest", SMALL, games=200)
+    comparison = first.compare(second)
+    words = ["striker", "--versus", "highest", *FLAGS]
+    added = {"versus": through_json(second), "comparison": through_json(comparison)}
+    assert as_json(*words) == through_json(first) | added
+    assert comparison.difference == first.score - second.score
+    assert krig("evaluate", *words)[1] == f"{first}\n\n{second}\n\n{comparison}\n"
 
 
 def test_opponent_plays_that_match_alone(as_json):

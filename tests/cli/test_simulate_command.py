@@ -60,6 +60,16 @@ def test_a_printed_command_names_a_krig_that_is_not_on_the_path(krig, monkeypatc
     assert "  'my venv/bin/krig' play --watch" in krig("simulate", "--games", 9)[1]
 
 
+def test_the_title_names_a_python_file_and_marks_one_that_sees_all_cards(krig, tmp_path):
+    file = tmp_path / "peeker.py"
+    source = "def policy(observations, masks):\n    return masks.sum(axis=1) - 1\n"
+    file.write_text(source + "policy.observation = 'full'\n", encoding="utf-8")
+    words = ["--variant", "choose", "--ranks", 4, "--games", 9, "--policies", file, "top"]
+    code, out, _ = krig("simulate", *words)
+    assert code == 0
+    assert out.splitlines()[0].endswith("peeker.py (sees all cards) against top")
+
+
 def test_flags_that_change_nothing_get_a_note(krig):
     code, _, err = krig("simulate", "--games", 9, "--policies", "striker", "top", "--shuffle")
     assert code == 0
