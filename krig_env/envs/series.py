@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 
+from krig_env.core.files import naming
 from krig_env.core.rules import Rules
 from krig_env.engine import CAP, PLAYING, Ints, Records, Seating, played_on
 
@@ -102,7 +103,7 @@ class Ledger:
 
     def open(self) -> None:
         """Begin to hand out games. What an env has played until now does not count."""
-        with self._lock:
+        with self._lock, naming(self._dealt):
             self._members.touch()
             self._results.touch()
             self._dealt.write_bytes(b"0")
@@ -114,7 +115,7 @@ class Ledger:
             member: What it says of itself.
         """
         line = json.dumps(member._asdict(), default=asdict)
-        with self._lock, self._members.open("a", encoding="utf-8") as file:
+        with self._lock, naming(self._members), self._members.open("a", encoding="utf-8") as file:
             print(line, file=file)
 
     def members(self) -> set[Member]:
@@ -138,7 +139,7 @@ class Ledger:
             `count` numbers of games. They are `UNSCORED` where there is no game to hand out.
         """
         numbers = np.full(count, UNSCORED)
-        with self._lock:
+        with self._lock, naming(self._dealt):
             if self._dealt.exists():
                 first = self.dealt
                 given = min(count, self.series.size - first)
@@ -155,7 +156,7 @@ class Ledger:
             alive: For each, a bit for every seat that was still in.
         """
         results = np.rec.fromarrays([numbers, ends, alive], dtype=RESULT)
-        with self._lock, self._results.open("ab") as file:
+        with self._lock, naming(self._results), self._results.open("ab") as file:
             file.write(results.tobytes())
 
     def results(self) -> Records:

@@ -4,7 +4,7 @@ A game has one point. The winner gets it; at a draw or the cap, the seats still 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
@@ -156,7 +156,7 @@ def matches(
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Iterator[Played]:
+) -> Generator[Played, None, None]:
     """Play a match for each pair. All pairs get the same deals.
 
     Args:
