@@ -158,7 +158,8 @@ def test_the_floors_that_ci_tries_are_the_declared_ones():
         f"{requirement.name}=={bound.version}"
         for requirement in map(Requirement, declared)
         for bound in requirement.specifier
-        if bound.operator == ">=" and requirement.name != "torch"  # constraints.txt pins that
+        if bound.operator == ">=" and requirement.marker is None
+        if requirement.name != "torch"  # constraints.txt pins that
     }
     tried = (ROOT / ".ci/floors.txt").read_text(encoding="utf-8")
     assert floors == set(re.findall(r"^[^#\s]+", tried, re.M))

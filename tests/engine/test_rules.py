@@ -165,7 +165,7 @@ def test_worked_examples(rules, deal, expected):
 
 
 def test_published_deals(published):
-    cases = [json.loads(line) for line in (published / "deals.jsonl").read_text().splitlines()]
+    cases = [json.loads(line) for line in (published / "deals.jsonl").read_bytes().splitlines()]
     assert len(cases) > 40
     for case in cases:
         result = play(Rules(**case["rules"]), deal=case["deal"])

@@ -90,3 +90,8 @@ def test_shuffling_a_deal_keeps_each_piles_cards():
 def test_seats_that_had_left_a_war_take_it_over_when_all_who_tied_run_out():
     result = play(Rules(players=4, war="tied"), deal=[[9], [9], [5, 2, 8], [4, 3, 7]])
     assert (result.winner, result.rounds) == (2, 1)
+
+
+def test_a_deck_of_more_than_64_cards_keeps_them_all():
+    rules = Rules(suits=8, max_rounds=20)
+    assert sorted(sum(play(rules, seed=0).piles, [])) == rules.deck
