@@ -16,7 +16,7 @@ from krig_env.policies.entry_scope import is_library, library_path
 PYTHON = ".py"
 WEIGHTS = ".safetensors"
 ZIP = ".zip"
-LITTER = ("__pycache__", "__MACOSX")
+LITTER = ("__pycache__", "__MACOSX", "desktop.ini", "Thumbs.db")
 # A copy is made for each match, so data past these limits comes along only if the code names it.
 SMALL_BYTES = 5_000_000
 SMALL_FILES = 200

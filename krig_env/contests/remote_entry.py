@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
+from multiprocessing.connection import wait
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -127,6 +128,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         process = context.Process(target=serve, args=(self._assignment, their_pipe, their_lifeline))
         with their_pipe, their_lifeline:
             process.start()
+        self._sentinel = process.sentinel
         stack.callback(process.close)
         stack.callback(process.join)
         try:
@@ -151,7 +153,11 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         Raises:
             EntryFailedError: If it fails to load. Its turns raise the same.
         """
+        # On Windows we hold its end of the pipe until it has started, so no death closes that.
+        wait([self._pipe, self._sentinel])
         try:
+            if not self._pipe.poll():
+                raise _could_not_start()
             wire.receive(self._pipe)
         except (EOFError, OSError):
             raise _could_not_start() from None

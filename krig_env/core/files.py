@@ -140,9 +140,25 @@ def check_writable(path: Where, suffixes: tuple[str, ...] = ()) -> Path:
         pass
     except OSError as error:  # a name that is too long, for one
         raise KrigValueError(f"cannot write {path}: {error.strerror}") from None
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+    if not _is_writable_folder(path.parent):
         raise KrigValueError(f"cannot write {path}: there is no writable folder {path.parent}")
     return path
+
+
+def _is_writable_folder(folder: Path) -> bool:
+    """Find out by making a file, since on Windows `os.access` calls every folder writable."""
+    probe = folder / _draft_name()
+    try:
+        probe.touch()
+        probe.unlink()
+    except OSError:
+        return False
+    return True
+
+
+def _draft_name() -> str:
+    """Return a new hidden name. It is short, as the real one may be at the system's limit."""
+    return f".{secrets.token_hex(4)}.draft"
 
 
 @contextmanager
@@ -176,8 +192,7 @@ def replacing(path: Where) -> Iterator[Path]:
         OSError: If the write fails. Its `filename` is `path`, and not the draft.
     """
     target = check_writable(path).resolve()
-    # Short, as the name itself may be at the system's limit. Writers tell a format by its suffix.
-    draft = target.with_name(f".{secrets.token_hex(4)}.draft{target.suffix[:16]}")
+    draft = target.with_name(_draft_name() + target.suffix[:16])  # writers go by the suffix
     with saving(), naming(path):
         try:
             yield draft

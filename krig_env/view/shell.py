@@ -8,6 +8,8 @@ import sys
 from os import PathLike
 from pathlib import Path
 
+from krig_env.core.checks import printable
+
 Word = str | int | PathLike[str]
 
 
@@ -29,9 +31,13 @@ def command(*words: Word) -> str:
 def _krig_program() -> str:
     """Return "krig", or the running program's path if that is not on the search path."""
     running = sys.argv[0] if sys.argv else ""
-    if Path(running).stem == "krig" and not shutil.which("krig"):
-        return running  # as after `make train`, whose `krig` is in a venv that is not active
-    return "krig"
+    if Path(running).stem != "krig" or shutil.which("krig"):
+        return "krig"
+    # As after `make train`, whose `krig` is in a venv that is not active. Windows gives the whole
+    # path, which often has a space, and PowerShell does not run a path in quotes.
+    if Path(running).is_relative_to(Path.cwd()):
+        return os.path.join(os.curdir, Path(running).relative_to(Path.cwd()))
+    return running
 
 
 def _quote(word: Word) -> str:
@@ -39,11 +45,21 @@ def _quote(word: Word) -> str:
     if isinstance(word, PathLike) and text.startswith("-"):
         text = os.path.join(os.curdir, text)
     if os.name == "nt":
-        is_plain = re.fullmatch(r"[\w.:/\\=+-]+", text)
-        return text if is_plain else f'"{text}"'
+        return quote_for_windows(text)
     if text.isprintable():
         return shlex.quote(text)
     return "$'" + "".join(_escape(character) for character in text) + "'"
+
+
+def quote_for_windows(text: str) -> str:
+    """Quote a word for both PowerShell and cmd, or for PowerShell where no way suits both."""
+    text = printable(text)
+    if re.fullmatch(r"[\w.:/\\=+-]+", text):
+        return text
+    if not re.search('[$`"“”„]', text):  # what PowerShell acts on between double quotes
+        return f'"{text}"'
+    doubled = re.sub("['‘’‚‛]", r"\g<0>\g<0>", text)  # it takes each of these for a single quote
+    return f"'{doubled}'"
 
 
 def _escape(character: str) -> str:

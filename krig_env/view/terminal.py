@@ -36,6 +36,10 @@ class Terminal:
         self.delay = delay
         self._takes_escape_codes = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
         self.can_hide = self._takes_escape_codes
+        if sys.platform == "win32" and self._takes_escape_codes:
+            import colorama
+
+            colorama.just_fix_windows_console()  # or the classic console prints the codes as text
 
     def show(self, scene: Scene, names: Sequence[str] | None, keys_for: int | None = None) -> None:
         """Print a scene. See `Screen.show`."""

@@ -21,6 +21,9 @@ from krig_env.contests.tasks import Settings, Task
 from krig_env.policies.names import TrustedPath
 
 PATIENCE = 120  # seconds; only a failing test waits so long
+SETTINGS = Settings(
+    SMALL, games=2, seed=0, seconds=60, keeps_games=False, keeps_output=True, uses_torch=False
+)
 
 
 def wait_until(condition):
@@ -150,11 +153,18 @@ def test_without_a_fork_server_a_crash_is_located_and_leaves_no_file(tmp_path, m
     crashes = entry("import faulthandler", "faulthandler._sigsegv()")
     write(tmp_path / "in", {"bjørn.py": crashes})
     program = program_for(TrustedPath(str(tmp_path / "in/bjørn.py"), "bjørn"))
-    settings = Settings(
-        SMALL, games=2, seed=0, seconds=60, keeps_games=False, keeps_output=True, uses_torch=False
-    )
 
-    verdict = judge(settings, Task({"top": "top", "bjørn": program}))
+    verdict = judge(SETTINGS, Task({"top": "top", "bjørn": program}))
 
     assert verdict.failures == {"bjørn": "its process crashed or exited (bjørn.py, line 5)"}
     assert list((tmp_path / "temporary").iterdir()) == []
+
+
+def test_a_process_that_dies_as_it_starts_is_an_error_and_no_endless_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote_entry, "HAS_FORK_SERVER", False)
+    dies = "import os, sys\nif '--multiprocessing-fork' in sys.orig_argv: os._exit(1)"
+    write(tmp_path, {"bo.py": LOWEST, "sitecustomize.py": dies})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    program = program_for(TrustedPath(str(tmp_path / "bo.py")))
+    with pytest.raises(KrigError, match="died before it had run any of the entry's code"):
+        judge(SETTINGS, Task({"bo": program}))

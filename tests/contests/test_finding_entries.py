@@ -31,6 +31,7 @@ def test_a_folder_and_a_zip_enter_and_the_rest_is_listed(tmp_path):
         "e.PY": LOWEST,
         "table.csv": "1",
         ".DS_Store": "",
+        "desktop.ini": "",
         "__MACOSX/._a": "",
         "_starter.py": LOWEST,
         "_net.safetensors": "",

@@ -115,6 +115,14 @@ def test_a_file_that_is_no_text_is_called_so(content, tmp_path):
         read_text(tmp_path / "deal.txt", 100)
 
 
+def test_a_folder_that_only_claims_to_be_writable_is_refused_before_the_work(
+    refused, tmp_path, monkeypatch
+):
+    """As on Windows, where `os.access` does not look at a folder's permissions."""
+    monkeypatch.setattr(Path, "touch", mock.Mock(side_effect=PermissionError))
+    assert "no writable folder" in refused("simulate", *TINY, "--csv", tmp_path / "games.csv")
+
+
 def test_a_file_that_another_process_holds_is_replaced_when_it_lets_go(tmp_path, monkeypatch):
     """As on Windows."""
     refusals = [PermissionError(errno.EACCES, "in use")] * 2

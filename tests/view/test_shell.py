@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from krig_env.view.shell import command
+from krig_env.view.shell import command, quote_for_windows
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
@@ -19,3 +19,28 @@ def test_a_printed_command_can_be_pasted():
     shown = subprocess.run(["bash", "-c", line], capture_output=True, text=True).stdout
     assert line.isprintable()
     assert shown.strip() == ascii([*words, "./-x"])
+
+
+@pytest.mark.parametrize(
+    ("word", "quoted"),
+    [
+        (r"C:\runs\bjørn-1", r"C:\runs\bjørn-1"),
+        ("Bo's run & mine", '"Bo\'s run & mine"'),
+        ("", '""'),
+        ("Bo's $(run).json", "'Bo''s $(run).json'"),
+        ("Bo’s “best”", "'Bo’’s “best”'"),
+        ("a\x1b[2J", r'"a\x1b[2J"'),
+    ],
+)
+def test_a_word_stays_text_in_powershell(word, quoted):
+    assert quote_for_windows(word) == quoted
+
+
+def test_a_krig_that_is_not_on_the_search_path_is_named_from_the_working_folder(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "Kari Nordmann").mkdir()
+    monkeypatch.chdir(tmp_path / "Kari Nordmann")
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(sys, "argv", [str(Path.cwd() / ".venv" / "Scripts" / "krig")])
+    assert command("krig", "play") == os.path.join(".", ".venv", "Scripts", "krig play")
