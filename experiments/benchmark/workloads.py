@@ -207,7 +207,8 @@ def ppo(idle: bool) -> Work:
 
     class Idle(VecEnvWrapper):
         def reset(self) -> Any:
-            self.result = self.venv.reset(), np.zeros(games), np.zeros(games, bool), [{}] * games
+            infos: list[dict[str, object]] = [{}] * games
+            self.result = self.venv.reset(), np.zeros(games), np.zeros(games, bool), infos
             return self.result[0]
 
         def step_wait(self) -> Any:

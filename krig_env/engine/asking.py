@@ -146,7 +146,7 @@ def suggest(games: Games, player: str | PythonPolicy, make_position: PositionMak
     for column, seat in enumerate(games.agents):
         prepare(games, player, seat)
         if isinstance(player, str):
-            slots = np.zeros(len(games), np.int64)
+            slots: Ints = np.zeros(len(games), np.int64)
             with games.lock:
                 number = SCRIPTS[player].number
                 kernels.scripted_slots(*games.arrays, seat, number, slots, variant=_variant(player))

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
@@ -15,7 +15,7 @@ from krig_env.engine.observations.fields import ObservationSpec
 
 SUM_TOLERANCE = 0.01  # passes half-precision floats and thirds typed as 0.333, but no logits
 
-Answer: TypeAlias = Ints | Floats
+Answer: TypeAlias = NDArray[Any]
 """A slot for each row, or a row of probabilities for each."""
 
 

@@ -24,7 +24,8 @@ Action: TypeAlias = Any
 class Predictor(Protocol):
     """An agent with the `predict` of Stable-Baselines3's models."""
 
-    predict: Callable[..., tuple[Action, Any]]
+    def predict(self, *arguments: Any, **keywords: Any) -> tuple[Action, Any]:
+        """Return the action for an observation, and the next state."""
 
 
 Agent: TypeAlias = Predictor | Callable[[Observation], Action]

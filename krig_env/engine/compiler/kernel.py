@@ -65,7 +65,7 @@ class Kernel:
         """Run the kernel, and return its result."""
         return self.machine_code(*arguments, variant=variant)(*arguments)
 
-    def machine_code(self, *arguments: object, variant: Variant = GENERAL) -> MachineCode:
+    def machine_code(self, *arguments: Any, variant: Variant = GENERAL) -> MachineCode:
         """Return the bare machine code, which must be given arguments of these very types."""
         key = compute_fingerprint(arguments), variant
         if key not in self._machine_code:

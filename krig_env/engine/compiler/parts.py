@@ -11,13 +11,13 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, compiler, typing
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 from numba.extending import lower_builtin
 
 from krig_env.engine.compiler.pipeline import PartLibrary, Type, VectorLibrary, compile_function
 from krig_env.engine.compiler.variant import Variant
 
 F = TypeVar("F", bound=Callable[..., Any])
-Signature = typing.templates.Signature
 RETURN_TYPES = {None: types.none, int: types.int64, float: types.float64}
 
 _parts: set[Callable[..., object]] = set()

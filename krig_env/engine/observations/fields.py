@@ -5,7 +5,7 @@ docs/observations.md explains each.
 """
 
 from collections import namedtuple
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,8 +119,9 @@ def all_fields(rules: Rules) -> dict[str, Field]:
 # `Units`, 1 over its scale where that is one number.
 _FIELDS = all_fields(Rules())
 _SCALED = [name for name, field in _FIELDS.items() if isinstance(field.scale, int)]
-Offsets: Any = namedtuple("Offsets", _FIELDS)  # type: ignore[misc]
-Units: Any = namedtuple("Units", _SCALED)  # type: ignore[misc]
+_tuple_type = partial(namedtuple, module=__name__)
+Offsets: Any = _tuple_type("Offsets", _FIELDS)
+Units: Any = _tuple_type("Units", _SCALED)
 OFFSET_FIELDS = tuple(f"at_{name}" for name in Offsets._fields)  # their names in packed params
 UNIT_FIELDS = tuple(f"per_{name}" for name in Units._fields)
 read_offsets = reader(Offsets, "at_")
