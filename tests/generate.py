@@ -37,7 +37,7 @@ def rules(draw, pickups=tuple(PICKUPS), variants=VARIANTS):
 @st.composite
 def games(draw, **limits):
     """Rules, and a deal of their deck in piles of any sizes."""
-    chosen, dice = draw(rules(**limits)), draw(st.randoms(use_true_random=True))
-    cards = dice.sample(chosen.deck, chosen.deck_size)
-    cuts = [0, *sorted(dice.sample(range(1, len(cards)), chosen.players - 1)), len(cards)]
+    chosen, rng = draw(rules(**limits)), draw(st.randoms(use_true_random=True))
+    cards = rng.sample(chosen.deck, chosen.deck_size)
+    cuts = [0, *sorted(rng.sample(range(1, len(cards)), chosen.players - 1)), len(cards)]
     return chosen, [cards[start:end] for start, end in itertools.pairwise(cuts)]

@@ -1,5 +1,7 @@
 """From an env to a game record, and back."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any, Unpack
 

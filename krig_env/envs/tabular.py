@@ -1,5 +1,7 @@
 """`Tabular`: one small whole number as the observation, for learners that keep a table."""
 
+from __future__ import annotations
+
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any, SupportsFloat

@@ -1,5 +1,7 @@
 """`evaluate`: a policy's score against the scripted policies, and how far it can be exploited."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """`Report`: what `evaluate` has found of a policy, and how two reports compare."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
 from typing import NamedTuple
@@ -112,7 +114,7 @@ class Report(Tabulated):
             raise KrigValueError("only a report that evaluate has made knows each deal's points")
         return points / (POINT * self._games_on_each_deal)
 
-    def compare(self, other: "Report") -> Comparison:
+    def compare(self, other: Report) -> Comparison:
         """Return this score less another's. Both met the same deals, so much luck cancels.
 
         Args:

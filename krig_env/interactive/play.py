@@ -1,5 +1,7 @@
 """`play`: one game, to its end."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,5 +1,7 @@
 """`review`: a recorded game, with what an adviser makes of each of one seat's choices."""
 
+from __future__ import annotations
+
 import sys
 from dataclasses import InitVar, dataclass
 from pathlib import Path

@@ -1,5 +1,7 @@
 """`Network`: a plain neural network as a policy, played with NumPy and kept in a weights file."""
 
+from __future__ import annotations
+
 import json
 import math
 from dataclasses import asdict

@@ -1,5 +1,7 @@
 """`KrigPolicy`: one of our policies as one of OpenSpiel's."""
 
+from __future__ import annotations
+
 from hashlib import blake2b
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """`simulate`: many games, in chunks on threads or on any executor."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor

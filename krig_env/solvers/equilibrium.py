@@ -4,6 +4,8 @@ Whoever optimises sees every card, but not the other's choice in this layer or s
 A win pays 1, a loss -1, and a draw or an endless game 0. There is no cap on rounds.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 import numpy as np

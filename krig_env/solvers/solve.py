@@ -1,5 +1,7 @@
 """`solve`: the exact outcome of a small game."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,5 +1,7 @@
 """`TrainConfig`: everything that decides a training. The flags of `krig train` are its fields."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from os import PathLike
@@ -179,7 +181,7 @@ class TrainConfig:
         return options | asdict(self.rules) | policies
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "TrainConfig":
+    def from_settings(cls, settings: Mapping[str, Any]) -> TrainConfig:
         """Make a config from a flat dict. This is the reverse of `settings`.
 
         Args:
@@ -193,7 +195,7 @@ class TrainConfig:
         return cls(rules=replace(CHOOSE, **rules), **others)
 
     @classmethod
-    def of_run(cls, folder: Where) -> "TrainConfig":
+    def of_run(cls, folder: Where) -> TrainConfig:
         """Read the config that a saved run was trained with.
 
         Args:
