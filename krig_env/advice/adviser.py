@@ -7,6 +7,7 @@ import numpy as np
 
 from krig_env.advice.advice import Advice
 from krig_env.advice.critics import critic_for
+from krig_env.advice.waves import MOST_WORLDS, played_out_scores
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import HIGHEST_CARD, Rules
 from krig_env.engine import (
@@ -25,7 +26,6 @@ from krig_env.policies.contract import Policy, sees_all
 from krig_env.policies.names import champion_file, name_of
 from krig_env.policies.players import player_for
 from krig_env.search.layer_search import LayerSearch
-from krig_env.search.playouts import play_out
 from krig_env.search.position import Position
 
 # Policy keys in place of a game's own, so that its seed has no say in advice. The values have
@@ -34,15 +34,6 @@ KEY_FOR_CHANCES, KEY_FOR_VALUES = range(2)
 
 CRITIC_WORLDS = 128
 CRITIC_ROWS = 32  # games that a critic values at once
-
-# Playouts come in waves, until there are `MOST_WORLDS` or a budget of layers is spent. Layers are
-# counted and not seconds, so that advice is the same on every machine.
-MOST_WORLDS = 1024
-WAVE_GROWTH = 3  # the next wave has at most so many worlds for each that has been played
-SCRIPTED_FIRST_WAVE = 8
-SCRIPTED_LAYERS = 2_000_000
-PYTHON_FIRST_WAVE = 64  # larger, as each wave waits in Python for its longest game
-PYTHON_LAYERS = 150_000
 
 _make_position = partial(Position.of_turn, make_env=None)
 
@@ -161,28 +152,8 @@ class Adviser:
                 scores = self._critic.scores(position.part(some), worlds)
                 yield from zip(some.tolist(), scores, strict=True)
         for row in np.flatnonzero(is_playing & ~has_critic).tolist():
-            yield row, self._played_out(position.part(np.array([row])), int(held[row].sum()))
-
-    def _played_out(self, position: Position, slots: int) -> Floats:
-        """Return the scores of as many worlds of one game as the budget allows, by world and slot."""
-        if isinstance(self._model, str):
-            size, budget = SCRIPTED_FIRST_WAVE, SCRIPTED_LAYERS
-        else:
-            size, budget = PYTHON_FIRST_WAVE, PYTHON_LAYERS
-        smallest = min(size, self.most_worlds)
-        size = smallest
-        waves: list[Floats] = []
-        played = 0
-        layers = 0
-        while size >= smallest:
-            worlds = position.worlds(size, len(waves), public=False, obs_spec=ObservationSpec())
-            playouts = play_out(worlds.games, self._model, position.seat, slots)
-            waves.append(playouts.scores)
-            played += size
-            layers += playouts.layers
-            affordable = (budget - layers) * played // layers
-            size = min(affordable, WAVE_GROWTH * played, self.most_worlds - played)
-        return np.concatenate(waves)
+            one = position.part(np.array([row]))
+            yield row, played_out_scores(one, self._model, int(held[row].sum()), self.most_worlds)
 
 
 def default_adviser(rules: Rules) -> str:

@@ -71,7 +71,7 @@ class Critic:
         worlds = position.worlds(each, seed=0, public=False, obs_spec=obs_spec).games
         observations, masks = worlds.observe(1 - position.seat)
         others = self.champion.probabilities(observations, masks.view(bool))
-        critic = SeeingCritic(self.champion, both_sides=True)
+        critic = SeeingCritic(self.champion, both_sides=False)
         payoffs = critic.payoffs(worlds, position.seat, others, obs_spec.sort_hand)
         return np.einsum("wab,wb->wa", payoffs, others)
 

@@ -5,7 +5,6 @@ different slots share their luck for as long as they can, and no result depends 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,6 @@ from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
 from krig_env.engine.flow import advance
 from krig_env.engine.game.state import FROM_PYTHON, AllBeliefs, Game, has, players, read_params
 from krig_env.engine.scripted.policies import SCRIPTS, choose
-
-HORIZON = 10_000  # rounds, after which a playout counts as capped even if the rules would go on
 
 
 class Playouts(NamedTuple):
@@ -32,7 +29,9 @@ class Playouts(NamedTuple):
     layers: int
 
 
-def play_out(worlds: Games, player: str | PythonPolicy, seat: int, slots: int) -> Playouts:
+def play_out(
+    worlds: Games, player: str | PythonPolicy, seat: int, slots: int, horizon: int
+) -> Playouts:
     """Lay each of a seat's slots in a copy of each world, and let one player finish the games.
 
     Args:
@@ -40,6 +39,7 @@ def play_out(worlds: Games, player: str | PythonPolicy, seat: int, slots: int) -
         player: It plays every seat. It must neither search nor have state.
         seat: The seat whose first card is given, and whose score counts.
         slots: How many of its slots to try. They are in the order that the player is shown.
+        horizon: A game that has not ended after so many layers is scored as if it were capped.
 
     Returns:
         The scores, and the work.
@@ -47,6 +47,7 @@ def play_out(worlds: Games, player: str | PythonPolicy, seat: int, slots: int) -
     games = _copies(worlds, slots)
     rows = np.arange(len(games))
     first_layer = int(games.read("layers", 0))
+    last_layer = first_layer + horizon
     is_sorted = False
     if isinstance(player, str):
         number = SCRIPTS[player].number
@@ -61,7 +62,7 @@ def play_out(worlds: Games, player: str | PythonPolicy, seat: int, slots: int) -
     variant = games.variant()
     while len(rows):
         is_choosing = np.zeros((len(rows), games.rules.players), bool)
-        play_to_choice(*games.arrays, rows, seat, number, is_choosing, variant=variant)
+        play_to_choice(*games.arrays, rows, seat, number, last_layer, is_choosing, variant=variant)
         goes_on = is_choosing.any(axis=1)
         rows = rows[goes_on]
         if isinstance(player, PythonPolicy):
@@ -85,14 +86,10 @@ def let_others_choose(games: Games, policy: PythonPolicy, seat: int) -> None:
 
 
 def _copies(worlds: Games, each: int) -> Games:
-    """Return `each` copies of every world, which end at the horizon at the latest."""
-    last_round = min(worlds.rules.max_rounds, int(worlds.read("rounds", 0)) + HORIZON)
+    """Return `each` copies of every world, in which no spectator takes time to remember."""
     contents = worlds.contents(np.arange(len(worlds)).repeat(each))
-    without_spectator = 2**worlds.rules.players - 1
-    return Games(
-        replace(worlds.rules, max_rounds=last_round),
-        contents=contents._replace(remembering=without_spectator),
-    )
+    every_seat = 2**worlds.rules.players - 1
+    return Games(worlds.rules, contents=contents._replace(remembering=every_seat))
 
 
 def _let_choose(games: Games, policy: PythonPolicy, rows: Ints, is_choosing: Bools) -> None:
@@ -121,12 +118,13 @@ def play_to_choice(
     rows: Ints,
     seat: int,
     policy: int,
+    last_layer: int,
     is_choosing: Bools,
 ) -> None:
     """Lay a layer in each of `rows`, and play on with `policy` in every seat.
 
-    A game stops when it is over for `seat`, or when Python must choose for the seats that are then
-    marked in `is_choosing`.
+    A game stops when it is over for `seat`, at `last_layer`, or when Python must choose for the
+    seats that are then marked in `is_choosing`.
     """
     params = read_params(packed)
     for k in range(len(rows)):
@@ -135,7 +133,7 @@ def play_to_choice(
         while not waits:
             choose(game, params, beliefs[rows[k]])
             advance(game, params, beliefs[rows[k]])
-            if game.end != PLAYING or not has(game.alive, seat):
+            if game.end != PLAYING or not has(game.alive, seat) or game.layers >= last_layer:
                 break
             for one in range(players(game, params)):
                 game.policy[one] = policy
