@@ -242,7 +242,7 @@ def _champion(name: str, rules: Rules) -> Network:
         nearest = replace(USUAL_RULES, players=rules.players)
         if (rules.players, rules.ranks) == (SHORT_RULES.players, SHORT_RULES.ranks):
             nearest = SHORT_RULES
-        what = f"{name} plays the full deck, and with two seats also ranks=6. It was trained on"
+        what = f"we ship agents for the full deck and for ranks=6, but {name} was trained on"
         check_same_game(nearest, rules, what)
     assert path is not None
     network = read_network(path)

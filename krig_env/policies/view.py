@@ -108,6 +108,12 @@ def _hands(batch: ObservationBatch) -> list[Cards]:
     return [tuple(filter(None, cards)) for cards in batch.read("hand").tolist()]
 
 
+def _marked_slot(batch: ObservationBatch, name: str) -> Ints:
+    """Return the slot that a one-hot field marks; 0 in the classic game, which has no such field."""
+    marks = batch.read(name)
+    return marks.argmax(axis=1) if marks.size else np.zeros(len(marks), int)
+
+
 def _downs_left(batch: ObservationBatch) -> Ints:
     """With one down card to a war, the observation leaves this to "face_down"."""
     return batch.read("downs_left" if batch.rules.face_down > 1 else "face_down")[:, 0]
@@ -137,9 +143,9 @@ class View:
 
     hand = _Field[Cards](_hands)
     """Your cards, by slot."""
-    lowest = _Field[int](lambda batch: batch.read("lowest").argmax(axis=1))
+    lowest = _Field[int](lambda batch: _marked_slot(batch, "lowest"))
     """The slot of your lowest card."""
-    highest = _Field[int](lambda batch: batch.read("highest").argmax(axis=1))
+    highest = _Field[int](lambda batch: _marked_slot(batch, "highest"))
     """The slot of your highest card."""
     face_down = _Field[bool](lambda batch: batch.read("face_down")[:, 0] > 0)
     """Whether the card that you lay now goes face down."""
@@ -153,7 +159,7 @@ class View:
     """How many cards each seat holds in all."""
     last_up = _Field[Cards](lambda batch: batch.read("last_up"))
     """Each seat's card in the last up layer, or 0."""
-    hand_sizes = _Field[tuple[int, ...]](lambda batch: batch.read("hand_sizes"))
+    hand_sizes = _Field[tuple[int, ...]](lambda batch: batch.per_seat("hand_sizes", 0))
     """How many cards each seat has in its hand."""
     side_sizes = _Field[tuple[int, ...]](lambda batch: batch.per_seat("side_sizes", 0))
     """How many cards each seat has in its side pile."""
@@ -169,7 +175,7 @@ class View:
     next_cards = _Field[Table](_next_cards, needs_memory=True)
     """For each seat, the expected card at each of its top places, or 0."""
     habits = _Field[Table](lambda batch: batch.means("habits", -1, 3), needs_memory=True)
-    """For each opponent, how it keeps to the three habits of the "memory" observation."""
+    """For each seat, how well its recent openings fit laying its top, highest and lowest card."""
     matchups = _Field[tuple[Table, ...]](_matchups, needs_memory=True)
     """`matchups[opponent][slot][its slot]`: your probability to win, less that to lose."""
 

@@ -1,190 +1,203 @@
-"""Advice, hints, reviews and `env_at`."""
+"""What advice holds, what it must not depend on, and who can give it."""
 
 import copy
-import json
-import re
 from dataclasses import replace
 
+import generate
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
 import krig_env
-from krig_env import KrigError, Rules, env_at, play, review
+from krig_env import KrigError, Rules, Search, load_policy
+from krig_env.advice import adviser as adviser_module
+from krig_env.advice import waves
+from krig_env.advice.adviser import Adviser
+from krig_env.engine import Games
 
 CHOOSE = Rules(variant="choose")
+SHORT_GAME = replace(CHOOSE, ranks=6)
 
 
-@pytest.fixture
-def record(tmp_path):
-    play(
-        replace(CHOOSE, max_rounds=40),
-        seed=1,
-        policies=["random", "counter"],
-        record=tmp_path / "g.json",
-    )
-    return tmp_path / "g.json"
-
-
-@pytest.mark.parametrize("players", [2, 3])
-def test_advice_is_the_same_in_games_that_the_seat_cannot_tell_apart(players):
-    env = gym.make("KrigChoose-v1", players=players, opponent="counter").unwrapped
-    env.reset(seed=0)
-    for _ in range(20):
+def env_after(steps, seed=0, **keywords):
+    env = gym.make("KrigChoose-v1", **keywords).unwrapped
+    env.reset(seed=seed)
+    for _ in range(steps):
         env.step(env.suggest("saver"))
+    return env
+
+
+def dealt(rules, size=1, deal=None, seed=0):
+    games = Games(rules, size, deal=deal)
+    games.start(seed, np.arange(size))
+    return games
+
+
+def function_with(**attributes):
+    def policy(*_, **__):
+        return 0
+
+    vars(policy).update(attributes)
+    return policy
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{}, {"players": 3}, {"max_rounds": 25}, {"ranks": 7, "max_rounds": 40}],
+    ids=["privileged critic", "fitted critic", "champion's playouts", "counter's playouts"],
+)
+def test_advice_is_the_same_in_games_that_the_seat_cannot_tell_apart(keywords):
+    env = env_after(18, opponent="counter", **keywords)
     twin = copy.deepcopy(env)
     twin.resample(5)
-    assert twin._games.piles() != env._games.piles()
-    ours, theirs = env.advise(), twin.advise()
-    np.testing.assert_equal(vars(ours), vars(theirs))
-    held = env.action_masks()
-    assert ours.chances.sum() == pytest.approx(1)
-    assert ((ours.values > 0) & (ours.values < 1)).tolist() == held.tolist()
-    assert np.isnan(ours.values[~held]).all()
-    assert not ours.chances[~held].any()
+    before = env.get_state()
+    assert twin.get_state() != before
+    advice = env.advise()
+    np.testing.assert_equal(vars(advice), vars(twin.advise()))
+    assert env.get_state() == before
 
 
-def test_advice_has_the_envs_slots_in_one_env_and_in_a_batch():
-    as_held, in_order = (gym.make("KrigChoose-v1", sort_hand=s).unwrapped for s in (False, True))
-    batch = gym.make_vec("KrigChoose-v1", 2).unwrapped
-    for env in (as_held, in_order, batch):
-        env.reset(seed=2)
-    first, second = as_held.advise("champion"), in_order.advise("champion")
-    order = first.hand.argsort(kind="stable")
-    assert order.tolist() != [0, 1, 2]
-    np.testing.assert_equal(vars(first[order]), vars(second))
-    np.testing.assert_equal(vars(batch.advise("champion")[0]), vars(second))
+@pytest.mark.parametrize("size", [3, 12], ids=["short deal", "whole deck"])
+def test_advice_does_not_know_a_given_deal(size):
+    hand = [3, 5, 7]
+    rest = [2, 2, 2, 2, 3, 3, 3, 4, 4][: size - 3]
+    deals = [
+        [hand + rest, [7, 7, 6] + [None] * (size - 3)],
+        [hand + [None] * (size - 3), [2, 4, 4] + [None] * (size - 3)],
+    ]
+    first, second = (
+        env_after(0, seed, ranks=6, deal=deal).advise() for seed, deal in enumerate(deals)
+    )
+    np.testing.assert_equal(vars(first), vars(second))
 
 
-def test_a_card_that_wins_the_game_is_worth_nearly_the_whole_point():
-    """Only another ace would keep seat 1's last card from being taken by the ace."""
-    tables = krig_env.seats_env(1, variant="choose", deal=[[14, 13, 12], [2]])
-    tables.reset(seed=0)
-    values = tables.advise().values
-    assert values.shape == (1, 2, 3)
-    assert values[0, 0].argmax() == 0
-    assert values[0, 0, 0] > 0.9 > 0.5 > values[0, 1, 0]
+@pytest.mark.parametrize(
+    ("adviser", "keywords"),
+    [("champion", {}), ("champion", {"max_rounds": 6}), ("counter", {"max_rounds": 6})],
+)
+def test_advice_has_the_envs_slots_in_one_env_and_in_a_batch(adviser, keywords):
+    keywords = {"deal": [[9, 14, 2, *[None] * 23], [None] * 26], **keywords}
+    if "max_rounds" in keywords:
+        keywords["deal"] = [[9, 14, 2], [None] * 2]
+    as_held = env_after(0, sort_hand=False, **keywords).advise(adviser)
+    in_order = env_after(0, sort_hand=True, **keywords).advise(adviser)
+    order = [2, 0, 1]
+    assert in_order.hand.tolist() == [2, 9, 14]
+    assert len(set(in_order.values)) == 3
+    for name in ("hand", "chances", "values", "errors"):
+        np.testing.assert_allclose(getattr(as_held, name)[order], getattr(in_order, name))
+    differences = as_held.difference_errors[np.ix_(order, order)]
+    np.testing.assert_allclose(differences, in_order.difference_errors)
+
+    batch = gym.make_vec("KrigChoose-v1", 2, **keywords).unwrapped
+    batch.reset(seed=0)
+    np.testing.assert_equal(vars(batch.advise(adviser)[1]), vars(in_order))
+
+
+@settings(max_examples=30)
+@given(generate.rules(variants=["choose"]), generate.seeds)
+def test_every_seat_is_advised_in_any_rules_until_its_game_is_over(rules, seed):
+    tables = krig_env.seats_env(1, rules=rules)
+    _, info = tables.reset(seed=seed)
+    adviser = Adviser("counter", rules, most_worlds=4)
+    for _ in range(6):
+        for seat in range(rules.players):
+            advice = adviser(tables.core.games, seat)[0]
+            held = info["action_mask"][0, seat].astype(bool)
+            is_valued = held & info["active"][0, seat]
+            assert advice.chances.sum() == pytest.approx(1)
+            assert not advice.chances[~held].any()
+            assert ((advice.values >= 0) & (advice.values <= 1)).tolist() == is_valued.tolist()
+            assert (advice.errors >= 0).tolist() == is_valued.tolist()
+        *_, info = tables.step(tables.suggest("random"))
+
+
+@pytest.mark.parametrize("adviser", ["master", "counter"], ids=["critic", "playouts"])
+def test_the_errors_are_the_spread_over_other_worlds(adviser, monkeypatch):
+    """The deviation of 60 samples has a relative error of 9%, and we allow 3.5 times that."""
+    games = env_after(6, ranks=6, opponent="counter").core.games
+    advices = []
+    for key in range(2, 62):
+        monkeypatch.setattr(adviser_module, "KEY_FOR_VALUES", key)
+        advices.append(Adviser(adviser, SHORT_GAME, most_worlds=64)(games, 0)[0])
+    values = np.array([advice.values for advice in advices])
+    error = np.mean([advice.errors[0] for advice in advices])
+    difference_error = np.mean([advice.difference_errors[0, 1] for advice in advices])
+    assert values[:, 0].std(ddof=1) == pytest.approx(error, rel=0.32)
+    assert (values[:, 0] - values[:, 1]).std(ddof=1) == pytest.approx(difference_error, rel=0.32)
+    assert difference_error > 0
 
 
 def test_random_loses_more_in_a_choice_than_the_champion_or_counter():
-    """At the same 600 positions. experiments/advice.py measures it in whole games."""
+    """At the same 600 positions."""
     tables = krig_env.seats_env(100, id="KrigChoose-v1")
     tables.reset(seed=0)
-    tables.suggest("master")
     losses = {"champion": [], "counter": [], "random": []}
-    for layer in range(100):
-        if layer > 60 and layer % 13 == 0:
-            advice = tables.advise()
-            expected = np.nansum(advice.chances * advice.values, axis=2)
+    for layer in range(92):
+        if layer in (65, 78, 91):
+            values = tables.advise("champion").values
             for name, found in losses.items():
-                laid = np.take_along_axis(advice.values, tables.suggest(name)[..., None], 2)[..., 0]
-                found.append(np.nanmean(expected - laid))
+                laid = np.take_along_axis(values, tables.suggest(name)[..., None], axis=2)
+                found.append(np.nanmean(np.fmax.reduce(values, axis=2) - laid[..., 0]))
         tables.step(tables.suggest("champion"))
     assert np.mean(losses["champion"]) < np.mean(losses["random"])
     assert np.mean(losses["counter"]) < np.mean(losses["random"])
 
 
 @pytest.mark.parametrize(
+    ("rules", "deal", "name", "plays_out"),
+    [
+        (CHOOSE, None, "master", False),
+        (SHORT_GAME, None, "master", False),
+        (replace(CHOOSE, players=3), None, "champion", False),
+        (replace(CHOOSE, max_rounds=2000), None, "master", False),
+        (replace(CHOOSE, max_rounds=300), None, "master", True),
+        (CHOOSE, [[None] * 25] * 2, "master", True),
+        (CHOOSE, [[None] * 40, [None] * 12], "master", True),
+        (replace(CHOOSE, ranks=5), None, "counter", True),
+        (replace(CHOOSE, players=5), None, "counter", True),
+    ],
+)
+def test_the_default_adviser_plays_out_where_no_critic_was_fitted(rules, deal, name, plays_out):
+    adviser = Adviser(None, rules)
+    assert adviser.name == name
+    assert adviser.plays_out(dealt(rules, deal=deal)) == plays_out
+
+
+def test_a_critic_serves_only_a_policy_that_plays_as_the_champion():
+    games = dealt(CHOOSE)
+    assert not Adviser(load_policy("champion"), CHOOSE).plays_out(games)
+    assert not Adviser(Search("champion", against="top"), CHOOSE).plays_out(games)
+    assert Adviser(load_policy("champion", deterministic=True), CHOOSE).plays_out(games)
+    other_rules = replace(CHOOSE, pickup="winner_first")
+    moved = load_policy("champion").with_rules(other_rules)
+    assert Adviser(moved, other_rules).plays_out(dealt(other_rules))
+
+
+@pytest.mark.parametrize(
+    "adviser", ["top", krig_env.simple_policy(lambda view: 0)], ids=["scripted", "function"]
+)
+def test_playouts_of_a_game_that_never_ends_stop_at_the_horizon(adviser, monkeypatch):
+    """A 2 and a 3 in each pile, in opposite orders, change hands for ever."""
+    monkeypatch.setattr(waves, "budget_for", lambda *_: waves.Budget(64, layers=1, horizon=50))
+    rules = Rules(variant="choose", ranks=2, suits=2, hand=1, pickup="high_first", max_rounds=10**9)
+    endless = krig_env.play(replace(rules, max_rounds=50), deal=[[3, 2], [2, 3]], policies="top")
+    assert endless.end == "cap"
+    advice = Adviser(adviser, rules)(dealt(rules, deal=[[3, 2], [2, 3]]), 0)[0]
+    assert 0 < advice.values[0] < 1
+
+
+@pytest.mark.parametrize(
     ("keywords", "adviser", "cause"),
     [
-        ({"ranks": 5}, None, "krig train"),
-        ({}, "counter", "no critic"),
         ({"ranks": 5}, "champion", "other rules"),
         ({"variant": "classic"}, None, "nothing to choose"),
+        ({}, function_with(observation="full"), "sees all cards"),
+        ({}, function_with(state_size=1), "state_size"),
+        ({}, function_with(searches=True), "use a Search"),
     ],
 )
 def test_advice_that_cannot_be_given_is_refused(keywords, adviser, cause):
-    env = gym.make("KrigChoose-v1", **keywords).unwrapped
-    env.reset(seed=0)
     with pytest.raises(KrigError, match=cause):
-        env.advise(adviser)
-
-
-def test_a_tip_changes_nothing_and_is_the_reviews_advice(krig, tmp_path):
-    outputs = []
-    for name, keys in (("plain", "1\n2\n\n1\nq\n"), ("tips", "t\n1\nt\n2\n\nt\n1\nq\n")):
-        words = "--seed", 2, "--opponent", "master", "--record", tmp_path / name
-        outputs.append(krig("play", *words, keys=keys)[1])
-    assert (tmp_path / "plain").read_text() == (tmp_path / "tips").read_text()
-    values = [
-        value for move in review(tmp_path / "tips").moves for value in move.values if value >= 0
-    ]
-    assert re.findall(r"chance to win ([\d.]+%)", outputs[1]) == [
-        f"{value:.1%}" for value in values
-    ]
-    assert "No tip: no adviser" in krig("play", "--ranks", 5, keys="t\nq\n")[1]
-
-
-@pytest.mark.parametrize("seat", [0, 1])
-def test_a_review_has_the_advice_of_the_env_at_each_layer(record, seat):
-    found, slots = review(record, seat), json.loads(record.read_text())["slots"][seat]
-    for move in found.moves[::9]:
-        advice = env_at(record, move.layer, seat, sort_hand=False).advise()
-        np.testing.assert_equal([advice.chances, advice.values], [move.chances, move.values])
-        assert (move.slot, move.hand) == (int(slots[move.layer]), (*filter(None, advice.hand),))
-        assert move.loss == pytest.approx(
-            np.nansum(advice.chances * advice.values) - move.values[move.slot]
-        )
-    assert found.total_loss == pytest.approx(sum(move.loss for move in found.moves))
-    assert (found.moves[0].round, found.score) == (1, 0.5)
-
-
-@pytest.mark.parametrize(("players", "seat"), [(2, 0), (2, 1), (3, 1)])
-def test_the_env_at_a_layer_remembers_and_plays_on_as_the_game_did(players, seat, tmp_path):
-    rules, shown = replace(CHOOSE, players=players, ranks=6, max_rounds=30, pickup="seat"), []
-
-    def watcher(seen, masks):
-        shown.append(seen[0].tolist())
-        return np.zeros(1, int)
-
-    watcher.observation, watcher.sort_hand = "odds", True
-    policies = [watcher if i == seat else "counter" for i in range(players)]
-    result = play(rules, seed=4, policies=policies, record=tmp_path / "g.json")
-    env = env_at(tmp_path / "g.json", layer=9, seat=seat, opponent="counter", reward="shaped")
-    assert env.fork(2, 0).step([0, 0])[0].shape == (2, len(shown[0]))
-    (seen, _), layer, over = env.observe(), 9, False
-    while not over:
-        assert seen.tolist() == shown[layer]
-        seen, _, *flags, _ = env.step(0)
-        layer, over = layer + 1, any(flags)
-    assert env._games.piles() == result.piles or not result.piles[seat]
-    assert env.reset()[1]["rounds"] == 0
-
-
-def test_the_command_prints_a_table_or_json_and_writes_a_page(record, krig, tmp_path):
-    named = record.rename(tmp_path / "<script>alert(1)$&.json")
-    out = krig("review", named, "--html", tmp_path / "page.html")[1]
-    worst = max(review(named).moves, key=lambda move: move.loss)
-    assert out.splitlines()[3].split()[:3] == ["round", str(worst.round), str(worst.layer)]
-    page = (tmp_path / "page.html").read_text()
-    assert "<script>alert" not in page
-    assert not re.search("https?:", page)
-    content = json.loads(
-        krig("review", named, "--json", "--seat", 1, "--adviser", "champion")[1],
-        parse_constant=pytest.fail,
-    )
-    assert (content["seat"], content["adviser"], content["moves"][1]["values"][2]) == (
-        1,
-        "champion",
-        None,
-    )
-    assert review(named)._repr_html_().startswith("<iframe")
-
-
-def test_a_classic_game_has_no_moves(tmp_path):
-    play(Rules(ranks=4), seed=0, record=tmp_path / "g.json")
-    found = review(tmp_path / "g.json")
-    assert (found.moves, found.adviser, "nothing to choose" in str(found)) == ([], None, True)
-
-
-def test_mistakes_are_refused(record, refused, monkeypatch):
-    assert "seat must be" in refused("review", record, "--seat", 2)
-    assert ".html" in refused("review", record, "--html", record)
-    for keywords, cause in (
-        ({"layer": 10**6}, "layer must"),
-        ({"layer": 1, "ranks": 5}, "ranks cannot"),
-    ):
-        with pytest.raises(KrigError, match=cause):
-            env_at(record, **keywords)
-    monkeypatch.setitem(review.__globals__, "MAX_LAYERS", 10)
-    assert "the limit is 10" in refused("review", record)
+        env_after(0, **keywords).advise(adviser)

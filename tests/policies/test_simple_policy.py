@@ -1,18 +1,16 @@
-"""What a first class uses: `simple_policy`, `Tabular` and the lab."""
+"""`simple_policy`, and the `View` that it is given."""
 
 import pickle
-from dataclasses import asdict
 
 import generate
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 
-import krig_env
-from krig_env import Rules, Tabular, play, simple_policy, simulate, solve
-from krig_env.engine import fields
+from krig_env import KrigError, Rules, play, simple_policy, simulate, solve
+from krig_env.engine import Games, fields
+from krig_env.policies.view import views_of
 
 RULES = Rules(variant="choose", ranks=5, max_rounds=60)
 TINY = Rules(variant="choose", ranks=3, suits=2)
@@ -30,6 +28,31 @@ def anything(view):
     return [1 / len(view.hand)] * len(view.hand)
 
 
+def assert_is_what_seat_1_knows(view, games):
+    rules = games.rules
+    scene = games.scene(seat=1, reveal=True)
+    seats = scene.seats[1:] + scene.seats[:1]
+    piles = games.piles()[1:] + games.piles()[:1]
+    table = scene.table if scene.taker is None else ()
+    assert view.hand == seats[0].hand
+    assert view.hand[view.lowest] == min(view.hand)
+    assert view.hand[view.highest] == max(view.hand)
+    assert view.pile_sizes == tuple(len(pile) for pile in piles)
+    assert view.hand_sizes == tuple(len(seat.hand) for seat in seats)
+    assert view.side_sizes == tuple(len(seat.side) for seat in seats)
+    assert view.face_down == (view.downs_left > 0) == scene.next_is_down
+    assert view.table_size == len(table)
+    assert (view.wars_in_round > 0) == bool(table)
+    assert view.in_fight[0] is True
+    assert view.next_cards[0][: len(view.hand)] == view.hand
+    assert set(view.hand) <= set(view.known[0]) <= set(piles[0])
+    if not table:
+        assert sorted(sum(view.known, view.unseen)) == rules.deck
+    assert np.shape(view.matchups) == (rules.players - 1, rules.hand, rules.hand)
+    assert [name for name in fields(rules, "memory") if not hasattr(view, name)] == []
+    assert len(repr(view)) < 500
+
+
 @pytest.mark.parametrize(("policy", "twin"), [(saver, "saver"), (anything, "random")])
 def test_a_simple_policy_plays_and_solves_as_its_scripted_twin(policy, twin):
     policy = pickle.loads(pickle.dumps(policy))
@@ -43,87 +66,41 @@ def test_a_simple_policy_plays_and_solves_as_its_scripted_twin(policy, twin):
 def test_the_view_has_every_field_in_real_cards(rules, seed):
     @simple_policy(memory=True)
     def look(view):
-        scene, piles = env._games.scene(seat=1, reveal=True), env._games.piles()
-        seats, table = scene.seats[1:] + scene.seats[:1], scene.table * (scene.taker is None)
-        assert view.hand == seats[0].hand
-        assert (view.hand[view.lowest], view.hand[view.highest]) == (min(view.hand), max(view.hand))
-        assert view.pile_sizes == tuple(map(len, piles[1:] + piles[:1]))
-        assert view.hand_sizes == tuple(len(seat.hand) for seat in seats)
-        assert view.side_sizes == tuple(len(seat.side) for seat in seats)
-        assert (view.face_down, view.downs_left > 0) == (scene.next_is_down,) * 2
-        assert (view.table_size, view.wars_in_round > 0) == (len(table), bool(table))
-        assert view.in_fight[0] is True
-        assert view.next_cards[0][: len(view.hand)] == view.hand
-        assert {*view.hand} <= {*view.known[0]} <= {*piles[1]}
-        assert sorted(sum(view.known, view.unseen)) == rules.deck or table
-        assert np.shape(view.matchups) == (rules.players - 1, rules.hand, rules.hand)
-        assert [name for name in fields(rules, "memory") if not hasattr(view, name)] == []
-        assert len(repr(view)) < 500
+        assert_is_what_seat_1_knows(view, env.core.games)
         return 1
 
-    env = gym.make("Krig-v0", **asdict(rules), opponent=[look] + ["top"] * (rules.players - 2))
+    opponents = [look] + ["top"] * (rules.players - 2)
+    env = gym.make("Krig-v0", rules=rules, opponent=opponents).unwrapped
     env.reset(seed=seed)
     for _ in range(20):
-        if any(env.step(0)[2:4]):
+        _, _, terminated, truncated, _ = env.step(0)
+        if terminated or truncated:
             break
+
+
+def test_a_view_of_the_classic_game_has_no_hand_and_nothing_to_choose_by():
+    games = Games(Rules())
+    games.start(0, 0)
+    [view] = views_of(games, seat=1, sort_hand=False)
+    assert (view.seat, view.pile_sizes, len(view.unseen)) == (1, (26, 26), 52)
+    assert (view.hand, view.hand_sizes, view.lowest, view.highest) == ((), (0, 0), 0, 0)
+    assert (view.habits, view.matchups) == ((), ())
+    assert [name for name in dir(view) if not hasattr(view, name)] == []
 
 
 @pytest.mark.parametrize(
     ("function", "cause"),
-    [(lambda view: max(view.hand), r"return view.hand.index\(14\)"),
-     (lambda _: None, "returned None"),
-     (lambda _: [1.0], "a probability for each"), (lambda _: [1, 1, 1], "sum to 1"),
-     (lambda view: view.unseen, "memory=True")],
-)  # fmt: skip
+    [
+        (lambda view: max(view.hand), r"return view.hand.index\(14\)"),
+        (lambda _: None, "returned None"),
+        (lambda _: [1.0], "a probability for each"),
+        (lambda _: [1, 1, 1], "sum to 1"),
+        (lambda view: view.unseen, "memory=True"),
+    ],
+)
 def test_a_beginners_mistake_is_explained(function, cause):
-    with pytest.raises(krig_env.KrigError, match=cause):
+    with pytest.raises(KrigError, match=cause):
         play(Rules(variant="choose"), deal=[[9, 14, 2], [3]], policies=simple_policy(function))
-
-
-@pytest.mark.filterwarnings("ignore:.*unwrapped")
-@pytest.mark.parametrize("name", ["Krig-v0", "KrigChoose-v0", "KrigChoose-v1"])
-def test_tabular_numbers_every_hand_and_layer_and_gives_the_cards_back(name):
-    check_env(env := Tabular(gym.make(name)), skip_render_check=True)
-    size, kinds = env.observation_space.n, set()
-    assert len({*map(env.decode, range(size))}) == size < 5000
-    state, _ = env.reset(seed=0)
-    for step in range(100):
-        scene, (hand, layer) = env.unwrapped._games.scene(), env.decode(state)
-        assert hand == tuple(sorted(scene.seats[0].hand))
-        assert (layer == "opening") == (scene.taker is not None or not scene.table)
-        assert (layer == "war, face down") == scene.next_is_down
-        kinds.add(layer)
-        if hand:
-            assert hand[env.suggest("highest")] == max(hand)
-            state = env.step(step % 3)[0]
-            laid = [one.card for one in env.unwrapped._games.scene().table if one.seat == 0]
-            assert laid[-1] == hand[step % 3 if step % 3 < len(hand) else 0]
-        else:
-            state = env.step(0)[0]
-    assert len(kinds) == 3
-
-
-def test_a_table_becomes_a_policy():
-    env = Tabular(gym.make("Krig-v0", **asdict(RULES)))
-    layers = [env.decode(state)[1] for state in range(env.observation_space.n)]
-    values = [[0, 1, 2] if layer == "war, face up" else [2, 1, 0] for layer in layers]
-    ours, twin = (
-        simulate(RULES, policies=[one, "top"], **GAMES) for one in (env.policy(values), "saver")
-    )
-    assert ours == twin
-    exact = Tabular(gym.make("Krig-v0", **asdict(TINY))).policy(np.zeros((60, 3)))
-    assert solve(TINY, policies=exact).draws == pytest.approx(solve(TINY, policies="lowest").draws)
-    with pytest.raises(ValueError, match="shape"):
-        env.policy(values[1:])
-    with pytest.raises(ValueError, match="other rules"):
-        play(TINY, policies=env.policy(values))
-
-
-def test_tabular_refuses_what_it_cannot_number():
-    with pytest.raises(ValueError, match="limit"):
-        Tabular(gym.make("KrigChoose-v1", ranks=60, hand=8))
-    with pytest.raises(TypeError, match="one env"):
-        Tabular(gym.make_vec("KrigChoose-v1", 2))
 
 
 def test_a_simple_policy_can_ask_for_a_sorted_hand():
