@@ -22,9 +22,9 @@ from krig_env.search.playouts import let_others_choose
 from krig_env.search.position import Position
 
 FITTED_FILES = {3: "critic-three.safetensors", 4: "critic-four.safetensors"}  # by seats
-# A critic knows no cap. With this many rounds left for each card of the deck, a cap moves the mean
-# score of like positions by under a point; experiments/measure/advice_critics.py --caps shows it.
-ROUNDS_PER_CARD = 30
+# A critic knows no cap, so it needs this many rounds to be left, times the square of the deck's
+# size: 1,622 for 52 cards and 346 for 24. Under a tenth of the champions' games last so long.
+ROUNDS_NEEDED = 0.6
 
 
 class Critic:
@@ -53,7 +53,7 @@ class Critic:
         rounds_left = rules.max_rounds - games.read("rounds")
         is_usual = [_is_usual_deal(rules, games.origin(row).deal) for row in range(len(games))]
         has_all_cards = cards == pile_size * rules.players
-        is_far = rounds_left >= ROUNDS_PER_CARD * rules.deck_size
+        is_far = rounds_left >= round(ROUNDS_NEEDED * rules.deck_size**2)
         return np.array(is_usual) & has_all_cards & is_far
 
     def scores(self, position: Position, worlds: int) -> Floats:

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 
 import krig_env
-from krig_env import KrigError, Rules, Search, load_policy
+from krig_env import KrigError, Position, Rules, Search, load_policy
 from krig_env.advice import adviser as adviser_module
-from krig_env.advice import waves
 from krig_env.advice.adviser import Adviser
-from krig_env.engine import Games
+from krig_env.engine import Games, ObservationSpec, Turn
+from krig_env.policies.players import player_for
+from krig_env.search.playouts import play_out
 
 CHOOSE = Rules(variant="choose")
 SHORT_GAME = replace(CHOOSE, ranks=6)
@@ -176,16 +177,15 @@ def test_a_critic_serves_only_a_policy_that_plays_as_the_champion():
 
 
 @pytest.mark.parametrize(
-    "adviser", ["top", krig_env.simple_policy(lambda view: 0)], ids=["scripted", "function"]
+    "policy", ["top", krig_env.simple_policy(lambda view: 0)], ids=["scripted", "function"]
 )
-def test_playouts_of_a_game_that_never_ends_stop_at_the_horizon(adviser, monkeypatch):
-    """A 2 and a 3 in each pile, in opposite orders, change hands for ever."""
-    monkeypatch.setattr(waves, "budget_for", lambda *_: waves.Budget(64, layers=1, horizon=50))
-    rules = Rules(variant="choose", ranks=2, suits=2, hand=1, pickup="high_first", max_rounds=10**9)
-    endless = krig_env.play(replace(rules, max_rounds=50), deal=[[3, 2], [2, 3]], policies="top")
-    assert endless.end == "cap"
-    advice = Adviser(adviser, rules)(dealt(rules, deal=[[3, 2], [2, 3]]), 0)[0]
-    assert 0 < advice.values[0] < 1
+def test_a_playout_that_reaches_the_horizon_counts_as_capped(policy):
+    games = dealt(CHOOSE)
+    position = Position.of_turn(Turn(games, 0, np.arange(1), ObservationSpec()), make_env=None)
+    worlds = position.worlds(4, 0, False, ObservationSpec()).games
+    playouts = play_out(worlds, player_for(policy, CHOOSE), seat=0, slots=3, horizon=10)
+    assert playouts.layers == 4 * 3 * 10
+    assert playouts.scores.tolist() == [[0.5] * 3] * 4
 
 
 @pytest.mark.parametrize(

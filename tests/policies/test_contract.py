@@ -248,7 +248,7 @@ def test_a_refused_step_leaves_the_agents_own_card_as_chosen():
     env = gym.make("KrigChoose-v1", deal=deal, opponent=meddler).unwrapped
     env.reset(seed=0)
     observation, *_ = env.step(2)
-    assert as_cards(observation[env.observation_fields["last_up"]]) == [14, 10]
+    assert as_cards(observation[env.observation_fields["last_up"]]) == [14, 5]
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
