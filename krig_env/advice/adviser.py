@@ -44,8 +44,8 @@ class Adviser:
     It uses only what the seat can know, and changes nothing in a game.
 
     Args:
-        policy: Any policy that has no state, sees no hidden card, and does not search unless it is a
-            `Search`. None is the strongest that we have for the rules: "master", else "champion",
+        policy: Any policy that has no state, sees no hidden card, and does not search unless it is
+            a `Search`. None is the strongest that we have for the rules: "master", else "champion",
             else "counter".
         rules: The rules of the games that it will be asked about.
         most_worlds: A lower limit than the usual on the worlds for one position, to save time.
@@ -97,7 +97,7 @@ class Adviser:
         Args:
             games: The games.
             seat: The seat.
-            sort_hand: Whether slots run from its lowest card to its highest, or are as it holds them.
+            sort_hand: Whether slots run from its lowest card to its highest, or are as held.
 
         Returns:
             Advice with a row for each game.
@@ -164,7 +164,7 @@ def default_adviser(rules: Rules) -> str:
 
 
 def _sorting_order(hands: Ints) -> Ints:
-    """Return the slots of each hand as held, from its lowest card to its highest and then the rest."""
+    """Return the slots of each hand from its lowest card to its highest, and empty ones last."""
     return np.where(hands > 0, hands, HIGHEST_CARD + 1).argsort(axis=1, kind="stable")
 
 

@@ -126,9 +126,3 @@ def _read_attributes(
         thread_safe=getattr(function, "thread_safe", False) is True,
         source=source,
     )
-
-
-def __getattr__(name: str) -> Any:  # until their users import them from players.py
-    if name not in ("player_for", "players_for", "per_seat"):
-        raise AttributeError(name)
-    return getattr(__import__("krig_env.policies.players", fromlist=[name]), name)

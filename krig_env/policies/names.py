@@ -78,7 +78,7 @@ class Search(LayerSearch):
         against: The policy to respond to, which may be any without `state_size`.
         worlds: How many worlds it draws for each choice.
         both_sides: Whether the critic values each position for both seats, and the mean counts.
-            That takes twice as long and cancels part of its error. It needs a critic from self-play.
+            That takes twice as long and cancels some error. It needs a critic from self-play.
 
     Example:
         >>> reply = krig_env.Search("champion", against="counter", worlds=8)
@@ -127,7 +127,7 @@ def load_policy(
 
     Args:
         run: A weights file, a saved run's folder, "champion" or "master".
-        deterministic: Whether it lays its likeliest slot or samples one; by default as it was saved.
+        deterministic: Whether it lays its likeliest slot or samples one; by default as saved.
         players: Picks the champion for the full deck with 2, 3 or 4 seats.
         rules: Picks the champion or the master for these rules; by default "choose" with two seats.
 
@@ -179,8 +179,6 @@ def resolve(policy: Any, rules: Rules = USUAL_RULES) -> Any:
         return policy.policy
     if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
         return policy
-    if isinstance(rules, int):  # until every caller passes rules
-        rules = replace(USUAL_RULES, players=rules)
     if is_name(policy, *CHAMPIONS, *MASTERS):
         return _shared(str(policy), _without_cap(rules))
     _refuse_python(policy)

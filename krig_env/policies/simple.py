@@ -48,7 +48,7 @@ class SimplePolicy:
         self.decoding_rules = rules  # not `rules`, which says that a policy plays no others
 
     def for_rules(self, rules: Rules) -> "SimplePolicy":
-        """Return a copy that takes the observations of these rules. It keeps a user's attributes."""
+        """Return a copy for the observations of these rules. It keeps a user's attributes."""
         bound = copy.copy(self)
         bound.decoding_rules = rules
         return bound

@@ -109,7 +109,7 @@ def _hands(batch: ObservationBatch) -> list[Cards]:
 
 
 def _marked_slot(batch: ObservationBatch, name: str) -> Ints:
-    """Return the slot that a one-hot field marks; 0 in the classic game, which has no such field."""
+    """Return the slot that a one-hot field marks; 0 in the classic game, which lacks the field."""
     marks = batch.read(name)
     return marks.argmax(axis=1) if marks.size else np.zeros(len(marks), int)
 

@@ -1,4 +1,4 @@
-"""`LayerSearch`: a policy for two seats that tries every pair of slots in worlds, and asks a critic.
+"""`LayerSearch`: a two-seat policy that tries every pair of slots in worlds, and asks a critic.
 
 The public `Search` is this class with names for arguments. docs/search.md has the method.
 """
@@ -221,7 +221,7 @@ class LayerSearch:
         return masks[:, 1] & is_unpredictable
 
     def _leaning_solution(self, position: Position, observations: Floats, masks: Bools) -> Floats:
-        """Solve the layer, and lean toward what the seat knows beyond that, such as its down cards."""
+        """Solve the layer, and lean toward what only the seat knows, such as its down cards."""
         seat = position.seat
         solution = self._solve(position)
         mix = self._look_up(solution, seat, np.arange(len(position)), observations, masks)
@@ -260,7 +260,7 @@ class LayerSearch:
         observations: Floats,
         masks: Bools | Ints,
     ) -> Floats:
-        """Return the solution's probabilities for some hands, or the network's where it has none."""
+        """Return the solved probabilities for some hands, or else the network's."""
         held = masks.view(bool)
         keys = solution.keys[seat]
         wanted = self._keys(rows, observations)

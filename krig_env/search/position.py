@@ -46,7 +46,7 @@ class Position:
 
     @classmethod
     def of_turn(cls, turn: Turn, make_env: MakeEnv | None) -> "Position":
-        """Return the position of a turn. Without `make_env` it gives `worlds`, but cannot `fork`."""
+        """Return the position of a turn. Without `make_env` it gives `worlds`, but no `fork`."""
         rows = np.arange(len(turn.rows))
         draw = partial(worlds_of_turn, turn)
         return cls(turn.seat, turn.games.rules, turn.obs_spec, rows, draw, make_env)

@@ -1,7 +1,7 @@
 """Worlds, or determinizations: copies of a game in which all that a seat cannot know is dealt anew.
 
-One kernel deals them, for a search, for `env.fork` and for the game tree. It wipes a copy of all but
-what everybody has seen, and then places cards by one observer's belief alone.
+One kernel deals them, for a search, for `env.fork` and for the game tree. It wipes a copy of all
+but what everybody has seen, and then places cards by one observer's belief alone.
 """
 
 from collections.abc import Sequence
@@ -251,7 +251,7 @@ def draw_worlds(
 
 @inline
 def world_key(game: Game, seat: int, policy_key: int) -> int:
-    """Return the bits that a game's worlds are drawn from. They cannot be undone to give its own."""
+    """Return the bits that a game's worlds are drawn from. They do not give its own away."""
     if policy_key == SEATS_OWN_KEY:
         bits = policy_bits(game, seat)
     else:

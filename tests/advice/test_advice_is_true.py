@@ -1,4 +1,4 @@
-"""Values against the scores that really follow. experiments/measure/advice.py has the full check."""
+"""Values against the scores that follow. experiments/measure/advice.py has the full check."""
 
 import gymnasium as gym
 import numpy as np
