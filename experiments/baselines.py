@@ -233,7 +233,7 @@ def draw_scores(axes: Axes, rows: dict[str, list[Result]]) -> None:
         axes.annotate(f"  {means[policy]:.1%}", (max(scores), place), va="center", fontsize=9)
     axes.set_yticks(range(len(rows)), [label_of(policy) for policy in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.margins(x=0.2)
+    axes.set_xlim(right=1.08)  # room for the last label
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_xlabel('score (shaded: from no memory to "odds")')
     axes.spines[["top", "right"]].set_visible(False)
@@ -259,11 +259,12 @@ def draw(plots: ModuleType, table: Table) -> Figure:
     figure = plots.new_figure(2 + 3.3 * len(table), 6.5)
     columns = figure.subplots(2, len(table), sharey="row", squeeze=False).T
     for (upper, lower), (task, rows) in zip(columns, table.items(), strict=True):
-        draw_scores(upper, rows)
+        # The score of `random` lies so far to the left that it would squeeze all the others.
+        draw_scores(upper, {policy: rows[policy] for policy in rows if policy != "random"})
         upper.set_title(TASKS[task], loc="left", fontsize=11, fontweight="bold")
         draw_curves(lower, rows)
         plots.style(lower, "", "training steps", "")
-    columns[0][1].set_ylabel("games won in training")
+    columns[0][1].set(ylabel="games won in training", ylim=(0.4, 1))
     return figure
 
 

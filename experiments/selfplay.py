@@ -103,9 +103,10 @@ def train(args: argparse.Namespace) -> krig_env.Network:
     )
     args.out.mkdir(parents=True, exist_ok=True)
 
-    with tqdm(total=args.steps - args.steps % BATCH_SIZE, unit="step", unit_scale=True) as bar:
+    steps = args.steps - args.steps % BATCH_SIZE
+    with tqdm(total=steps, unit="step", unit_scale=True) as bar:
         curve = ScoreCurve(bar)
-        model.learn(bar.total, callback=curve)
+        model.learn(steps, callback=curve)
 
     with open(args.out / "curve.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("steps", "cpu_seconds", "score"), *curve.rows])
