@@ -1,5 +1,7 @@
 """`tournament`: a round robin in which every deal is played from every seat."""
 
+from __future__ import annotations
+
 import math
 import sys
 import warnings
