@@ -1,5 +1,7 @@
 """`Advice`: what an adviser makes of each slot of a hand."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +32,7 @@ class Advice(Tabulated):
     difference_errors: Floats = field(repr=False)
     hand: Ints = field(repr=False)
 
-    def __getitem__(self, index: Any) -> "Advice":
+    def __getitem__(self, index: Any) -> Advice:
         return Advice(
             chances=self.chances[index],
             values=self.values[index],

@@ -30,7 +30,7 @@ from krig_env.search.position import Position
 
 # Policy keys in place of a game's own, so that its seed has no say in advice. The values have
 # worlds of their own, or the slots that a search's worlds happen to favour would seem better.
-KEY_FOR_CHANCES, KEY_FOR_VALUES = range(2)
+KEY_FOR_PROBABILITIES, KEY_FOR_VALUES = range(2)
 
 CRITIC_WORLDS = 128
 CRITIC_ROWS = 32  # games that a critic values at once
@@ -107,15 +107,16 @@ class Adviser:
         held = masks.view(bool)
         hands = decode(self.rules, "table", tables, "hand")
         seating = Seating(games, _make_position)
-        chances, is_sorted = seating.probabilities(self._player, seat, KEY_FOR_CHANCES)
-        chances = np.where(held, chances, 0.0)
-        chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)  # an empty slot means slot 0
+        probabilities, is_sorted = seating.probabilities(self._player, seat, KEY_FOR_PROBABILITIES)
+        probabilities = np.where(held, probabilities, 0.0)
+        # An empty slot means slot 0.
+        probabilities[:, 0] = (1 - probabilities[:, 1:].sum(axis=1)).clip(0)
 
         order = _sorting_order(hands)
         places = _places(order, held, is_sorted, sort_hand)
-        values = np.full(chances.shape, np.nan)
-        errors = np.full(chances.shape, np.nan)
-        difference_errors = np.full((*chances.shape, self.rules.slots), np.nan)
+        values = np.full(probabilities.shape, np.nan)
+        errors = np.full(probabilities.shape, np.nan)
+        difference_errors = np.full((*probabilities.shape, self.rules.slots), np.nan)
         for row, scores in self._scores(games, seat, held):
             slots = int(held[row].sum())
             scores = scores[:, places[row, :slots]]
@@ -124,7 +125,7 @@ class Adviser:
             differences = scores[:, :, None] - scores[:, None, :]
             difference_errors[row, :slots, :slots] = _standard_error(differences)
         return Advice(
-            chances=np.take_along_axis(chances, places, axis=1),
+            chances=np.take_along_axis(probabilities, places, axis=1),
             values=values,
             errors=errors,
             difference_errors=difference_errors,

@@ -3,6 +3,8 @@
 `Search` is here too, since it takes names and "master" names one.
 """
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache

@@ -1,5 +1,7 @@
 """`View`: what one seat knows of one game, in real cards."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -44,7 +46,7 @@ class ObservationBatch:
         self.position = position
         self.decoded: dict[str, list[Any]] = {}
 
-    def views(self) -> list["View"]:
+    def views(self) -> list[View]:
         """Return a view of each row."""
         return [View(self, row) for row in range(len(self.observations))]
 
@@ -92,7 +94,7 @@ class _Field(Generic[T]):
     def __set_name__(self, _owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, view: "View", _owner: type) -> T:
+    def __get__(self, view: View, _owner: type) -> T:
         if view is None:  # asked of the class, as `help` does
             return self
         batch, row = view._source  # noqa: SLF001 (a field is part of the view)

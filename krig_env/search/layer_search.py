@@ -3,6 +3,8 @@
 The public `Search` is this class with names for arguments. docs/search.md has the method.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -46,8 +46,9 @@ def play_out(
     """
     games = _copies(worlds, slots)
     rows = np.arange(len(games))
-    first_layer = int(games.read("layers", 0))
-    last_layer = first_layer + horizon
+    renumber_layers(games)
+    first_layers = games.read("layers")
+    last_layers = first_layers + horizon
     is_sorted = False
     if isinstance(player, str):
         number = SCRIPTS[player].number
@@ -62,13 +63,23 @@ def play_out(
     variant = games.variant()
     while len(rows):
         is_choosing = np.zeros((len(rows), games.rules.players), bool)
-        play_to_choice(*games.arrays, rows, seat, number, last_layer, is_choosing, variant=variant)
+        play_to_choice(*games.arrays, rows, seat, number, last_layers, is_choosing, variant=variant)
         goes_on = is_choosing.any(axis=1)
         rows = rows[goes_on]
         if isinstance(player, PythonPolicy):
             _let_choose(games, player, rows, is_choosing[goes_on])
-    layers = int((games.read("layers") - first_layer).sum())
+    layers = int((games.read("layers") - first_layers).sum())
     return Playouts(scores_of(games)[:, seat].reshape(-1, slots), layers)
+
+
+def renumber_layers(games: Games) -> None:
+    """Let each game count its layers on from a number of its own, drawn from its policy key.
+
+    `counter` draws its guesses from the layer's number. Where no shuffle is left to come, all
+    worlds would so take one course, and promise its end for certain. But the real game leaves that
+    course as soon as an opponent remembers a card that it has forgotten in the worlds.
+    """
+    games.state["layers"] += (games.state["policy_key"] >> 40).astype(np.int64)
 
 
 def scores_of(games: Games) -> Floats:
@@ -118,13 +129,13 @@ def play_to_choice(
     rows: Ints,
     seat: int,
     policy: int,
-    last_layer: int,
+    last_layers: Ints,
     is_choosing: Bools,
 ) -> None:
     """Lay a layer in each of `rows`, and play on with `policy` in every seat.
 
-    A game stops when it is over for `seat`, at `last_layer`, or when Python must choose for the
-    seats that are then marked in `is_choosing`.
+    A game stops when it is over for `seat`, at its last layer, or when Python must choose for
+    the seats that are then marked in `is_choosing`.
     """
     params = read_params(packed)
     for k in range(len(rows)):
@@ -133,7 +144,8 @@ def play_to_choice(
         while not waits:
             choose(game, params, beliefs[rows[k]])
             advance(game, params, beliefs[rows[k]])
-            if game.end != PLAYING or not has(game.alive, seat) or game.layers >= last_layer:
+            is_over = game.end != PLAYING or not has(game.alive, seat)
+            if is_over or game.layers >= last_layers[rows[k]]:
                 break
             for one in range(players(game, params)):
                 game.policy[one] = policy

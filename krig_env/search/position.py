@@ -1,5 +1,7 @@
 """`Position`: what a policy that searches is given, in place of the real games."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,7 +47,7 @@ class Position:
     make_env: MakeEnv | None
 
     @classmethod
-    def of_turn(cls, turn: Turn, make_env: MakeEnv | None) -> "Position":
+    def of_turn(cls, turn: Turn, make_env: MakeEnv | None) -> Position:
         """Return the position of a turn. Without `make_env` it gives `worlds`, but no `fork`."""
         rows = np.arange(len(turn.rows))
         draw = partial(worlds_of_turn, turn)
@@ -94,7 +96,7 @@ class Position:
             return np.flatnonzero(rows)
         return np.array([check_int("a row", row, 0, len(self) - 1) for row in rows], int)
 
-    def part(self, rows: Ints) -> "Position":
+    def part(self, rows: Ints) -> Position:
         """Return the position of some of these rows."""
         return replace(self, rows=self.rows[rows])
 

@@ -11,14 +11,14 @@ from krig_env.advice.adviser import Adviser
 from krig_env.engine import Games
 
 QUICK = {  # games, endings and worlds
-    "two seats": (200, 1, 16),
-    "three seats": (150, 1, 32),
-    "four seats": (150, 1, 32),
+    "two seats": (250, 1, 16),
+    "three seats": (200, 1, 32),
+    "four seats": (200, 1, 32),
     "short game": (400, 2, 16),
-    "short deal": (60, 8, 64),
-    "low cap": (40, 8, 32),
-    "ordered pickup": (60, 1, 32),
-    "long wars": (60, 4, 32),
+    "short deal": (100, 8, 32),
+    "low cap": (50, 8, 16),
+    "ordered pickup": (80, 4, 16),
+    "long wars": (80, 4, 16),
 }
 
 
