@@ -19,7 +19,6 @@ plugins:
       handlers:
         python:
           options:
-            extensions: [unpack_typeddict]
             heading_level: 3
             filters: ["!^_"]
             members_order: source

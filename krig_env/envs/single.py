@@ -55,18 +55,18 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
         **keywords: Any field of `Rules`, such as `players` or `ranks`, and those below.
 
     Keyword Args:
-        rules: A `Rules`, or a dict of its fields, in place of all the id's rules. A field that is
-            also given as a keyword takes the keyword's value.
-        observation: "table" or "cards" for what a player sees; "memory", "odds" or "outlook" for
-            what a player remembers too; or "full" for every card.
-        sort_hand: Whether the slots run from the lowest card to the highest.
-        numeric_info: Whether `info` always has `outcome` (0 playing, 1 won, 2 lost, 3 draw, 4 cap)
-            in place of `end`, and so holds only numbers.
-        reward: "win", or "shaped" to add a hint in every step.
-        gamma: The learner's discount, which the shaped reward is made for.
-        deal: The piles of every game, top card first.
-        render_mode: "ansi", "rgb_array" or "human".
-        reveal: Whether `render` shows the hidden cards too.
+        rules (Rules | dict): Rules in place of all the id's. A field that is also given as a
+            keyword takes the keyword's value.
+        observation (str): "table" or "cards" for what a player sees; "memory", "odds" or "outlook"
+            for what a player remembers too; or "full" for every card.
+        sort_hand (bool): Whether the slots run from the lowest card to the highest.
+        numeric_info (bool): Whether `info` always has `outcome` (0 playing, 1 won, 2 lost, 3 draw,
+            4 cap) in place of `end`, and so holds only numbers.
+        reward (str): "win", or "shaped" to add a hint in every step.
+        gamma (float): The learner's discount, which the shaped reward is made for.
+        deal (list): The piles of every game, top card first.
+        render_mode (str): "ansi", "rgb_array" or "human".
+        reveal (bool): Whether `render` shows the hidden cards too.
 
     Example:
         >>> env = gymnasium.make("KrigChoose-v1", opponent="striker")
