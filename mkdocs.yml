@@ -1,6 +1,6 @@
 site_name: krig-env
 site_description: The card game War as a reinforcement-learning environment
-use_directory_urls: false # so that the site also opens from its folder, with no server
+use_directory_urls: false # so that the pages also open from their folder; search needs `mkdocs serve`
 
 theme:
   name: material
@@ -42,7 +42,7 @@ validation:
   unrecognized_links: warn
 
 nav:
-  - index.md
+  - Contents: index.md
   - Tutorials:
       - start.md
       - libraries.md

@@ -25,12 +25,12 @@ Deal: TypeAlias = Sequence[Sequence[int | EllipsisType | None] | Numbers] | Numb
 Piles: TypeAlias = list[list[int | None]]  # a checked deal, with no `...`
 
 
-def _number(default: int, low: int, high: int, meaning: str) -> int:
-    return field(default=default, metadata={"limits": (low, high), "meaning": meaning})
+def _number(low: int, high: int, meaning: str) -> dict[str, object]:
+    return {"limits": (low, high), "meaning": meaning}
 
 
-def _word(words: tuple[str, ...], meaning: str) -> str:
-    return field(default=words[0], metadata={"words": words, "meaning": meaning})
+def _word(words: tuple[str, ...], meaning: str) -> dict[str, object]:
+    return {"words": words, "meaning": meaning}
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,32 @@ class Rules:
         54
     """
 
-    players: int = _number(2, 2, MAX_PLAYERS, "seats, numbered clockwise from 0")
-    ranks: int = _number(13, 1, 64, "different cards, counted from 2 upwards")
-    suits: int = _number(4, 1, 32, "copies of each rank")
-    face_down: int = _number(1, 0, 16, "cards laid down before each up card of a war")
-    pickup: str = _word(tuple(PICKUPS), "order in which won cards go back")
-    short: str = _word(SHORTS, "what running out in a war means")
-    war: str = _word(WARS, "who fights a war")
-    variant: str = _word(VARIANTS, "whether a seat chooses its card")
-    hand: int = _number(3, 1, MAX_HAND, "top cards that a seat chooses from")
-    refill: str = _word(REFILLS, "when a hand is drawn")
-    max_rounds: int = _number(10_000, 1, 10**9, "rounds after which a game is stopped")
-    jokers: int = _number(0, 0, 8, "extra cards that beat the highest rank")
+    players: int = field(
+        default=2, metadata=_number(2, MAX_PLAYERS, "seats, numbered clockwise from 0")
+    )
+    ranks: int = field(
+        default=13, metadata=_number(1, 64, "different cards, counted from 2 upwards")
+    )
+    suits: int = field(default=4, metadata=_number(1, 32, "copies of each rank"))
+    face_down: int = field(
+        default=1, metadata=_number(0, 16, "cards laid down before each up card of a war")
+    )
+    pickup: str = field(
+        default="shuffled", metadata=_word(tuple(PICKUPS), "order in which won cards go back")
+    )
+    short: str = field(default="lose", metadata=_word(SHORTS, "what running out in a war means"))
+    war: str = field(default="all", metadata=_word(WARS, "who fights a war"))
+    variant: str = field(
+        default="classic", metadata=_word(VARIANTS, "whether a seat chooses its card")
+    )
+    hand: int = field(
+        default=3, metadata=_number(1, MAX_HAND, "top cards that a seat chooses from")
+    )
+    refill: str = field(default="empty", metadata=_word(REFILLS, "when a hand is drawn"))
+    max_rounds: int = field(
+        default=10_000, metadata=_number(1, 10**9, "rounds after which a game is stopped")
+    )
+    jokers: int = field(default=0, metadata=_number(0, 8, "extra cards that beat the highest rank"))
 
     def __post_init__(self) -> None:
         for rule in fields(self):
