@@ -108,12 +108,13 @@ class Seating:
         rows = np.arange(len(games)) if rows is None else rows
         if player is not None:
             asking.prepare(games, player, seat)
-        if isinstance(player, str):
-            if games.rules.variant == "choose":
-                games.features |= features.for_policies([player])
-            games.state["policy"][rows, seat] = SCRIPTS[player].number
-        else:
-            games.state["policy"][rows, seat] = FROM_PYTHON
+        with games.lock:  # no step may meet a policy that its kernel lacks
+            if isinstance(player, str):
+                if games.rules.variant == "choose":
+                    games.features |= features.for_policies([player])
+                games.state["policy"][rows, seat] = SCRIPTS[player].number
+            else:
+                games.state["policy"][rows, seat] = FROM_PYTHON
 
         policy = player if isinstance(player, PythonPolicy) else None
         if policy is not None and seat not in self.python_seats:

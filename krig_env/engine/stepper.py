@@ -173,10 +173,9 @@ class Stepper:
         games = self.games
         if self.seating.python_seats:
             self.seating.ask_all()
-        if self._kernel_features is not games.features:
-            self._run(actions[action], (observation, mask, rewards, flags, totals))
-        else:  # `_run`, spelled out
-            with games.lock:
+        with games.lock:  # `_run`, spelled out for a kernel that is up to date
+            is_up_to_date = self._kernel_features is games.features
+            if is_up_to_date:
                 self._kernel(
                     games.state,
                     games.params,
@@ -191,6 +190,8 @@ class Stepper:
                     0,
                     1,
                 )
+        if not is_up_to_date:
+            self._run(actions[action], (observation, mask, rewards, flags, totals))
         return observation, mask, reward[0], ending[ENDING], counts[0], counts[1]
 
     def _refill(self) -> tuple[Floats, Ints]:

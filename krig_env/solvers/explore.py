@@ -115,7 +115,7 @@ def _detail_of(player: Player, seat: int) -> Detail:
         return Detail.HAND
     if isinstance(player, str):
         if not SCRIPTS[player].remembers:
-            return DETAILS[SCRIPTS[player].obs_spec]
+            return DETAILS[SCRIPTS[player].depends_on]
         why = f"{player!r} remembers the game so far"
     elif player.searches:
         why = "it searches, and its worlds follow from its memory and its random numbers"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ from helpers import python
 
 from krig_env import Rules
 from krig_env.engine import Games, Seating, Stepper
+from krig_env.engine.game.state import FROM_PYTHON
 from krig_env.engine.step import step_games
 
 LIST_COMPILED = """
@@ -75,3 +77,15 @@ def test_an_env_that_shows_no_memory_keeps_none(name):
     env.reset(seed=0)
     env.step(env.suggest("striker"))
     assert env.core.games.beliefs is None
+
+
+def test_a_policy_is_not_seated_while_a_kernel_without_it_is_running():
+    games = Games(Rules(variant="choose"), 4, agents=range(1))
+    seating = Seating(games)
+    other_thread = threading.Thread(target=seating.assign, args=(["striker"],))
+    with games.lock:  # as in a step
+        other_thread.start()
+        other_thread.join(0.2)
+        assert (games.state["policy"] == FROM_PYTHON).all()
+    other_thread.join()
+    assert (games.state["policy"][:, 1] != FROM_PYTHON).all()

@@ -39,18 +39,18 @@ class ScriptedPolicy(NamedTuple):
         number: What `Game.policy` calls it.
         function: Its source.
         reads: The names of its parameters.
-        obs_spec: The most of `DEPENDENCIES` that it reads.
+        depends_on: The most of `DEPENDENCIES` that it reads.
     """
 
     number: int
     function: Function
     reads: frozenset[str]
-    obs_spec: str
+    depends_on: str
 
     @property
     def remembers(self) -> bool:
         """Whether its seat must keep a belief."""
-        return self.obs_spec == "memory"
+        return self.depends_on == "memory"
 
 
 SCRIPTS: dict[str, ScriptedPolicy] = {}
