@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from contextlib import ExitStack, suppress
 from typing import BinaryIO, NoReturn
@@ -20,6 +21,7 @@ from krig_env.contests.remote_entry import HAS_FORK_SERVER, EntryFailedError, Re
 from krig_env.contests.seeding import seed_for
 from krig_env.contests.tasks import KeptGame, Settings, Task, Verdict
 from krig_env.core.errors import KrigError
+from krig_env.core.files import PAUSES
 from krig_env.engine import PythonPolicy, while_compiling
 from krig_env.policies.contract import sees_all
 from krig_env.policies.players import player_for
@@ -129,5 +131,14 @@ def _listen(from_caller: BinaryIO, tasks: queue.SimpleQueue[tuple[Settings, Task
     except Exception:
         traceback.print_exc()
     kill_descendants(psutil.Process())
-    shutil.rmtree(tempfile.gettempdir(), ignore_errors=True)
+    _remove_folder(tempfile.gettempdir())
     os._exit(1)
+
+
+def _remove_folder(folder: str) -> None:
+    """Try a few times, since on Windows a log stays for as long as the main thread reads it."""
+    for pause in PAUSES:
+        shutil.rmtree(folder, ignore_errors=True)
+        if not os.path.exists(folder):
+            return
+        time.sleep(pause)

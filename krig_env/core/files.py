@@ -24,7 +24,7 @@ Where = str | PathLike[str]
 
 # The first that fits counts. UTF-16 needs its byte-order mark: short UTF-8 texts would pass for it.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries to replace a file
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries at a file that is in use
 
 
 def read_limited(path: Where, limit: int) -> bytes:
