@@ -52,15 +52,19 @@ class Assignment:
     printed_log: Path | None
 
 
-def serve(assignment: Assignment, pipe: wire.Pipe, lifeline: wire.Pipe) -> None:
+def serve(pipe: wire.Pipe, lifeline: wire.Pipe) -> None:
     """Play one match. It is the target of the entry's process, which the referee then kills.
 
     Args:
-        assignment: What to play.
         pipe: Carries the messages of `wire`.
         lifeline: Carries nothing. It closes when time is up, or when the referee has died.
     """
     lead_group()
+    try:
+        wire.send(pipe, wire.READY)
+        _, assignment = wire.receive(pipe)
+    except (EOFError, OSError):  # the referee has died
+        return
     _redirect_output(assignment.printed_log)
     with ExitStack() as stack:
         stack_log = stack.enter_context(assignment.stack_log.open("wb"))

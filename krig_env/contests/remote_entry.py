@@ -125,7 +125,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         stack.callback(self._pipe.close)
         stack.callback(self._lifeline.close)
-        process = context.Process(target=serve, args=(self._assignment, their_pipe, their_lifeline))
+        process = context.Process(target=serve, args=(their_pipe, their_lifeline))
         with their_pipe, their_lifeline:
             process.start()
         self._sentinel = process.sentinel
@@ -153,14 +153,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         Raises:
             EntryFailedError: If it fails to load. Its turns raise the same.
         """
-        # On Windows we hold its end of the pipe until it has started, so no death closes that.
-        wait([self._pipe, self._sentinel])
-        try:
-            if not self._pipe.poll():
-                raise _could_not_start()
-            wire.receive(self._pipe)
-        except (EOFError, OSError):
-            raise _could_not_start() from None
+        self._hand_over_assignment()
         self.clock.left = self._seconds + START_UP
         player, self._definition, self.is_simple = self._exchange(None, None)
         self.clock.left = self._seconds
@@ -168,6 +161,22 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
             return player
         blame = _Blame(self.name, self._where_defined())
         return replace(player, function=self._take_turn, source=self, around=lambda: blame)
+
+    def _hand_over_assignment(self) -> None:
+        """Wait until the process is ready, and tell it what to play.
+
+        On Windows we hold both ends of every pipe until the process has taken its own. If it dies
+        before that, a read would wait for ever, and so would `Process.start` with large arguments.
+        """
+        wait([self._pipe, self._sentinel])
+        try:
+            if not self._pipe.poll():
+                raise _could_not_start()
+            wire.receive(self._pipe)  # READY
+            wire.send(self._pipe, wire.ASSIGNMENT, self._assignment)
+            wire.receive(self._pipe)  # STARTED
+        except (EOFError, OSError):
+            raise _could_not_start() from None
 
     def printed(self) -> str:
         """Return what the entry has printed so far, if the settings keep that."""

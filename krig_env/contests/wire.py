@@ -4,6 +4,7 @@ A message is a tuple that begins with its kind. A match has thousands of turns, 
 time than NumPy needs to pickle its arrays, so those go as plain bytes.
 
 From the entry:
+    READY: It has imported this package.
     STARTED: Its own code is about to run.
     LOADED, player, definition, is_simple: What it asks to be shown, where its function is
         defined, and whether that is a plain `simple_policy`.
@@ -13,6 +14,7 @@ From the entry:
     FAILED, reason: It has raised an error.
 
 From the referee:
+    ASSIGNMENT, assignment: The answer to READY.
     TURN, position or None, observations, masks[, state]: It must choose.
     WORLDS, worlds or an error: The answer to DRAW.
 """
@@ -23,7 +25,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-STARTED, LOADED, TURN, ANSWER, DRAW, WORLDS, COMPILING, FAILED = range(8)
+READY, ASSIGNMENT, STARTED, LOADED, TURN, ANSWER, DRAW, WORLDS, COMPILING, FAILED = range(10)
 
 PackedArray = tuple[tuple[int, ...], str, bytearray]
 

@@ -4,6 +4,7 @@ Every write of the package goes through `replacing`, or through `naming` if it a
 kill never leaves half a file, and a write that fails says which file it was.
 """
 
+import errno
 import json
 import math
 import os
@@ -37,6 +38,8 @@ def read_limited(path: Where, limit: int) -> bytes:
     Returns:
         Its bytes.
     """
+    if os.path.isdir(path):  # Windows would say "Permission denied"
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
     check_size(path, len(data), limit)

@@ -11,7 +11,7 @@ import time
 import psutil
 import pytest
 from hand_ins import LOWEST, SMALL, SMALL_FLAGS, entry, write
-from helpers import posix, python
+from helpers import ROOT, posix, python
 
 from krig_env import KrigError, tournament
 from krig_env.contests import remote_entry
@@ -163,8 +163,11 @@ def test_without_a_fork_server_a_crash_is_located_and_leaves_no_file(tmp_path, m
 def test_a_process_that_dies_as_it_starts_is_an_error_and_no_endless_wait(tmp_path, monkeypatch):
     monkeypatch.setattr(remote_entry, "HAS_FORK_SERVER", False)
     dies = "import os, sys\nif '--multiprocessing-fork' in sys.orig_argv: os._exit(1)"
-    write(tmp_path, {"bo.py": LOWEST, "sitecustomize.py": dies})
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    program = program_for(TrustedPath(str(tmp_path / "bo.py")))
+    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path, {"sitecustomize.py": dies})))
+    # `multiprocessing` sends these two itself, and a referee's are short.
+    monkeypatch.setattr(sys, "argv", ["-c"])
+    monkeypatch.setattr(sys, "path", [one for one in sys.path if not one.startswith(str(ROOT))])
+    more_than_a_pipe_holds = bytes(1_000_000)
+    program = program_for(lambda observations, masks: more_than_a_pipe_holds)
     with pytest.raises(KrigError, match="died before it had run any of the entry's code"):
         judge(SETTINGS, Task({"bo": program}))
