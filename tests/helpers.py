@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
+QUICKEST_START = "fork" if os.name == "posix" else "spawn"  # of a worker process
 
 
 def python(*words, check=True, **keywords):

@@ -4,16 +4,16 @@ import os
 import textwrap
 
 import pytest
-from helpers import ROOT, posix, python
+from helpers import ROOT, python
 
 # Runs `krig verify` with a stand-in for that command's module, so that nothing slow is imported.
 PROGRAM = """
-import os, signal, sys, threading, time, types
+import signal, sys, threading, time, types
 from krig_env.cli import ctrl_c, run
 from krig_env.core.interrupts import saving
 
 def press():
-    os.kill(os.getpid(), signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
     time.sleep(60)
 
 def main(flags):
@@ -62,7 +62,6 @@ def run_command(body):
     return python("-c", PROGRAM.format(body=body), check=False)
 
 
-@posix
 @pytest.mark.parametrize("place", LANDINGS)
 def test_ctrl_c_ends_a_command_wherever_it_lands(place):
     done = run_command(LANDINGS[place])
@@ -71,7 +70,6 @@ def test_ctrl_c_ends_a_command_wherever_it_lands(place):
     assert "Traceback" not in done.stderr
 
 
-@posix
 def test_ctrl_c_waits_for_what_is_being_saved():
     done = run_command(
         """
@@ -86,7 +84,6 @@ def test_ctrl_c_waits_for_what_is_being_saved():
     assert (done.returncode, done.stdout) == (130, "saved\n")
 
 
-@posix
 @pytest.mark.parametrize("library", ["psutil", "numba"])
 def test_ctrl_c_during_the_slow_imports_ends_the_command_quietly(library, tmp_path):
     pressing = "import signal; signal.raise_signal(signal.SIGINT)"

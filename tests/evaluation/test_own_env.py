@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 from gymnasium.vector import AutoresetMode
-from helpers import posix
+from helpers import QUICKEST_START
 
 import krig_env
 from krig_env import KrigError, Rules, evaluate
@@ -298,11 +298,10 @@ def test_a_normalizer_must_be_trained_and_frozen(kind):
         evaluate(highest, make_env=make_env(trained=False, frozen=True))
 
 
-@posix
 def test_envs_in_worker_processes_share_out_the_deals():
     def make_env(**keywords):
         make_one = partial(single, **keywords)
-        return gymnasium.vector.AsyncVectorEnv([make_one] * 2, context="fork")  # the quickest
+        return gymnasium.vector.AsyncVectorEnv([make_one] * 2, context=QUICKEST_START)
 
     assert_usual_figures(highest, make_env)
 

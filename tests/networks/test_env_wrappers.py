@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
-from helpers import posix
+from helpers import QUICKEST_START
 from pettingzoo.utils import BaseParallelWrapper
 from small_networks import LAYERS, OBSERVATIONS, RULES, SMALL, small_env
 from stable_baselines3 import PPO
@@ -156,11 +156,10 @@ def test_naming_a_plain_env_vouches_for_a_wrapper():
     assert from_sb3(model, env=small_env()).normalization is not None
 
 
-@posix
 @pytest.mark.parametrize(
     "batch",
     [
-        lambda makers: SubprocVecEnv(makers, "fork"),
+        lambda makers: SubprocVecEnv(makers, QUICKEST_START),
         gym.vector.AsyncVectorEnv,
         gym.vector.SyncVectorEnv,
     ],

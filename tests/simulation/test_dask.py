@@ -2,14 +2,13 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
-from helpers import posix
 from tqdm import tqdm
 
 from krig_env import Rules, simulate, tournament
@@ -96,7 +95,6 @@ def test_a_worker_with_another_version_or_none_is_named(version, message, client
     assert f"{worker} {message}" in line
 
 
-@posix
 def test_a_worker_killed_half_way_changes_nothing(client, monkeypatch):
     monkeypatch.setattr("krig_env.simulation.simulate.REMOTE_SECONDS", 0.02)  # many small chunks
     monkeypatch.setattr("krig_env.simulation.simulate.PROGRESS_SECONDS", 0)
@@ -105,7 +103,7 @@ def test_a_worker_killed_half_way_changes_nothing(client, monkeypatch):
 
     def kill_once(so_far):
         if victims and games // 10 < so_far.games < games // 2:
-            os.kill(victims.pop(), signal.SIGKILL)
+            psutil.Process(victims.pop()).kill()
 
     executor = client.get_executor(pure=False)
     remote = simulate(RULES, games=games, seed=2, executor=executor, workers=2, progress=kill_once)

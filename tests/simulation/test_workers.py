@@ -10,7 +10,6 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from helpers import posix
 
 from krig_env import Rules, play, simulate
 from krig_env.engine import whole_games
@@ -107,12 +106,11 @@ def test_a_worker_with_another_build_refuses(monkeypatch):
         play_chunk(from_the_driver, first=0, count=1, per_game=False, stop=None)
 
 
-@posix
 @pytest.mark.parametrize("call", [play, partial(simulate, games=9)])
 def test_ctrl_c_stops_a_game_of_a_billion_rounds(call, monkeypatch):
     """The kernel finishes none of its games, so it was stopped and did not run to the cap."""
     rules = Rules(variant="choose", pickup="winner_first", max_rounds=10**9)
-    ctrl_c = threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    ctrl_c = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     not_yet_pressed = threading.Lock()
     finished_games = queue.Queue()
     play_games = whole_games.play_games
