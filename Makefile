@@ -8,16 +8,19 @@ FLOOR_TESTS := engine/test_compiler.py engine/test_features.py core envs formats
 	trainers training view simulation/test_dask.py solvers/test_equilibrium.py
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: train test lint coverage docs manual scripts lab browser stacks floors benchmark
+.PHONY: train test learning lint coverage docs manual scripts lab browser stacks floors benchmark
 
 # These run side by side, where PyTorch's threads would only wait for each other.
-test manual scripts lab stacks floors: export OMP_NUM_THREADS = 1
+test learning manual scripts lab stacks floors: export OMP_NUM_THREADS = 1
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python $(PYTEST) $(ARGS)
+	$(BIN)/python $(PYTEST) -m "not learning" $(ARGS)
+
+learning: .venv/has-dev  ## the tests that train an agent until it is good
+	$(BIN)/python -m pytest --numprocesses 2 -m learning $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -48,7 +51,7 @@ stacks: .venv-stacks/has-stacks  ## TorchRL, Tianshou and Minari, whose pins nee
 	.venv-stacks/bin/python -m pytest --noconftest tests/stacks/test_trainers.py
 
 floors: .venv-floors/has-floors  ## the oldest releases that we allow
-	.venv-floors/bin/python $(PYTEST) $(FLOOR_TESTS:%=tests/%) $(ARGS)
+	.venv-floors/bin/python $(PYTEST) -m "not learning" $(FLOOR_TESTS:%=tests/%) $(ARGS)
 
 benchmark: .venv/has-peers .venv/release-$(RELEASE)
 	$(BIN)/python experiments/benchmark/run.py --release .venv/release-$(RELEASE) $(ARGS)

@@ -1,4 +1,5 @@
 import io
+import math
 import os
 import signal
 from pathlib import Path
@@ -22,6 +23,16 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def shared_kernels(request, monkeypatch):
+    """Large batches use the kernels of small ones, but in tests that are marked `constants`.
+
+    A user's large batch compiles a kernel of its own for each kind of env, which takes seconds.
+    """
+    if not request.node.get_closest_marker("constants"):
+        monkeypatch.setattr("krig_env.engine.games.LARGE_BATCH", math.inf)
 
 
 @pytest.fixture

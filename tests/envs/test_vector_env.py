@@ -201,6 +201,7 @@ def test_senseless_sizes_are_refused(keywords):
         gym.make_vec("Krig-v0", **keywords)
 
 
+@pytest.mark.constants
 @pytest.mark.parametrize("opponent", ["top", "counter"])
 def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent):
     keywords = {"reward": "shaped", "opponent": opponent, "face_down": 2}

@@ -10,6 +10,7 @@ SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
 CHOOSE = Rules(variant="choose")
 
 
+@pytest.mark.learning
 def test_the_exploiter_learns_and_stays_below_the_exact_best_response():
     """Three standard errors of 4,000 games are 2.4 points."""
     rules = Rules(variant="choose", ranks=3, suits=2, max_rounds=100)
@@ -35,6 +36,7 @@ def test_false_turns_every_reply_off():
     assert evaluate("lowest", SMALL, games=10, exploit=False, exploit_steps=10**9).replies == {}
 
 
+@pytest.mark.learning
 def test_in_the_champions_game_a_reply_soon_beats_counter_by_more_than_the_champion_does():
     """It gains about 8 points, and that difference has a standard error of 1 in 4,000 games."""
     config = replace(reply_config("counter", CHOOSE), steps=600_000, seed=1)

@@ -30,6 +30,7 @@ NAMES = {
 @pytest.mark.parametrize(
     ("release", "name"), [(release, name) for release in CASES for name in CASES[release]]
 )
+@pytest.mark.constants
 def test_a_seed_gives_the_released_results(release, name):
     digest = Digest(CASES[release][name]())
     with np.load(STORED / f"released-{release}.npz") as stored:

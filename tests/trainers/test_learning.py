@@ -49,6 +49,7 @@ def test_from_sb3_takes_a_trainings_model():
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "MaskablePPO"])
+@pytest.mark.learning
 def test_self_play_by_ppo_gets_better_than_chance(algorithm):
     config = TrainConfig(
         opponent="self",
@@ -68,6 +69,7 @@ def test_self_play_by_ppo_gets_better_than_chance(algorithm):
     assert low > 0.52
 
 
+@pytest.mark.learning
 def test_self_play_with_lookahead_gets_far_harder_to_exploit_than_chance():
     config = replace(
         LOOKAHEAD, opponent="self", steps=400_000, magnet=0.15, magnet_lag=50, deterministic=False
@@ -77,6 +79,7 @@ def test_self_play_with_lookahead_gets_far_harder_to_exploit_than_chance():
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "MaskablePPO"])
+@pytest.mark.learning
 def test_lookahead_gains_most_of_what_the_exact_best_response_does(algorithm):
     policy = train(replace(LOOKAHEAD, steps=200_000, ent_decay=1, algorithm=algorithm)).policy
     wins, losses = krig_env.solve(SIX_CARDS, policies=[policy, "top"]).wins
