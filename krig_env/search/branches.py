@@ -7,7 +7,7 @@ gets the seat's own observation.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -57,8 +57,8 @@ class Branches(NamedTuple):
 class _Scratch(NamedTuple):
     """One game with its seats' beliefs, on which each branch is played."""
 
-    games: Records
-    beliefs: Records
+    games: Sequence[Game]
+    beliefs: Sequence[Belief]
 
 
 def branch(
@@ -127,9 +127,9 @@ def _empty_branches(shape: tuple[int, int, int], width: int) -> Branches:
 
 
 def _scratch(games: Games) -> _Scratch:
-    return _Scratch(
-        np.empty(1, games.state.dtype), np.empty(games.rules.players, games.layout.belief)
-    )
+    state = np.empty(1, games.state.dtype)
+    beliefs = np.empty(games.rules.players, games.layout.belief)
+    return _Scratch(cast(Sequence[Game], state), cast(Sequence[Belief], beliefs))
 
 
 @Kernel
