@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from krig_env import Rules
 from krig_env.core.pickups import BY_CHANCE, PICKUPS
 from krig_env.core.rules import REFILLS, SHORTS, VARIANTS, WARS
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 
 FIXED_PICKUPS = [name for name in PICKUPS if name not in BY_CHANCE]
-FORGETFUL = [name for name, script in SCRIPTS.items() if not script.remembers]
+FORGETFUL = [name for name, script in SCRIPTED_POLICIES.items() if not script.remembers]
 seeds = st.integers(0, 2**64 - 1)
 
 

@@ -6,7 +6,7 @@ A pickup or a script that is not stated here is run as it is declared, so a new 
 import inspect
 
 from krig_env.core.pickups import BY_CHANCE, PICKUPS
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 
 
 def call(function, **facts):
@@ -129,7 +129,7 @@ class Reference:
         facts = {"held": len(hand), "lowest_slot": lowest, "highest_slot": highest}
         facts |= {"highest_card": max(hand), "face_down": down, "in_war": war}
         facts["last_up"] = max([0, *(card for other, card in self.up.items() if other != seat)])
-        slots = {call(SCRIPTS[policy].function, die=die, **facts) for die in range(840)}
+        slots = {call(SCRIPTED_POLICIES[policy].function, die=die, **facts) for die in range(840)}
         return {slot * (0 <= slot < len(hand)) for slot in slots}
 
 

@@ -1,5 +1,6 @@
 """`Adviser`: gives advice, by a critic where one was fitted and by playouts everywhere else."""
 
+import zlib
 from collections.abc import Iterator
 from functools import partial
 
@@ -117,7 +118,7 @@ class Adviser:
         values = np.full(probabilities.shape, np.nan)
         errors = np.full(probabilities.shape, np.nan)
         difference_errors = np.full((*probabilities.shape, self.rules.slots), np.nan)
-        for row, scores in self._scores(games, seat, held):
+        for row, scores in self._scores(games, seat, tables, held):
             slots = int(held[row].sum())
             scores = scores[:, places[row, :slots]]
             values[row, :slots] = _mean(scores)
@@ -137,7 +138,9 @@ class Adviser:
             return np.zeros(len(games), bool)
         return self._critic.is_fitted(games)
 
-    def _scores(self, games: Games, seat: int, held: Bools) -> Iterator[tuple[int, Floats]]:
+    def _scores(
+        self, games: Games, seat: int, tables: Floats, held: Bools
+    ) -> Iterator[tuple[int, Floats]]:
         """Yield each row in which the seat still plays, with its scores by world and slot."""
         is_in = (games.read("alive") >> seat) & 1 == 1
         is_playing = is_in & (games.read("end") == PLAYING)
@@ -154,7 +157,11 @@ class Adviser:
                 yield from zip(some.tolist(), scores, strict=True)
         for row in np.flatnonzero(is_playing & ~has_critic).tolist():
             one = position.part(np.array([row]))
-            yield row, played_out_scores(one, self._model, int(held[row].sum()), self.most_worlds)
+            # With one seed for all, the positions of a layer would share their luck, and their
+            # errors would not cancel. The table is what the seat sees, so this gives nothing away.
+            seed = zlib.crc32(tables[row].tobytes())
+            slots = int(held[row].sum())
+            yield row, played_out_scores(one, self._model, slots, self.most_worlds, seed)
 
 
 def default_adviser(rules: Rules) -> str:

@@ -53,7 +53,7 @@ def budget_for(player: str | PythonPolicy, rules: Rules) -> Budget:
 
 
 def played_out_scores(
-    position: Position, player: str | PythonPolicy, slots: int, most_worlds: int
+    position: Position, player: str | PythonPolicy, slots: int, most_worlds: int, seed: int
 ) -> Floats:
     """Play out as many worlds of one game as the budget allows.
 
@@ -62,6 +62,7 @@ def played_out_scores(
         player: It plays every seat.
         slots: How many slots the seat can choose from.
         most_worlds: A limit on the worlds.
+        seed: Another number gives other worlds.
 
     Returns:
         The seat's scores, of shape (worlds, slots).
@@ -73,7 +74,7 @@ def played_out_scores(
     played = 0
     layers = 0
     while size >= smallest:
-        worlds = position.worlds(size, seed=len(waves), public=False, obs_spec=ObservationSpec())
+        worlds = position.worlds(size, seed + len(waves), public=False, obs_spec=ObservationSpec())
         playouts = play_out(worlds.games, player, position.seat, slots, budget.horizon)
         waves.append(playouts.scores)
         played += size

@@ -16,7 +16,7 @@ from krig_env.contests.folder import open_entries
 from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import RULE_NAMES, Rules
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, own_rules
 from krig_env.evaluation.listing import Listing, listings
 from krig_env.evaluation.match import deals_for
@@ -84,7 +84,7 @@ def main(flags: argparse.Namespace) -> None:
 
 
 def _is_folder_of_policies(word: str | TrustedPath) -> bool:
-    is_name = word in (*SCRIPTS, *CHAMPIONS, *MASTERS)
+    is_name = word in (*SCRIPTED_POLICIES, *CHAMPIONS, *MASTERS)
     return Path(word).is_dir() and not is_name and not is_run(word)
 
 

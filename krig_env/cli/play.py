@@ -13,7 +13,7 @@ from krig_env.core.checks import MAX_SEED, check_int
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import RULE_NAMES, Deal, Rules, beyond_deck
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats.records import Record, load_record, rules_of
 from krig_env.interactive.host import Host
 from krig_env.interactive.live import LiveGame
@@ -57,7 +57,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--auto",
-        choices=SCRIPTS,
+        choices=SCRIPTED_POLICIES,
         default=STAND_IN,
         metavar="POLICY",
         help=f"the scripted policy that plays out the rest for you (default: {STAND_IN})",
@@ -211,7 +211,7 @@ def _can_be_shortened(rules: Rules, policies: Sequence[Where]) -> bool:
         return False
     if not rules.players <= SHORT_RULES.ranks * rules.suits <= SHORT_RULES.deck_size:
         return False
-    others = [name for name in policies if name not in (HUMAN, *SCRIPTS)]
+    others = [name for name in policies if name not in (HUMAN, *SCRIPTED_POLICIES)]
     if not others:
         return True
     all_come_with_us = all(is_name(name, *CHAMPIONS, *MASTERS) for name in others)

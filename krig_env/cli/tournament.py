@@ -18,7 +18,7 @@ from krig_env.contests.tournament import SECONDS, RoundRobin
 from krig_env.core.checks import printable
 from krig_env.core.files import check_writable, replacing
 from krig_env.core.rules import Rules
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS
@@ -95,7 +95,7 @@ def main(flags: argparse.Namespace) -> None:
 
 
 def _is_folder_of_entries(word: object) -> bool:
-    if not isinstance(word, str) or word in (*SCRIPTS, *CHAMPIONS, *MASTERS):
+    if not isinstance(word, str) or word in (*SCRIPTED_POLICIES, *CHAMPIONS, *MASTERS):
         return False
     return Path(word).is_dir() and not is_run(word)
 

@@ -13,7 +13,7 @@ import cloudpickle
 from krig_env.contests.neighbours import files_for, imports_in
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import naming
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.policies.contract import Policy
 from krig_env.policies.entries import PYTHON_FILE, run_entry, split_path
 from krig_env.policies.entry_errors import cause
@@ -116,7 +116,7 @@ def program_for(policy: Policy) -> Program | str:
     Raises:
         KrigError: If its file does not exist, or it cannot be pickled.
     """
-    if is_name(policy, *SCRIPTS, *CHAMPIONS, *MASTERS):
+    if is_name(policy, *SCRIPTED_POLICIES, *CHAMPIONS, *MASTERS):
         return str(policy)
     if isinstance(policy, TrustedPath) and is_python_file(policy):
         return _file_program(policy.path)

@@ -19,7 +19,7 @@ from krig_env.engine.observations.fields import (
 )
 from krig_env.engine.params import WORTH_POWER
 from krig_env.engine.python_policy import Player, PythonPolicy, answer_as_array
-from krig_env.engine.scripted.policies import SCRIPTS
+from krig_env.engine.scripted.policies import SCRIPTED_POLICIES
 from krig_env.engine.seating import Choice, Seating
 from krig_env.engine.stepper import Step, Stepper
 from krig_env.engine.whole_games import (

@@ -13,7 +13,7 @@ from krig_env.engine.game.state import PLAYING
 from krig_env.engine.games import Games
 from krig_env.engine.observations.fields import ObservationSpec
 from krig_env.engine.python_policy import Answer, PythonPolicy, as_probabilities, first_slots
-from krig_env.engine.scripted.policies import FACES, SCRIPTS, rolls
+from krig_env.engine.scripted.policies import FACES, SCRIPTED_POLICIES, rolls
 
 
 @dataclass
@@ -45,7 +45,7 @@ PositionMaker: TypeAlias = Callable[[Turn], object]
 def prepare(games: Games, player: str | PythonPolicy, seat: int) -> None:
     """Let the observers remember whose beliefs a player in this seat depends on."""
     if isinstance(player, str):
-        if SCRIPTS[player].remembers:
+        if SCRIPTED_POLICIES[player].remembers:
             games.remember([seat])
     elif player.searches:
         games.remember(spectator=True)
@@ -148,7 +148,7 @@ def suggest(games: Games, player: str | PythonPolicy, make_position: PositionMak
         if isinstance(player, str):
             slots: Ints = np.zeros(len(games), np.int64)
             with games.lock:
-                number = SCRIPTS[player].number
+                number = SCRIPTED_POLICIES[player].number
                 kernels.scripted_slots(*games.arrays, seat, number, slots, variant=_variant(player))
         else:
             answer = ask(player, Turn(games, seat, rows, player.obs_spec), make_position)
@@ -190,7 +190,7 @@ def scripted_probabilities(
     arrays: tuple[Records, Records, Records | None], rows: Ints, seat: int, name: str
 ) -> Floats:
     """Return how likely a scripted policy is to lay each slot as held, over all of its die."""
-    policy = SCRIPTS[name]
+    policy = SCRIPTED_POLICIES[name]
     _, params, _ = arrays
     counts = np.zeros((len(rows), params["hand"].item()))
     faces = FACES if rolls(policy.function) else 1

@@ -12,7 +12,7 @@ from krig_env.engine.compiler import Floats, Ints
 from krig_env.engine.game.state import FROM_PYTHON, PLAYING
 from krig_env.engine.games import Games
 from krig_env.engine.python_policy import Answer, Player, PythonPolicy
-from krig_env.engine.scripted.policies import SCRIPTS
+from krig_env.engine.scripted.policies import SCRIPTED_POLICIES
 
 
 class Choice(NamedTuple):
@@ -112,7 +112,7 @@ class Seating:
             if isinstance(player, str):
                 if games.rules.variant == "choose":
                     games.features |= features.for_policies([player])
-                games.state["policy"][rows, seat] = SCRIPTS[player].number
+                games.state["policy"][rows, seat] = SCRIPTED_POLICIES[player].number
             else:
                 games.state["policy"][rows, seat] = FROM_PYTHON
 
@@ -130,7 +130,7 @@ class Seating:
         copy = Seating(games, self.make_position)
         games.state["policy"] = self.games.state["policy"][rows]
         seated = set(games.state["policy"].ravel().tolist())
-        names = [name for name, policy in SCRIPTS.items() if policy.number in seated]
+        names = [name for name, policy in SCRIPTED_POLICIES.items() if policy.number in seated]
         games.features |= features.for_policies(names)
         for seat, python_seat in self.python_seats.items():
             copy.python_seats[seat] = PythonSeat(

@@ -15,7 +15,17 @@ import numpy as np
 from krig_env.core.checks import check_int
 from krig_env.core.intervals import Interval, score_interval
 from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import CAP, CYCLE, DRAW, SCRIPTS, WON, Bools, Ints, PythonPolicy, Records
+from krig_env.engine import (
+    CAP,
+    CYCLE,
+    DRAW,
+    SCRIPTED_POLICIES,
+    WON,
+    Bools,
+    Ints,
+    PythonPolicy,
+    Records,
+)
 from krig_env.policies.contract import Policy
 from krig_env.simulation.job import Job
 from krig_env.simulation.workers import worker_pool
@@ -173,7 +183,7 @@ def matches(
     """
     deals = deals_for(rules, games)
     sides = [side for pair in pairs for side in pair]
-    scripted = {side for side in sides if isinstance(side, str) and side in SCRIPTS}
+    scripted = {side for side in sides if isinstance(side, str) and side in SCRIPTED_POLICIES}
     jobs_by_pair = [_job_for_each_seat(rules, pair, seed, scripted) for pair in pairs]
     all_jobs = [job for jobs in jobs_by_pair for job in jobs]
     tasks = (task for jobs in jobs_by_pair for task in _tasks(jobs, deals))

@@ -8,7 +8,7 @@ from pathlib import Path
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
-from krig_env.engine import SCRIPTS
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats import runs
 from krig_env.formats.records import Players, Record, Source
 from krig_env.policies.entries import PYTHON_FILE
@@ -52,7 +52,7 @@ def find_players(record: Record, path: str, notice: Callable[[str], None]) -> li
 
 
 def _is_built_in(name: str) -> bool:
-    return name in SCRIPTS or is_name(name, HUMAN, *CHAMPIONS, *MASTERS)
+    return name in SCRIPTED_POLICIES or is_name(name, HUMAN, *CHAMPIONS, *MASTERS)
 
 
 def _source_of(name: str) -> Source | None:
@@ -75,7 +75,7 @@ def _digest(path: Path) -> str:
 
 def _find(name: str, source: Source | None, record_path: str, notice: Callable[[str], None]) -> str:
     """Look for one agent: as it was named, beside the record, and where it was at the time."""
-    if name in SCRIPTS or (source is None and _is_built_in(name)):
+    if name in SCRIPTED_POLICIES or (source is None and _is_built_in(name)):
         return name
 
     places = [name, os.path.join(os.path.dirname(record_path), name)]

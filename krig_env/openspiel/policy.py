@@ -12,7 +12,7 @@ from open_spiel.python.policy import Policy as SpielPolicy
 from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules, rules_from
-from krig_env.engine import SCRIPTS, Floats, PythonPolicy
+from krig_env.engine import SCRIPTED_POLICIES, Floats, PythonPolicy
 from krig_env.openspiel.game import NAME
 from krig_env.openspiel.walk import ONLY_ROW, Origin, replay, tree_for
 from krig_env.policies.contract import Policy
@@ -44,7 +44,7 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         rules = _rules_of(game)
         player = player_for(policy, rules)
         if isinstance(player, str):
-            remembers = SCRIPTS[player].remembers
+            remembers = SCRIPTED_POLICIES[player].remembers
             self._state_size = 0
         else:
             _check_playable(player)

@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike
 from krig_env.core.checks import check_int, one_of, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules
-from krig_env.engine import OBSERVATIONS, SCRIPTS, Bools, Floats, ObservationSpec, PythonPolicy
+from krig_env.engine import (
+    OBSERVATIONS,
+    SCRIPTED_POLICIES,
+    Bools,
+    Floats,
+    ObservationSpec,
+    PythonPolicy,
+)
 from krig_env.search.position import Position
 
 MAX_STATE_SIZE = 1_000_000
@@ -65,7 +72,7 @@ def checked_player(
     if isinstance(policy, str):
         if policy == "human":
             raise KrigValueError(f"{name} cannot be 'human' here: people play in krig_env.play")
-        return one_of(name, policy, SCRIPTS)
+        return one_of(name, policy, SCRIPTED_POLICIES)
     _check_is_function(policy, name)
     return _read_attributes(policy, rules, name, obs_spec)
 
@@ -85,7 +92,7 @@ def _check_is_function(policy: object, name: str) -> None:
         )
     if not callable(policy):
         raise KrigTypeError(
-            f"{name} must be one of {', '.join(SCRIPTS)}, a path, or a function of "
+            f"{name} must be one of {', '.join(SCRIPTED_POLICIES)}, a path, or a function of "
             f"(observations, masks), not {short_repr(policy)}"
         )
     if inspect.isfunction(policy):

@@ -16,7 +16,7 @@ from krig_env.core.checks import check_int, short_repr, true_or_false
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import MAX_PLAYERS, Rules, check_rules, check_same_game
-from krig_env.engine import SCRIPTS, ObservationSpec
+from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec
 from krig_env.formats import runs
 from krig_env.networks.network import Network, read_network
 from krig_env.networks.saved_runs import read_run_network
@@ -179,15 +179,20 @@ def resolve(policy: Any, rules: Rules = USUAL_RULES) -> Any:
     """
     if isinstance(policy, TrustedPath):
         return policy.policy
-    if not isinstance(policy, str | PathLike) or policy in SCRIPTS or is_name(policy, "human"):
+    if (
+        not isinstance(policy, str | PathLike)
+        or policy in SCRIPTED_POLICIES
+        or is_name(policy, "human")
+    ):
         return policy
     if is_name(policy, *CHAMPIONS, *MASTERS):
         return _shared(str(policy), _without_cap(rules))
     _refuse_python(policy)
     if not os.path.exists(policy):
         raise KrigValueError(
-            f"there is no policy {short_repr(str(policy))}: use one of {', '.join(SCRIPTS)}, "
-            "champion, master, a weights file, or the folder of a saved run"
+            f"there is no policy {short_repr(str(policy))}: use one of "
+            f"{', '.join(SCRIPTED_POLICIES)}, champion, master, a weights file, or the folder of a "
+            "saved run"
         )
     return _shared(str(policy), None, _stamp(runs.outside(Path(policy).resolve())))
 

@@ -5,7 +5,7 @@ from typing import Any
 from krig_env.core.checks import is_list
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules
-from krig_env.engine import SCRIPTS, ObservationSpec, PythonPolicy
+from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec, PythonPolicy
 from krig_env.policies.contract import checked_player
 
 
@@ -26,7 +26,7 @@ def player_for(
     Raises:
         KrigError: If it is no policy, cannot be loaded, or refuses these rules.
     """
-    is_scripted = isinstance(policy, str) and policy in SCRIPTS
+    is_scripted = isinstance(policy, str) and policy in SCRIPTED_POLICIES
     if not is_scripted:
         # Imported here, so that a scripted opponent does not wait for networks and file formats.
         from krig_env.policies.names import resolve

@@ -14,7 +14,7 @@ from krig_env.engine.asking import held_slots
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
 from krig_env.engine.flow import advance
 from krig_env.engine.game.state import FROM_PYTHON, AllBeliefs, Game, has, players, read_params
-from krig_env.engine.scripted.policies import SCRIPTS, choose
+from krig_env.engine.scripted.policies import SCRIPTED_POLICIES, choose
 
 
 class Playouts(NamedTuple):
@@ -51,7 +51,7 @@ def play_out(
     last_layers = first_layers + horizon
     is_sorted = False
     if isinstance(player, str):
-        number = SCRIPTS[player].number
+        number = SCRIPTED_POLICIES[player].number
         seating = Seating(games)
         seating.assign([None if one == seat else player for one in range(games.rules.players)])
     else:

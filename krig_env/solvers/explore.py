@@ -8,7 +8,7 @@ from scipy import sparse
 
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Deal, Rules, check_deal
-from krig_env.engine import SCRIPTS, Bools, Floats, Ints, Player, PythonPolicy
+from krig_env.engine import SCRIPTED_POLICIES, Bools, Floats, Ints, Player, PythonPolicy
 from krig_env.policies.contract import Policy
 from krig_env.policies.players import player_for
 from krig_env.solvers import size
@@ -114,8 +114,8 @@ def _detail_of(player: Player, seat: int) -> Detail:
     if player is None or _is_equilibrium(player):
         return Detail.HAND
     if isinstance(player, str):
-        if not SCRIPTS[player].remembers:
-            return DETAILS[SCRIPTS[player].depends_on]
+        if not SCRIPTED_POLICIES[player].remembers:
+            return DETAILS[SCRIPTED_POLICIES[player].depends_on]
         why = f"{player!r} remembers the game so far"
     elif player.searches:
         why = "it searches, and its worlds follow from its memory and its random numbers"

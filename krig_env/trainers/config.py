@@ -12,7 +12,7 @@ from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import RULE_NAMES, Rules, check_rules
-from krig_env.engine import OBSERVATIONS, SCRIPTS
+from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 from krig_env.formats import runs
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS, is_name, name_of, resolve
@@ -251,6 +251,8 @@ def _stored_name(policy: object) -> str | None:
     """Return a name, or a file's full path, so that `run.json` works from any folder."""
     if not isinstance(policy, str | PathLike):
         return None
-    if policy in SCRIPTS or is_name(policy, "self", "pool", "human", *CHAMPIONS, *MASTERS):
+    if policy in SCRIPTED_POLICIES or is_name(
+        policy, "self", "pool", "human", *CHAMPIONS, *MASTERS
+    ):
         return str(policy)
     return str(runs.outside(Path(policy).resolve()))

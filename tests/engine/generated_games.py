@@ -10,7 +10,7 @@ import gymnasium as gym
 import krig_env
 from krig_env.core.pickups import PICKUPS
 from krig_env.core.rules import REFILLS, SHORTS, WARS
-from krig_env.engine import OBSERVATIONS, SCRIPTS
+from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 
 CASES = 36  # which meet every pickup, observation and scripted policy several times
 
@@ -36,7 +36,7 @@ def trace(case):
     """Return all that an env and a whole game give: what must be exact, and the floats."""
     rng = random.Random(case)
     rules = generated_rules(case, rng)
-    opponent = list(SCRIPTS)[case % len(SCRIPTS)]
+    opponent = list(SCRIPTED_POLICIES)[case % len(SCRIPTED_POLICIES)]
     env = gym.make(
         "Krig-v0",
         **asdict(rules),

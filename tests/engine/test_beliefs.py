@@ -13,7 +13,14 @@ from hypothesis import strategies as st
 
 from krig_env import Rules
 from krig_env.core.pickups import PICKUPS, reads
-from krig_env.engine import OBSERVATIONS, SCRIPTS, Games, ObservationSpec, Seating, Stepper
+from krig_env.engine import (
+    OBSERVATIONS,
+    SCRIPTED_POLICIES,
+    Games,
+    ObservationSpec,
+    Seating,
+    Stepper,
+)
 from krig_env.engine import games as games_module
 
 FAIR = [kind for kind in OBSERVATIONS if kind != "full"]
@@ -37,7 +44,7 @@ def told(seating):
     """All that seat 0 of each game is told, but for its scene."""
     kinds = [ObservationSpec(kind, sort) for kind in FAIR for sort in (False, True)]
     arrays = [array for obs_spec in kinds for array in seating.games.observe(0, obs_spec)]
-    return np.hstack([*arrays, *map(seating.suggest, SCRIPTS)]).round(6)
+    return np.hstack([*arrays, *map(seating.suggest, SCRIPTED_POLICIES)]).round(6)
 
 
 def leaks(rules, seed, size=60):

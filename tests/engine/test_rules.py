@@ -16,7 +16,7 @@ from reference import Reference, play_classic
 from krig_env import Rules, play, simulate
 from krig_env.core.pickups import PICKUPS, pickup, reads
 from krig_env.core.rules import beyond_deck, check_deal
-from krig_env.engine import SCRIPTS, Games, Seating, Stepper
+from krig_env.engine import SCRIPTED_POLICIES, Games, Seating, Stepper
 from krig_env.engine.scripted.policies import scripted
 
 
@@ -119,7 +119,7 @@ def test_long_cycles_agree_with_remembering_every_round():
 )
 def test_rotating_the_seats_rotates_the_result(game, data):
     rules, deal = game
-    steady = [name for name in generate.FORGETFUL if "die" not in SCRIPTS[name].reads]
+    steady = [name for name in generate.FORGETFUL if "die" not in SCRIPTED_POLICIES[name].reads]
     policies, by = [data.draw(st.sampled_from(steady)) for _ in deal], data.draw(st.integers(1, 7))
     by %= rules.players
     one = play(rules, deal=deal, policies=policies)
@@ -245,7 +245,7 @@ def test_a_partial_deal_must_fit_the_deck(deal, cause):
 
 @pytest.mark.parametrize(
     ("declare", "home", "known"),
-    [(pickup, "pickups.py", PICKUPS), (scripted, "policies.py", SCRIPTS)],
+    [(pickup, "pickups.py", PICKUPS), (scripted, "policies.py", SCRIPTED_POLICIES)],
 )
 def test_a_declaration_in_a_users_file_says_where_it_belongs(declare, home, known):
     def mine():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from stable_baselines3 import PPO
 
 from krig_env import Rules, parallel_env, play, sb3_env, seats_env
-from krig_env.engine import OBSERVATIONS, SCRIPTS
+from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 
 SMALL = {"id": "KrigChoose-v1", "ranks": 3, "suits": 3, "players": 3, "max_rounds": 12}
 
@@ -61,7 +61,7 @@ def test_each_game_is_the_pettingzoo_env(rules, seed, observation, extras):
             assert_same_as_pettingzoo(results, game, env, expected)
 
 
-@pytest.mark.parametrize("policy", SCRIPTS)
+@pytest.mark.parametrize("policy", SCRIPTED_POLICIES)
 def test_following_suggest_in_every_seat_is_the_game_of_play(policy):
     tables = seats_env(1, id="KrigChoose-v1", ranks=5, players=3, max_rounds=50)
     info = tables.reset(seed=4)[1]

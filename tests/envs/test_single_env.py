@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from krig_env import Rules, play
-from krig_env.engine import OBSERVATIONS, SCRIPTS
+from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 
 BY_SLOT = {"hand", "lowest", "highest", "next_cards", "cards", "worths", "drawn_order"}
 SPREAD = [
@@ -46,7 +46,7 @@ def test_the_reward_threshold_is_nearly_every_game_won():
 @settings(max_examples=150)
 @given(generate.rules(), generate.seeds, st.sampled_from(OBSERVATIONS), st.data())
 def test_an_episode_that_follows_suggest_is_the_game_of_play(rules, seed, observation, data):
-    policies = [data.draw(st.sampled_from([*SCRIPTS])) for _ in range(rules.players)]
+    policies = [data.draw(st.sampled_from([*SCRIPTED_POLICIES])) for _ in range(rules.players)]
     env = gym.make(
         "Krig-v0",
         rules=rules,

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 import krig_env
 from krig_env import Rules, evaluate
 from krig_env.evaluation.replies import reply_config, train_reply

@@ -12,7 +12,7 @@ import train
 
 import krig_env
 
-SCRIPTS = [train, dqn, recurrent, selfplay]
+SCRIPTED_POLICIES = [train, dqn, recurrent, selfplay]
 QUICK = ["--steps", 20_000, "--games", 20, "--out", "run"]
 
 
@@ -61,7 +61,7 @@ def test_a_seed_repeats_its_run_and_another_does_not(script, tmp_path):
     assert win_rates(1, tmp_path / "other") != first
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize("script", SCRIPTED_POLICIES)
 @pytest.mark.parametrize(
     ("flag", "value", "cause"),
     [
@@ -82,7 +82,7 @@ def test_a_bad_flag_gets_one_line_and_leaves_no_folder(
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize("script", SCRIPTED_POLICIES)
 def test_a_finished_run_is_not_overwritten(script, run_script, tmp_path):
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "model.zip").write_bytes(b"mine")

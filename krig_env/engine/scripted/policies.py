@@ -53,7 +53,7 @@ class ScriptedPolicy(NamedTuple):
         return self.depends_on == "memory"
 
 
-SCRIPTS: dict[str, ScriptedPolicy] = {}
+SCRIPTED_POLICIES: dict[str, ScriptedPolicy] = {}
 _FACTS: dict[str, Function] = {}
 _DEPENDENCY_OF = {"die": "hand"}
 
@@ -79,7 +79,9 @@ def scripted(function: Function) -> Function:
     reads = frozenset(inspect.signature(function).parameters)
     dependencies = [_DEPENDENCY_OF.get(name, "memory") for name in reads]
     most = max(dependencies, key=DEPENDENCIES.index, default="hand")
-    SCRIPTS[function.__name__] = ScriptedPolicy(len(SCRIPTS), function, reads, most)
+    SCRIPTED_POLICIES[function.__name__] = ScriptedPolicy(
+        len(SCRIPTED_POLICIES), function, reads, most
+    )
     return function
 
 
@@ -189,7 +191,7 @@ def _only_where_seated(policy: Function, caller: Function) -> Function:
 
 _call_policy = inline(
     switch(
-        cases=[policy.function for policy in SCRIPTS.values()],
+        cases=[policy.function for policy in SCRIPTED_POLICIES.values()],
         given=("game", "params", "belief", "seat", "die"),
         facts=_FACTS,
         mark=_only_where_seated,

@@ -8,7 +8,7 @@ import msgspec
 
 from krig_env.view.review_page.content import Content
 
-SCRIPTS = ("elements.js", "chart.js", "board.js", "main.js")  # each uses those before it
+SCRIPTED_POLICIES = ("elements.js", "chart.js", "board.js", "main.js")  # each uses those before it
 NOTEBOOK_FRAME_STYLE = "width: 100%; height: 760px; border: 0"
 
 
@@ -19,7 +19,7 @@ def whole_page(content: Content) -> str:
     return Template(_source("page.html")).substitute(
         style=_source("page.css"),
         content=content_json,
-        script="\n".join(_source(name) for name in SCRIPTS),
+        script="\n".join(_source(name) for name in SCRIPTED_POLICIES),
     )
 
 
