@@ -1,5 +1,5 @@
 # The public names. Editors read this file, and __init__.py imports each name on first use.
-from .advice.adviser import Advice as Advice
+from .advice.advice import Advice as Advice
 from .contests.folder import open_entries as open_entries
 from .contests.standings import Standings as Standings
 from .contests.tournament import tournament as tournament
