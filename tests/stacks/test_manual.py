@@ -2,7 +2,7 @@
 
 Blocks that are marked `python` or `console` run. What a `console` block shows under a command must
 be in that command's output, and a `text` block in the output of the example before it. Blocks that
-are marked `py` or `sh` install, train for long, or need a person or a cluster.
+are marked `py` or `sh` install, train for long, or need a person or a cluster, and `txt` is input.
 """
 
 import os
