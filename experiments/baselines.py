@@ -50,13 +50,14 @@ LEARNERS = {
     "ppo": Learner("PPO, no memory", train, [], "#666666"),
     "dqn": Learner("DQN, no memory", dqn, [], "#cc79a7"),
     "frames": Learner("PPO, 8 frames", train, ["--frames", "8"], "#e69f00"),
-    "gru": Learner("recurrent PPO", recurrent, ["--forecast-weight", "0"], "#56b4e9"),
+    "gru": Learner("recurrent PPO, no forecast", recurrent, ["--forecast-weight", "0"], "#56b4e9"),
     "forecast": Learner("recurrent PPO + forecast", recurrent, [], "#d55e00"),
     "odds": Learner('PPO, "odds"', train, ["--observation", "odds"], "#0072b2"),
     "full": Learner('PPO, "full"', train, ["--observation", "full"], "#009e73"),
 }
 FLOOR = "ppo"  # the gap runs from this row's score
 CEILING = "odds"  # to this one's
+ABLATION = "gru"  # run only when it is asked for
 RESULTS = Path(__file__).with_name("baselines.jsonl")
 CURVE_POINTS = 24
 
@@ -81,10 +82,11 @@ Table = dict[str, dict[str, list[Result]]]  # by task and policy, with a result 
 def parse_args() -> argparse.Namespace:
     """Read and check the flags."""
     policies = [*SCRIPTED, *LEARNERS]
+    usual = [policy for policy in policies if policy != ABLATION]
     parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--tasks", nargs="+", choices=TASKS, default=list(TASKS), help="(default: all)")
-    add("--policies", nargs="+", choices=policies, default=policies, help="(default: all)")
+    add("--policies", nargs="+", choices=policies, default=usual, help=f"(all but {ABLATION})")
     add("--seeds", type=number, default=3, help="runs of each learner (default: 3)")
     add("--steps", type=number, default=3_000_000, help="of each run (default: 3,000,000)")
     add("--games", type=number, default=10_000, help="to score each run (default: 10,000)")
@@ -211,7 +213,7 @@ def as_markdown(rows: dict[str, list[Result]]) -> str:
         spread = minutes = ""
         if policy in LEARNERS:
             scores = [100 * result.score for result in results]
-            spread = f"{min(scores):.1f} to {max(scores):.1f}"
+            spread = f"{min(scores):.1f} to {max(scores):.1f}" if len(scores) > 1 else ""
             minutes = f"{mean(result.minutes for result in results):.1f}"
         score = f"{means[policy]:.1%}"
         lines.append([label_of(policy), score, spread, gap_closed(means, policy), minutes])

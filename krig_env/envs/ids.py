@@ -48,6 +48,9 @@ IDS: dict[str, dict[str, Any]] = {
 # The mean return at which an id counts as solved. Its page in docs/ids/ says where that comes from.
 REWARD_THRESHOLDS = {
     "KrigChoose-v1": 0.97,
+    "KrigMemoryEasy-v0": 0.79,
+    "KrigMemoryMedium-v0": 0.86,
+    "KrigMemoryHard-v0": 0.72,
 }
 
 

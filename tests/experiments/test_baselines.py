@@ -25,18 +25,20 @@ def means():
 
 def test_every_row_runs_and_what_is_done_is_skipped(run_script, tmp_path, monkeypatch):
     results = tmp_path / "results.jsonl"
-    code, table, err = run_script(baselines, *SMALL, "--seeds", 1)
+    everyone = [*baselines.SCRIPTED, *baselines.LEARNERS]
+    flags = [*SMALL, "--seeds", 1, "--policies", *everyone]
+    code, table, err = run_script(baselines, *flags)
     assert code == 0, err
     assert (tmp_path / "baselines.png").exists()
     lines = results.read_text(encoding="utf-8").splitlines()
     policies = [json.loads(line)["policy"] for line in lines]
-    assert policies == [*baselines.SCRIPTED, *baselines.LEARNERS]
+    assert policies == everyone
 
     # A result is lost, but its model is there: it is scored again, and nothing is trained.
     results.write_text("\n".join(lines[:-1]), encoding="utf-8")
     for learner in baselines.LEARNERS.values():
         monkeypatch.setattr(learner.script, "train", fail)
-    assert run_script(baselines, *SMALL, "--seeds", 1) == (0, table, "easy, full, seed 0\n")
+    assert run_script(baselines, *flags) == (0, table, "easy, full, seed 0\n")
     assert results.read_text(encoding="utf-8").splitlines() == lines
 
 
