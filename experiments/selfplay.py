@@ -38,7 +38,7 @@ def parse_args() -> argparse.Namespace:
     parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--id", choices=ids, default="KrigChoose-v1", help="(default: %(default)s)")
-    add("--observation", default="odds", help="such as table or outlook (default: %(default)s)")
+    add("--observation", help="such as table or outlook (default: the id's own)")
     add("--seed", type=number, default=0, help="(default: 0)")
     add("--steps", type=number, default=3_000_000, help="the budget (default: 3,000,000)")
     add("--games", type=number, default=4000, help="against each opponent (default: 4,000)")

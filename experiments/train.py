@@ -39,7 +39,7 @@ def parse_args(words: list[str] | None = None) -> argparse.Namespace:
     parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--id", choices=ids, default="KrigMemoryEasy-v0", help="(default: %(default)s)")
-    add("--observation", default="cards", help="such as odds or full (default: %(default)s)")
+    add("--observation", help="such as odds or full (default: the id's own)")
     add("--frames", type=number, default=1, help="observations to stack (default: 1)")
     add("--seed", type=number, default=0, help="(default: 0)")
     add("--steps", type=number, default=3_000_000, help="the budget (default: 3,000,000)")

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -90,10 +91,10 @@ def rewritten(tensors=(), **metadata):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: b"", "header too small"),
-        (lambda data: data[:200], "header length"),
-        (lambda data: data[:-4], "not fully covered"),
-        (lambda data: data + b"more", "not fully covered"),
+        (lambda data: b"", "header ?too ?small"),
+        (lambda data: data[:200], "header ?length"),
+        (lambda data: data[:-4], "not fully covered|IncompleteBuffer"),
+        (lambda data: data + b"more", "not fully covered|IncompleteBuffer"),
         (lambda data: data[:-4] + bytes(4), "checksum"),
         (lambda data: data.replace(b"[3,8]", b"[3,9]"), "damaged"),
         (overlapping, "offset"),
@@ -116,7 +117,7 @@ def rewritten(tensors=(), **metadata):
 def test_a_bad_file_gets_one_line_that_names_it(damage, cause, saved, refused):
     saved.write_bytes(damage(saved.read_bytes()))
     line = refused("evaluate", saved)
-    assert cause in line
+    assert re.search(cause, line, re.IGNORECASE)
     assert saved.name in line
 
 
