@@ -72,20 +72,20 @@ class SlotLog:
         return sum(len(words) for words in self._archive.values())
 
     def make_room(self, games: Records) -> None:
-        """Archive the words of each game that might go round its ring before the next call."""
+        """Archive the oldest words of each game that might fill its ring before the next call."""
         if not self.bits_per_slot:
             return
         archived = games["archived"]
         is_logged = games["is_logged"] != 0
         still_going = (archived > 0) & is_logged
         self._archive = {row: words for row, words in self._archive.items() if still_going[row]}
-        full_words = games["layers"] // self.layers_per_word
         in_ring = games["layers"] - archived.astype(np.int64) * self.layers_per_word
-        crowded = is_logged & (in_ring > RING_LAYERS - LAYERS_BETWEEN_CHECKS)
-        for row in np.flatnonzero(crowded).tolist():
-            words = self._ring_words(row, archived[row], full_words[row])
-            self._archive[row] = self._archive.get(row, b"") + words
-        archived[crowded] = full_words[crowded]
+        rows = np.flatnonzero(is_logged & (in_ring > RING_LAYERS - LAYERS_BETWEEN_CHECKS))
+        count = LAYERS_BETWEEN_CHECKS // self.layers_per_word
+        oldest = (archived[rows, None] + np.arange(count)) % self.ring.shape[1]
+        for row, words in zip(rows.tolist(), self.ring[rows[:, None], oldest], strict=True):
+            self._archive[row] = self._archive.get(row, b"") + words.tobytes()
+        archived[rows] += count
 
     def drop_archive(self, games: Records) -> None:
         """Give up the logs of the games that have outgrown the ring."""
