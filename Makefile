@@ -10,6 +10,9 @@ PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
 .PHONY: train test learning lint coverage docs manual scripts lab browser stacks floors benchmark
 
+# The installs compile no module ahead, so Python must be free to cache those that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 # These run side by side, where PyTorch's threads would only wait for each other.
 test learning manual scripts lab stacks floors: export OMP_NUM_THREADS = 1
 

@@ -136,7 +136,8 @@ SPY = """
         _views.append(view)
         if len(_views) == 1:
             gc.unfreeze()
-            games = [one for one in gc.get_objects() if isinstance(one, Games | Settings)]
+            # By `type`, as `isinstance` would look through weak proxies, which may be dead.
+            games = [one for one in gc.get_objects() if issubclass(type(one), Games | Settings)]
             print(games, sys.argv, psutil.Process().cmdline(), dict(os.environ))
         try:
             _views[0].fork(1)
