@@ -19,6 +19,7 @@ from krig_env.policies.players import player_for
 MakeEnv: TypeAlias = Callable[..., object]
 """Builds an env round one of ours, to which it passes its keywords: opponent, seat and series."""
 
+PLENTY = 10**12  # deals: more than any env can take at one reset
 PASS_THEM_ON = 'write def make_env(**keywords), and in it gym.make("KrigChoose-v1", **keywords)'
 
 
@@ -52,10 +53,11 @@ class OwnEnv:
         self._make_env = make_env
 
         # No id has this opponent or this seat by default, so a keyword that is dropped shows.
-        with self._env("lowest", seat=1, seed=0, deals=1) as (driver, ledger):
+        with self._env("lowest", seat=1, seed=0, deals=PLENTY) as (driver, ledger):
             samples = _samples_in_normalizers(driver)
-            driver.reset()
+            _, episode_starts = driver.reset()
             member = _checked_member(ledger, "lowest", seat=1)
+            _check_all_are_shown(ledger, shown=len(episode_starts))
             _check_normalizers(samples, _samples_in_normalizers(driver))
         self.rules = member.rules
         self.sees_all = member.sees_all
@@ -170,6 +172,16 @@ def _checked_member(ledger: Ledger, opponent: str | PythonPolicy, seat: int) -> 
     if len(members) > 1:
         raise KrigValueError("the envs from make_env must all have the same rules and observation")
     return members.pop()
+
+
+def _check_all_are_shown(ledger: Ledger, shown: int) -> None:
+    """Refuse games that the agent is not shown: they would never end, or count without its play."""
+    under_way = ledger.dealt - ledger.finished
+    if under_way > shown:
+        raise KrigValueError(
+            f"the env from make_env shows the agent {shown:,} of the {under_way:,} games that its "
+            "reset deals: give the keyword series only to the envs that the agent plays in"
+        )
 
 
 def _samples_in_normalizers(driver: Driver) -> list[float]:

@@ -257,6 +257,21 @@ def test_a_mistake_is_refused_by_its_cause(keywords, cause):
         evaluate(**{"policy": highest, "make_env": single} | keywords)
 
 
+@pytest.mark.parametrize("games", [2, GAMES])
+def test_a_second_env_that_takes_deals_and_is_not_played_is_refused(games):
+    class WithTwin(gymnasium.Wrapper):
+        def __init__(self, **keywords):
+            super().__init__(single(**keywords))
+            self.twin = single(**keywords)
+
+        def reset(self, **keywords):
+            self.twin.reset()
+            return super().reset(**keywords)
+
+    with pytest.raises(KrigError, match="shows the agent 1 of the 2 games"):
+        evaluate(pytest.fail, games=games, opponent="top", make_env=WithTwin)
+
+
 def test_a_wrapper_cannot_change_the_opponent_half_way():
     class Curriculum(gymnasium.Wrapper):
         def reset(self, **keywords):
