@@ -80,6 +80,7 @@ class Games:
         beliefs: An array of `Belief` records by game and observer, or None if nobody remembers.
         remembering: The observers who do, as a bit mask.
         features: The optional parts of the engine that it takes to step these games.
+        revision: Rises whenever stepping them may need another kernel than before.
         lock: Held while a kernel runs on the games.
         in_turn: Whether a Python policy is choosing its card in them.
     """
@@ -132,6 +133,7 @@ class Games:
         self._rules_variant = Variant(self.features)  # for dealing and replaying
         if agents:
             self.features |= features.for_observation(obs_spec.observation)
+        self.revision = 0
         self.lock = threading.Lock()
         self.in_turn = False
         self._steps_since_check = 0
@@ -183,6 +185,12 @@ class Games:
                 "a policy is choosing its card in this game: it cannot step, reset or reseat the "
                 "game in its own turn, and nor can another thread"
             )
+
+    def add_features(self, more: frozenset[str]) -> None:
+        """Let the kernels that step these games hold some more optional parts."""
+        if not more <= self.features:
+            self.features |= more
+            self.revision += 1
 
     def variant(self) -> Variant:
         """Return how to compile a kernel that steps these games."""
@@ -299,7 +307,7 @@ class Games:
             self.beliefs = beliefs
             self.remembering |= new
             self.params["remembering"] = self.remembering
-            self.features = self.features | {"beliefs"}  # a new set tells a stepper to look again
+            self.revision += 1
 
     def _beliefs_for(self, observers: int) -> Records:
         """Return the beliefs, with room for so many observers."""

@@ -8,6 +8,7 @@ import numpy as np
 from krig_env.core.checks import check_int
 from krig_env.engine import asking, features
 from krig_env.engine.asking import PositionMaker, Turn
+from krig_env.engine.catching_up import caught_up_state
 from krig_env.engine.compiler import Floats, Ints
 from krig_env.engine.game.state import FROM_PYTHON, PLAYING
 from krig_env.engine.games import Games
@@ -50,12 +51,17 @@ class PythonSeat:
         """Unpickled arrays may be read-only."""
         return _copied_seat, (self.policies, self.state)
 
-    def assign(self, policy: PythonPolicy | None, rows: Ints) -> None:
-        """Seat a policy in some games, with an empty memory."""
-        if policy is not None and policy.state_size > self.state.shape[1]:
+    def assign(self, policy: PythonPolicy, rows: Ints, state: Floats) -> None:
+        """Seat a policy in some games, with its memory in each."""
+        if policy.state_size > self.state.shape[1]:
             self.state = np.pad(self.state, [(0, 0), (0, policy.state_size - self.state.shape[1])])
         self.policies[rows] = policy
-        self.state[rows] = 0
+        self.state[rows, : policy.state_size] = state
+        self._groups = None
+
+    def vacate(self, rows: Ints) -> None:
+        """Leave the seat to a player that is no Python policy, in some games."""
+        self.policies[rows] = None
         self._groups = None
 
     def groups(self) -> list[tuple[PythonPolicy, Ints]]:
@@ -103,26 +109,37 @@ class Seating:
             self.assign_seat(seat, player, rows)
 
     def assign_seat(self, seat: int, player: Player, rows: Ints | None = None) -> None:
-        """Give one seat its player, in all games or in `rows`. The others keep their memories."""
+        """Give one seat its player, in all games or in `rows`. The others keep their memories.
+
+        In the middle of a game, the player remembers what it would if it had followed the game.
+        """
         games = self.games
         rows = np.arange(len(games)) if rows is None else rows
         if player is not None:
             asking.prepare(games, player, seat)
+        if isinstance(player, PythonPolicy):
+            self._seat_python_policy(seat, player, rows)
+        else:
+            self._vacate(seat, rows)
         with games.lock:  # no step may meet a policy that its kernel lacks
             if isinstance(player, str):
                 if games.rules.variant == "choose":
-                    games.features |= features.for_policies([player])
+                    games.add_features(features.for_policies([player]))
                 games.state["policy"][rows, seat] = SCRIPTED_POLICIES[player].number
             else:
                 games.state["policy"][rows, seat] = FROM_PYTHON
 
-        policy = player if isinstance(player, PythonPolicy) else None
-        if policy is not None and seat not in self.python_seats:
-            nobody = np.full(len(games), None)
-            self.python_seats[seat] = PythonSeat(nobody, np.zeros((len(games), 0), np.float32))
+    def _seat_python_policy(self, seat: int, policy: PythonPolicy, rows: Ints) -> None:
+        state = caught_up_state(policy, self.games, seat, rows, self.make_position)
+        if seat not in self.python_seats:
+            nobody = np.full(len(self.games), None)
+            self.python_seats[seat] = PythonSeat(nobody, np.zeros((len(nobody), 0), np.float32))
+        self.python_seats[seat].assign(policy, rows, state)
+
+    def _vacate(self, seat: int, rows: Ints) -> None:
         if seat in self.python_seats:
-            self.python_seats[seat].assign(policy, rows)
-            if policy is None and not self.python_seats[seat].groups():
+            self.python_seats[seat].vacate(rows)
+            if not self.python_seats[seat].groups():
                 del self.python_seats[seat]
 
     def copied(self, games: Games, rows: Ints) -> "Seating":
@@ -131,7 +148,7 @@ class Seating:
         games.state["policy"] = self.games.state["policy"][rows]
         seated = set(games.state["policy"].ravel().tolist())
         names = [name for name, policy in SCRIPTED_POLICIES.items() if policy.number in seated]
-        games.features |= features.for_policies(names)
+        games.add_features(features.for_policies(names))
         for seat, python_seat in self.python_seats.items():
             copy.python_seats[seat] = PythonSeat(
                 python_seat.policies[rows], python_seat.state[rows]

@@ -70,7 +70,7 @@ class Stepper:
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
         self._kernel: Callable[..., int] = step_games
-        self._kernel_features: frozenset[str] | None = None  # those that it was chosen for
+        self._kernel_revision: int | None = None  # that of the games when it was chosen
         self._single: tuple[Any, ...] = ()
         self._fresh_rows: Iterator[tuple[Floats, Ints]] = iter(())
 
@@ -174,7 +174,7 @@ class Stepper:
         if self.seating.python_seats:
             self.seating.ask_all()
         with games.lock:  # `_run`, spelled out for a kernel that is up to date
-            is_up_to_date = self._kernel_features is games.features
+            is_up_to_date = self._kernel_revision == games.revision
             if is_up_to_date:
                 self._kernel(
                     games.state,
@@ -230,9 +230,9 @@ class Stepper:
                 actions,
                 *outputs,
             )
-            if self._kernel_features is not games.features:
+            if self._kernel_revision != games.revision:
                 self._kernel = step_games.machine_code(*arguments, 0, 0, variant=games.variant())
-                self._kernel_features = games.features
+                self._kernel_revision = games.revision
             if len(self._spans) == 1:
                 return self._kernel(*arguments, 0, self._size)
             own, *others = self._spans

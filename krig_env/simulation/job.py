@@ -127,7 +127,7 @@ class Job:
         """
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle, keeps_log=keeps_log)
         if self.rules.variant == "choose":
-            games.features |= features.for_policies(self.compile_with)
+            games.add_features(features.for_policies(self.compile_with))
         seating = Seating(games, position_of)
         seating.assign(self.players)
         return seating

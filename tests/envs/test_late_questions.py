@@ -63,6 +63,69 @@ def test_an_opponent_that_is_seated_in_mid_game_plays_as_if_it_had_followed(make
     assert late.get_state() == following.get_state()
 
 
+class Summing:
+    """Its state is the sum of all that it has seen. It lays as "top" does, and notes that state."""
+
+    state_size = 2
+
+    def __init__(self, observation="odds"):
+        self.observation = observation
+
+    def __call__(self, observations, masks, state):
+        state[:, 0] += 1
+        state[:, 1] += observations.sum(axis=1)
+        self.last_state = state.copy()
+        return np.zeros(len(masks), int)
+
+
+class SummingWorlds(Summing):
+    """Adds what it sees in a world of each game."""
+
+    searches = True
+
+    def __call__(self, observations, masks, state, position):
+        _, in_worlds, _ = position.fork(1)
+        state[:, 1] += in_worlds.sum(axis=(1, 2))
+        return super().__call__(observations, masks, state)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{}, {"seat": 1}, {"ranks": 3, "max_episode_steps": 25}, {"deal": [[14] * 2, [None] * 30]}],
+    ids=["default", "seat 1", "games of many lengths", "a given deal"],
+)
+@pytest.mark.parametrize("kind", [Summing, SummingWorlds])
+@for_envs("vector", "sb3")
+def test_a_policy_with_a_state_that_is_seated_in_mid_game_catches_up(make, kind, keywords):
+    late = kind()
+    following = kind()
+    for policy, first_opponent in [(late, "top"), (following, following)]:
+        env = make("KrigChoose-v0", opponent=first_opponent, **keywords)
+        reset(env, seed=11)
+        for number in range(STEPS):
+            step(env, slot=number % 3)
+        if policy is late:
+            env.set_opponent(late)
+        step(env)
+    assert following.last_state[:, 0].max() > 5
+    np.testing.assert_equal(late.last_state, following.last_state)
+
+
+def test_it_catches_up_in_a_recorded_game_with_a_deal_of_its_own(tmp_path):
+    late = Summing()
+    following = Summing()
+    env = krig_env.RecordGame(MAKERS["single"](opponent=following))
+    env.reset(seed=11, options={"deal": [[2, 14, *[None] * 24], [None] * 26]})
+    for number in range(STEPS):
+        env.step(number % 3)
+    env.save(tmp_path / "game.json")
+    env.step(0)
+
+    krig_env.env_at(tmp_path / "game.json", STEPS, opponent=late).step(0)
+    assert late.last_state[0, 0] == STEPS + 1
+    np.testing.assert_equal(late.last_state, following.last_state)
+
+
 @for_envs("vector", "seats", "sb3")
 def test_it_holds_in_games_that_were_dealt_by_an_autoreset(make):
     late, following = late_and_following(make, max_episode_steps=25)
