@@ -32,7 +32,6 @@ from krig_env.envs.config import EnvConfig
 from krig_env.envs.options import check_options, check_reset_mask
 from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
-from krig_env.policies.players import player_for, players_for
 
 if TYPE_CHECKING:
     from krig_env.advice.advice import Advice
@@ -49,6 +48,10 @@ def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
     if config.seat is None:
         raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
     seats = config.rules.players - 1
+    if isinstance(opponent, str) and opponent == "top":  # the default needs no policy loaded
+        return [opponent] * seats
+    from krig_env.policies.players import players_for
+
     return list(players_for(opponent, seats, config.rules, "opponent", config.obs_spec))
 
 
@@ -272,6 +275,8 @@ class EnvCore:
 
     def suggest(self, policy: Policy) -> Ints:
         """Return the action that a policy would take for each agent: (games, agents)."""
+        from krig_env.policies.players import player_for
+
         self.check_dealt()
         player = player_for(policy, self.config.rules, obs_spec=self.config.obs_spec)
         return self.seating.suggest(player)
