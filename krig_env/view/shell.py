@@ -35,8 +35,10 @@ def _krig_program() -> str:
         return "krig"
     # As after `make train`, whose `krig` is in a venv that is not active. Windows gives the whole
     # path, which often has a space, and PowerShell does not run a path in quotes.
-    if Path(running).is_relative_to(Path.cwd()):
-        return os.path.join(os.curdir, Path(running).relative_to(Path.cwd()))
+    is_inside = Path(running).is_relative_to(Path.cwd())
+    is_on_this_drive = Path(running).drive == Path.cwd().drive
+    if is_inside or (is_on_this_drive and _quote(running) != running):
+        return os.path.join(os.curdir, os.path.relpath(running))
     return running
 
 

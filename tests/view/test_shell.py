@@ -36,11 +36,13 @@ def test_a_word_stays_text_in_powershell(word, quoted):
     assert quote_for_windows(word) == quoted
 
 
+@pytest.mark.parametrize(("folder", "way_back"), [(".", "."), ("class", "./..")])
 def test_a_krig_that_is_not_on_the_search_path_is_named_from_the_working_folder(
-    tmp_path, monkeypatch
+    folder, way_back, tmp_path, monkeypatch
 ):
-    (tmp_path / "Kari Nordmann").mkdir()
-    monkeypatch.chdir(tmp_path / "Kari Nordmann")
+    clone = tmp_path / "my clone"
+    (clone / folder).mkdir(parents=True)
+    monkeypatch.chdir(clone / folder)
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr(sys, "argv", [str(Path.cwd() / ".venv" / "Scripts" / "krig")])
-    assert command("krig", "play") == os.path.join(".", ".venv", "Scripts", "krig play")
+    monkeypatch.setattr(sys, "argv", [str(clone / ".venv" / "Scripts" / "krig")])
+    assert command("krig", "play") == f"{way_back}/.venv/Scripts/krig play".replace("/", os.sep)
