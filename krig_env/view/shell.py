@@ -36,7 +36,7 @@ def _krig_program() -> str:
     # As after `make train`, whose `krig` is in a venv that is not active. Windows gives the whole
     # path, which often has a space, and PowerShell does not run a path in quotes.
     is_inside = Path(running).is_relative_to(Path.cwd())
-    is_on_this_drive = Path(running).drive == Path.cwd().drive
+    is_on_this_drive = Path(running).anchor == Path.cwd().anchor
     if is_inside or (is_on_this_drive and _quote(running) != running):
         return os.path.join(os.curdir, os.path.relpath(running))
     return running
