@@ -20,7 +20,7 @@ train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python $(PYTEST) -m "not learning" $(ARGS)
+	$(BIN)/python $(PYTEST) --warm-up -m "not learning" $(ARGS)
 
 learning: .venv/has-dev  ## the tests that train an agent until it is good
 	$(BIN)/python -m pytest --numprocesses 2 -m learning $(ARGS)

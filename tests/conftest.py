@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+import warm_up
 from helpers import ROOT
 from hypothesis import HealthCheck, settings
 
@@ -23,6 +24,18 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--warm-up", action="store_true", help="let two workers share out the compiling first"
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_kernels(pytestconfig):
+    if pytestconfig.getoption("--warm-up"):
+        warm_up.compile_share_of(os.environ.get("PYTEST_XDIST_WORKER"))
 
 
 @pytest.fixture(autouse=True)
