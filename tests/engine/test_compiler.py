@@ -248,10 +248,18 @@ def test_an_edit_of_a_part_outside_the_engine_compiles_its_kernel_anew(tmp_path,
         assert importlib.reload(importlib.import_module("unedited_kernel")).kernel() == answer
 
 
-def test_a_read_only_install_caches_in_the_users_folder(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("home", "expected"),
+    [
+        ("clone", "clone/krig_env/engine/__pycache__"),
+        ("unwritable", "user/krig_env"),
+        ("site-packages", "user/krig_env"),  # there it would outlast pip uninstall
+    ],
+)
+def test_only_a_clone_keeps_machine_code_in_the_package(home, expected, tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR")
     monkeypatch.setattr(cache, "user_cache_path", lambda name, appauthor: tmp_path / "user" / name)
-    monkeypatch.setattr(cache, "ENGINE", tmp_path / "install")
-    (tmp_path / "install").touch()
+    monkeypatch.setattr(cache, "ENGINE", tmp_path / home / "krig_env" / "engine")
+    (tmp_path / "unwritable").touch()
     assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, False]
-    assert len(list((tmp_path / "user" / "krig_env").iterdir())) == 1
+    assert [path.parent for path in tmp_path.rglob("*.kernel")] == [tmp_path / expected]
