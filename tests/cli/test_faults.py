@@ -47,15 +47,17 @@ def test_the_work_goes_on_without_standard_output_and_error(closing, tmp_path, k
     assert record.read_bytes() == (tmp_path / "expected.json").read_bytes()
 
 
-@posix
 def test_a_game_that_nobody_watches_or_records_any_more_stops():
     endless = ["--pickup", "winner_first", "--deal", "3 5 7 / 4 6", "--max-rounds", "1e9"]
-    line = command(*KRIG, "play", "--watch", *endless)
-    done = subprocess.run(
-        f"{line} | head -1", shell=True, capture_output=True, text=True, timeout=400
-    )
-    assert done.stdout.startswith("Krig")
-    assert done.stderr == ""
+    words = [*KRIG, "play", "--watch", *endless]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as game:
+        try:
+            assert game.stdout.readline().startswith(b"Krig")
+            game.stdout.close()  # as `head -1` does
+            game.wait(400)
+        finally:
+            game.kill()
+        assert game.stderr.read() == b""
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")

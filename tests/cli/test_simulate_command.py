@@ -2,11 +2,11 @@
 
 import csv
 import json
+import os
 import shlex
 from dataclasses import asdict
 
 import pytest
-from helpers import posix
 from PIL import Image
 from tqdm import tqdm
 
@@ -53,11 +53,11 @@ def test_it_names_games_that_play_can_show(krig, tmp_path):
         assert plot.width > 800
 
 
-@posix
 def test_a_printed_command_names_a_krig_that_is_not_on_the_path(krig, monkeypatch, tmp_path):
     monkeypatch.setattr("sys.argv", ["my venv/bin/krig"])
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "  'my venv/bin/krig' play --watch" in krig("simulate", "--games", 9)[1]
+    quoted = "'my venv/bin/krig'" if os.name == "posix" else '"my venv/bin/krig"'
+    assert f"  {quoted} play --watch" in krig("simulate", "--games", 9)[1]
 
 
 def test_the_title_names_a_python_file_and_marks_one_that_sees_all_cards(krig, tmp_path):
