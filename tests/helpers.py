@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, or a POSIX shell")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's shell, signals or limits")
 QUICKEST_START = "fork" if os.name == "posix" else "spawn"  # of a worker process
 
 
