@@ -253,6 +253,10 @@ class Games:
         """Return whether a game's origin and slots give it again, which a world's do not."""
         return len(self.log.ring) > 0 and bool(self.state["is_logged"][row])
 
+    def has_outgrown_log(self, row: int = 0) -> bool:
+        """Return whether a game was logged, until its archived slots took too much room."""
+        return not self.is_logged(row) and bool(self.state["archived"][row])
+
     def slots_laid(self, row: int = 0) -> Ints:
         """Return a logged game's slots since its deal, as they are held: (layers, seats)."""
         if not self.is_logged(row):

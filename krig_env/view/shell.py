@@ -37,7 +37,8 @@ def _krig_program() -> str:
     # path, which often has a space, and PowerShell does not run a path in quotes.
     is_inside = Path(running).is_relative_to(Path.cwd())
     is_on_this_drive = Path(running).anchor == Path.cwd().anchor
-    if is_inside or (is_on_this_drive and _quote(running) != running):
+    needs_quotes = _quote(running) != running
+    if is_inside or (is_on_this_drive and needs_quotes):
         return os.path.join(os.curdir, os.path.relpath(running))
     return running
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from krig_env import Rules
-from krig_env.engine import Games, ObservationSpec, Seating, Stepper, slot_log
+from krig_env.engine import Games, ObservationSpec, PythonPolicy, Seating, Stepper, slot_log
 
 STALLING = Rules(variant="choose", refill="each")
 
@@ -105,8 +105,12 @@ def test_games_that_outgrow_the_log_go_over_to_live_beliefs(monkeypatch):
         followed.step(actions)
     assert not late.games.is_logged()
     assert_same_beliefs(late.games, followed.games)
+    with_state = PythonPolicy(pytest.fail, ObservationSpec(), state_size=1)
+    with pytest.raises(RuntimeError, match="too long to be played again"):
+        late.seating.assign_seat(1, with_state)
     late.games.start(1, 0)
     assert late.games.is_logged()
+    late.seating.assign_seat(1, with_state)
 
 
 def test_a_batch_without_a_log_refuses_to_make_up_a_belief():

@@ -111,6 +111,15 @@ def test_a_policy_with_a_state_that_is_seated_in_mid_game_catches_up(make, kind,
     np.testing.assert_equal(late.last_state, following.last_state)
 
 
+def test_in_a_fork_it_has_no_past_to_catch_up_on():
+    env, _ = late_and_following(MAKERS["single"])
+    worlds = env.unwrapped.fork(2, seed=0)
+    policy = Summing()
+    worlds.set_opponent(policy)
+    step(worlds)
+    assert policy.last_state[:, 0].tolist() == [1, 1]
+
+
 def test_it_catches_up_in_a_recorded_game_with_a_deal_of_its_own(tmp_path):
     late = Summing()
     following = Summing()

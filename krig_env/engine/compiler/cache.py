@@ -44,13 +44,13 @@ def folders() -> list[Path]:
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     if chosen:
         return [Path(chosen, "krig_env")]
-    users = user_cache_path("krig_env", appauthor=False)
+    user_folder = user_cache_path("krig_env", appauthor=False)
     is_installed = ENGINE.parents[1].name in ("site-packages", "dist-packages")
     if is_installed:
         # pip would leave our files when it uninstalls, and Python would go on to import their
         # folder as an empty package, in place of an editable install.
-        return [users]
-    return [ENGINE / "__pycache__", users]
+        return [user_folder]
+    return [ENGINE / "__pycache__", user_folder]
 
 
 def load(name: str) -> tuple[object, ...] | None:
