@@ -9,6 +9,7 @@ import pytest
 import released_01
 import released_02
 import released_03
+import released_04
 from pinning import STORED, Digest
 
 import krig_env
@@ -17,6 +18,7 @@ CASES = {
     "0.1": dict(released_01.cases()),
     "0.2": dict(released_02.cases()),
     "0.3": dict(released_03.cases()),
+    "0.4": dict(released_04.cases()),
 }
 NAMES = {
     "0.1": "RecordGame Result Rules Solution Standings Summary __version__ load_policy "
@@ -24,6 +26,7 @@ NAMES = {
     "0.2": "EnvKeywords Equilibrium KrigError Network Policy Report Tabular TrainConfig Training "
     "View equilibrium evaluate exploitability from_sb3 seats_env simple_policy train",
     "0.3": "Advice Position Review Search env_at import_policy review",
+    "0.4": "GameState KrigSeatsEnv mean_over_seeds open_entries",
 }
 
 
@@ -62,8 +65,9 @@ def test_the_released_names_are_there(release):
     [
         (released_02.RUN, 2500, ["layers", "critic", "seeing_critic"]),
         (released_03.RUN, 5000, ["layers", "critic"]),
+        (released_04.RUN, 3000, ["layers", "critic", "seeing_critic"]),
     ],
-    ids=["lookahead", "pool"],
+    ids=["lookahead", "pool", "format-3"],
 )
 def test_a_stored_run_resumes_with_its_critics(run, steps, parts, tmp_path, krig):
     folder = shutil.copytree(run, tmp_path / "run")
