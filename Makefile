@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-ALL := train,view,pettingzoo,openspiel,dask,dev
+ALL := train,view,onnx,pettingzoo,openspiel,dask,dev
 # The last release, which the benchmark measures beside this one.
-RELEASE := 32329c4
+RELEASE := 2e3d124
 # What depends on a library's version. The rest is the same game under any of them.
-FLOOR_TESTS := engine/test_compiler.py engine/test_features.py core envs formats networks openspiel \
-	trainers training view simulation/test_dask.py solvers/test_equilibrium.py
+FLOOR_TESTS := engine/test_compiler.py engine/test_features.py core envs formats policies/networks openspiel \
+	training view analysis/simulation/test_dask.py analysis/solvers/test_equilibrium.py
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
 .PHONY: train test learning lint coverage docs manual scripts lab browser stacks floors benchmark

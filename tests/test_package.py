@@ -27,20 +27,13 @@ ORDER = [
     "view",
     "engine",
     "formats",
-    "networks",
-    "search",
     "policies",
-    "advice",
     "envs",
-    "solvers",
-    "openspiel",
-    "simulation",
-    "trainers",
     "evaluation",
-    "contests",
     "training",
-    "interactive",
-    "verification",
+    "analysis",
+    "openspiel",
+    "apps",
     "cli",
     "__init__",
     "__main__",
@@ -118,7 +111,7 @@ def test_numba_is_used_in_one_folder():
 
 def test_each_part_has_its_folder_of_tests():
     parts = {path.name for path in PACKAGE.iterdir() if (path / "__init__.py").exists()}
-    assert {part for part in parts if not list((ROOT / "tests" / part).glob("test_*.py"))} == set()
+    assert {part for part in parts if not list((ROOT / "tests" / part).rglob("test_*.py"))} == set()
 
 
 def test_every_public_name_loads_has_a_docstring_and_hides_no_folder():

@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from krig_env import Rules
-from krig_env.advice.adviser import Adviser
-from krig_env.advice.waves import MOST_WORLDS
 from krig_env.cli import Parser, guarded, number, print_table
 from krig_env.core.rules import Piles
 from krig_env.engine import CAP, PLAYING, Games, Seating, Stepper
+from krig_env.policies.advice.adviser import Adviser
+from krig_env.policies.advice.waves import MOST_WORLDS
 from krig_env.policies.names import champion_file
 from krig_env.policies.players import players_for
-from krig_env.search.playouts import renumber_layers, scores_of
+from krig_env.policies.search.playouts import renumber_layers, scores_of
 
 GROUPS = 5
 FEWEST_GAMES = 50

@@ -14,8 +14,8 @@ import torch
 from tqdm import trange
 
 import krig_env
-from krig_env.advice.critics import save_critic
 from krig_env.cli import Parser, guarded, number
+from krig_env.policies.advice.critics import save_critic
 
 GAMES = 256  # played side by side
 LAYERS = 256  # of each game, between two updates

@@ -8,25 +8,25 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from types import ModuleType
 
+from krig_env.analysis.simulation.cluster import placement
+from krig_env.apps.contests.folder import open_entries
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import Work, against, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import note, print_json, stages
-from krig_env.contests.folder import open_entries
 from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import RULE_NAMES, Rules
 from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, own_rules
-from krig_env.evaluation.listing import Listing, listings
 from krig_env.evaluation.match import deals_for
 from krig_env.evaluation.replies import Exploit, plan_replies
 from krig_env.evaluation.report import Report
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
-from krig_env.simulation.cluster import placement
-from krig_env.trainers.config import CHOOSE
+from krig_env.training.config import CHOOSE
+from krig_env.training.listing import Listing, listings
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krig_env.analysis.simulation.simulate import simulate
 from krig_env.cli.output import note
 from krig_env.core.rules import Rules
 from krig_env.engine import Stepper
+from krig_env.evaluation.job import Job
 from krig_env.evaluation.match import Side
-from krig_env.simulation.job import Job
-from krig_env.simulation.simulate import simulate
-from krig_env.simulation.workers import default_threads
+from krig_env.evaluation.workers import default_threads
 
 PROBE_GAMES = 48  # at most, and no more than one in PROBE_SHARE of the work
 PROBE_SHARE = 20

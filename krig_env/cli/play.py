@@ -5,6 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from krig_env.apps.interactive.host import Host
+from krig_env.apps.interactive.live import LiveGame
+from krig_env.apps.interactive.play import (
+    STAND_IN,
+    play_unseen,
+    seat_labels,
+    seats_of_people,
+    with_stand_ins,
+)
+from krig_env.apps.interactive.resume import HUMAN, describe_players, find_players
+from krig_env.apps.interactive.tips import Tips
 from krig_env.cli import flags as shared
 from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.output import note, print_json
@@ -14,20 +25,9 @@ from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import RULE_NAMES, Deal, Rules, beyond_deck
 from krig_env.engine import SCRIPTED_POLICIES
+from krig_env.evaluation.job import Job
 from krig_env.formats.records import Record, load_record, rules_of
-from krig_env.interactive.host import Host
-from krig_env.interactive.live import LiveGame
-from krig_env.interactive.play import (
-    STAND_IN,
-    play_unseen,
-    seat_labels,
-    seats_of_people,
-    with_stand_ins,
-)
-from krig_env.interactive.resume import HUMAN, describe_players, find_players
-from krig_env.interactive.tips import Tips
 from krig_env.policies.names import CHAMPIONS, MASTERS, SHORT_RULES, champion_file, is_name
-from krig_env.simulation.job import Job
 from krig_env.view.shell import command
 
 

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from itertools import islice
 
+from krig_env.apps.interactive.scripted_games import cycle_length_of
 from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.parser import number
 from krig_env.core.checks import printable, require
@@ -11,7 +12,6 @@ from krig_env.core.errors import KrigValueError
 from krig_env.core.files import check_writable
 from krig_env.core.scene import Scene
 from krig_env.formats.records import Record, load_record, replay, rules_of
-from krig_env.interactive.scripted_games import cycle_length_of
 from krig_env.view.screen import AUTO, DELAY, QUIT, Screen
 from krig_env.view.wording import last_words
 

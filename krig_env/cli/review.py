@@ -5,12 +5,12 @@ import math
 import textwrap
 from dataclasses import asdict
 
+from krig_env.apps.interactive.review import PAGE_SUFFIXES, Review, review
 from krig_env.cli.flags import add_adviser_flag, add_json_flag
 from krig_env.cli.output import print_json, print_table
 from krig_env.cli.parser import number
 from krig_env.core.checks import printable
 from krig_env.core.files import check_writable
-from krig_env.interactive.review import PAGE_SUFFIXES, Review, review
 from krig_env.view.text import LINE_WIDTH
 
 

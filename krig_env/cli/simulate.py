@@ -6,6 +6,11 @@ import textwrap
 from dataclasses import dataclass
 from types import ModuleType
 
+from krig_env.analysis.simulation.cluster import placement
+from krig_env.analysis.simulation.per_game import write_csv
+from krig_env.analysis.simulation.simulate import simulate
+from krig_env.analysis.simulation.summary import Summary
+from krig_env.analysis.simulation.tally import Tally
 from krig_env.cli import flags as shared
 from krig_env.cli.ctrl_c import INTERRUPTED
 from krig_env.cli.forecast import Work, forecast
@@ -18,11 +23,6 @@ from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats.deals import TypedDeal, deal_text
 from krig_env.policies.contract import sees_all
 from krig_env.policies.players import players_for
-from krig_env.simulation.cluster import placement
-from krig_env.simulation.per_game import write_csv
-from krig_env.simulation.simulate import simulate
-from krig_env.simulation.summary import Summary
-from krig_env.simulation.tally import Tally
 from krig_env.view.shell import command
 
 GAMES = 100_000

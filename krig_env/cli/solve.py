@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 
+from krig_env.analysis.solvers.equilibrium import Equilibrium, equilibrium, exploitability
+from krig_env.analysis.solvers.solve import Solution, solve
 from krig_env.cli import flags as shared
 from krig_env.cli.output import note, print_json, print_table, progress_bar
-from krig_env.solvers.equilibrium import Equilibrium, equilibrium, exploitability
-from krig_env.solvers.solve import Solution, solve
 from krig_env.view.table import Table
 
 

@@ -8,13 +8,14 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from krig_env.analysis.simulation.cluster import placement
+from krig_env.apps.contests.folder import Entries, open_entries
+from krig_env.apps.contests.standings import Standings
+from krig_env.apps.contests.tournament import SECONDS, RoundRobin
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import note, print_json, stages
-from krig_env.contests.folder import Entries, open_entries
-from krig_env.contests.standings import Standings
-from krig_env.contests.tournament import SECONDS, RoundRobin
 from krig_env.core.checks import printable
 from krig_env.core.files import check_writable, replacing
 from krig_env.core.rules import Rules
@@ -22,7 +23,6 @@ from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS
-from krig_env.simulation.cluster import placement
 
 CSV_COLUMNS = ["rank", "name", "score", "low", "high", "games", "capped", "sees_all"]
 FORMULA_STARTS = tuple("=+-@＝＋－＠")

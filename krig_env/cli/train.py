@@ -15,9 +15,9 @@ from krig_env.cli.output import note
 from krig_env.core.checks import printable
 from krig_env.core.rules import RULE_NAMES
 from krig_env.formats import runs
-from krig_env.trainers.config import OPTIONS, TrainConfig
-from krig_env.trainers.settings import Between, ByMode, Option
+from krig_env.training.config import OPTIONS, TrainConfig
 from krig_env.training.launch import train
+from krig_env.training.settings import Between, ByMode, Option
 from krig_env.training.training import Training
 from krig_env.view.shell import command
 

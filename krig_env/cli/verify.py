@@ -3,11 +3,11 @@
 import argparse
 from dataclasses import asdict
 
+from krig_env.analysis.verification.claims import Claim
+from krig_env.analysis.verification.verify import CHECKS
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table, progress_bar
 from krig_env.core.checks import check_int
-from krig_env.verification.claims import Claim
-from krig_env.verification.verify import CHECKS
 
 SEED_SPACING = 2**32  # envs use seed + i, so the samples of two seeds must lie far apart
 

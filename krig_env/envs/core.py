@@ -34,8 +34,8 @@ from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
     from krig_env.envs.series import Dealer, Series
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
 
@@ -126,7 +126,7 @@ class EnvCore:
 
     def forked(self, size: int, seed: int) -> EnvCore:
         """Return a core with `size` worlds of this one's only game, and the same opponents."""
-        from krig_env.search.worlds import forked
+        from krig_env.policies.search.worlds import forked
 
         mode = self.renderer.mode
         config = replace(
@@ -141,7 +141,7 @@ class EnvCore:
 
     def resample(self, seed: int) -> None:
         """Put a world in place of the only game. The games that follow it stay the same."""
-        from krig_env.search.worlds import forked
+        from krig_env.policies.search.worlds import forked
 
         self._refuse_if_scored("be resampled; resample a copy.deepcopy of it")
         origin = self.games.origin()
@@ -283,8 +283,8 @@ class EnvCore:
 
     def advise(self, adviser: Policy | None) -> Advice:
         """Return advice whose arrays have the axes (games, agents, slots)."""
-        from krig_env.advice.advice import Advice
-        from krig_env.advice.adviser import Adviser
+        from krig_env.policies.advice.advice import Advice
+        from krig_env.policies.advice.adviser import Adviser
 
         self.check_dealt()
         advise_seat = Adviser(adviser, self.config.rules)

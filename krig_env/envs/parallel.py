@@ -21,7 +21,7 @@ from krig_env.envs.rendering import Frame, render_metadata
 from krig_env.envs.seats import position_of
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policy
     from krig_env.policies.view import View
 

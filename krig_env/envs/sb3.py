@@ -23,8 +23,8 @@ from krig_env.envs.sub_envs import Indices, SubEnvs
 from krig_env.policies.names import is_name
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
     from krig_env.envs.series import Series
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
 

@@ -18,10 +18,10 @@ from krig_env.envs.rendering import Frame, render_metadata
 from krig_env.envs.seeding import Seeds
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policy
+    from krig_env.policies.search.position import Fork, Position
     from krig_env.policies.view import View
-    from krig_env.search.position import Fork, Position
 
 WON_AS_ARRAY = np.array(WON, np.int8)  # NumPy compares with this in half the time
 
@@ -194,7 +194,7 @@ class KrigSeatsEnv(EnvAttributes):
 
 def position_of(turn: Turn) -> Position:
     """Return the position that a policy that searches is given. Its `fork` makes a seats env."""
-    from krig_env.search.position import Position
+    from krig_env.policies.search.position import Position
 
     return Position.of_turn(turn, _env_of_worlds)
 

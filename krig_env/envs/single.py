@@ -20,8 +20,8 @@ from krig_env.envs.seats import position_of
 from krig_env.envs.vector import KrigVectorEnv
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
     from krig_env.envs.series import Series
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
 

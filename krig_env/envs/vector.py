@@ -23,8 +23,8 @@ from krig_env.envs.seeding import Seeds
 from krig_env.envs.sub_envs import Indices, SubEnvs
 
 if TYPE_CHECKING:
-    from krig_env.advice.advice import Advice
     from krig_env.envs.series import Series
+    from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
 

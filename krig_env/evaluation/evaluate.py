@@ -21,7 +21,7 @@ from krig_env.evaluation.report import Report
 from krig_env.policies.contract import Policy, sees_all
 from krig_env.policies.names import CHAMPIONS, MASTERS, champion_for, is_name, name_of, resolve
 from krig_env.policies.players import player_for
-from krig_env.trainers.config import CHOOSE
+from krig_env.training.config import CHOOSE
 
 # Scores can be compared between releases only while this set of opponents stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")

@@ -26,9 +26,9 @@ from krig_env.engine import (
     PythonPolicy,
     Records,
 )
+from krig_env.evaluation.job import Job
+from krig_env.evaluation.workers import worker_pool
 from krig_env.policies.contract import Policy
-from krig_env.simulation.job import Job
-from krig_env.simulation.workers import worker_pool
 
 POINT = math.lcm(*range(1, MAX_PLAYERS + 1))  # so that every share, and every sum, is whole
 MAX_GAMES = 10**9

@@ -15,13 +15,13 @@ from krig_env.core.rules import Rules
 from krig_env.engine import WORTH_POWER, ObservationSpec, PythonPolicy, width
 from krig_env.engine.observations.global_state import global_state_width
 from krig_env.evaluation.match import Match, matches
-from krig_env.networks.logit_policy import Setting
-from krig_env.networks.network import Network
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import Search, champion_for
+from krig_env.policies.networks.logit_policy import Setting
+from krig_env.policies.networks.network import Network
 from krig_env.policies.players import player_for
-from krig_env.trainers.config import CHOOSE, MAX_SEED, TrainConfig
-from krig_env.trainers.learner import Learner
+from krig_env.training.config import CHOOSE, MAX_SEED, TrainConfig
+from krig_env.training.learner import Learner
 
 WORLDS = 128  # that a search values for each choice
 TRIAL_SHARE = 0.25  # of a search's games are played on other deals first, to choose its critic

@@ -9,6 +9,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python.policy import Policy as SpielPolicy
 
+from krig_env.analysis.solvers.tree import Nodes
 from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules, rules_from
@@ -17,7 +18,6 @@ from krig_env.openspiel.game import NAME
 from krig_env.openspiel.walk import ONLY_ROW, Origin, replay, tree_for
 from krig_env.policies.contract import Policy
 from krig_env.policies.players import player_for
-from krig_env.solvers.tree import Nodes
 
 
 class _Replayed(NamedTuple):

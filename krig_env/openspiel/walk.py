@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
+from krig_env.analysis.solvers.tree import Nodes, Tree
 from krig_env.core.rules import Rules
 from krig_env.engine import ObservationSpec
-from krig_env.solvers.tree import Nodes, Tree
 
 Move = tuple[int, ...]
 ONLY_ROW = np.zeros(1, np.int64)  # the rows of a batch of one node

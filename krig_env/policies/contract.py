@@ -21,7 +21,7 @@ from krig_env.engine import (
     ObservationSpec,
     PythonPolicy,
 )
-from krig_env.search.position import Position
+from krig_env.policies.search.position import Position
 
 MAX_STATE_SIZE = 1_000_000
 

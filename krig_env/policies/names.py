@@ -18,11 +18,11 @@ from krig_env.core.files import Where
 from krig_env.core.rules import MAX_PLAYERS, Rules, check_rules, check_same_game
 from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec
 from krig_env.formats import runs
-from krig_env.networks.network import Network, read_network
-from krig_env.networks.saved_runs import read_run_network
 from krig_env.policies.contract import Policy, checked_player
 from krig_env.policies.entries import PYTHON_FILE, import_policy
-from krig_env.search.layer_search import LayerSearch, check_can_search
+from krig_env.policies.networks.network import Network, read_network
+from krig_env.policies.networks.saved_runs import read_run_network
+from krig_env.policies.search.layer_search import LayerSearch, check_can_search
 
 # A name with a version keeps its meaning for ever: the first that we shipped for a set of rules.
 CHAMPIONS = ("champion", "champion-v0")

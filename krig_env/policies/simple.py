@@ -12,8 +12,8 @@ from krig_env.core.checks import is_list, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules
 from krig_env.engine import Bools, Floats, Ints, width
+from krig_env.policies.search.position import Position
 from krig_env.policies.view import ObservationBatch, View
-from krig_env.search.position import Position
 
 MAX_NAME = 100  # characters of a function's name in a message
 

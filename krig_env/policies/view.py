@@ -10,7 +10,7 @@ import numpy as np
 from krig_env.core.errors import KrigAttributeError
 from krig_env.core.rules import Rules
 from krig_env.engine import Floats, Games, Ints, ObservationSpec, decode
-from krig_env.search.position import Fork, Position
+from krig_env.policies.search.position import Fork, Position
 
 T = TypeVar("T")
 Cards: TypeAlias = tuple[int, ...]

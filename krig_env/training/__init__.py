@@ -1,1 +1,1 @@
-"""`train`: a training from its settings to a saved and scored folder."""
+"""Training: `train` and its runs, the learners behind it, and trained replies."""

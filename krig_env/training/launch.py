@@ -13,7 +13,7 @@ from krig_env.evaluation.match import matches
 from krig_env.evaluation.report import Report
 from krig_env.formats import runs
 from krig_env.policies.names import is_name
-from krig_env.trainers.config import POLICY_FIELDS, TrainConfig
+from krig_env.training.config import POLICY_FIELDS, TrainConfig
 from krig_env.training.resume import resumed_training
 from krig_env.training.run_writer import RunWriter
 from krig_env.training.training import Training

@@ -6,10 +6,10 @@ from pathlib import Path
 from krig_env.core.errors import KrigValueError
 from krig_env.formats import runs
 from krig_env.formats.checkpoints import read_checkpoint
-from krig_env.networks.network import Network, read_network
-from krig_env.networks.saved_runs import network_of_checkpoint, read_run_network
-from krig_env.trainers.config import TrainConfig
-from krig_env.trainers.learner import SavedState
+from krig_env.policies.networks.network import Network, read_network
+from krig_env.policies.networks.saved_runs import network_of_checkpoint, read_run_network
+from krig_env.training.config import TrainConfig
+from krig_env.training.learner import SavedState
 from krig_env.training.training import Training
 
 BUDGETS = ("steps", "eval_games")  # all that a resumed run may change

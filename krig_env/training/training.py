@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from krig_env.evaluation.report import Report
-from krig_env.trainers.config import TrainConfig
-from krig_env.trainers.learner import Learner, SavedState
+from krig_env.training.config import TrainConfig
+from krig_env.training.learner import Learner, SavedState
 
 
 class Training(Learner):

@@ -2,8 +2,8 @@
 
 import json
 
-from krig_env.verification.claims import within
-from krig_env.verification.randomness import uniform_shuffles
+from krig_env.analysis.verification.claims import within
+from krig_env.analysis.verification.randomness import uniform_shuffles
 
 
 def test_json_has_a_row_for_each_claim(krig, monkeypatch):

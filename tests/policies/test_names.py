@@ -111,5 +111,10 @@ def test_a_scripted_opponent_imports_no_network_and_no_search():
         "gymnasium.make('KrigChoose-v1', opponent='counter');"
         "print(*sys.modules)"
     )
-    heavy = {"safetensors", "krig_env.networks.network", "krig_env.search.layer_search", "torch"}
+    heavy = {
+        "safetensors",
+        "krig_env.policies.networks.network",
+        "krig_env.policies.search.layer_search",
+        "torch",
+    }
     assert heavy.isdisjoint(python("-c", code).stdout.split())

@@ -16,7 +16,7 @@ from stable_baselines3 import PPO
 
 from krig_env import TrainConfig, load_policy, train
 from krig_env.formats import runs
-from krig_env.trainers.league import League
+from krig_env.training.league import League
 
 pytestmark = pytest.mark.usefixtures("no_plot")
 

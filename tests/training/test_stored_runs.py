@@ -20,7 +20,7 @@ from stable_baselines3 import PPO
 
 from krig_env import KrigError, Network, TrainConfig, load_policy
 from krig_env.formats import runs
-from krig_env.networks.forward import Forward
+from krig_env.policies.networks.forward import Forward
 
 pytestmark = pytest.mark.usefixtures("no_plot")
 

@@ -1,0 +1,1 @@
+"""Studying the game: many games at once, exact answers, and the claims of `krig verify`."""

@@ -1,0 +1,1 @@
+"""What is built on the package for people: contests, playing and reviewing."""

@@ -1,0 +1,258 @@
+"""`tournament`: a round robin in which every deal is played from every seat."""
+
+from __future__ import annotations
+
+import math
+import sys
+import warnings
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor
+from contextlib import closing
+from functools import cached_property
+from itertools import chain
+from numbers import Real
+
+from krig_env.apps.contests.archive import Archive
+from krig_env.apps.contests.contest import open_contest
+from krig_env.apps.contests.entrants import (
+    Entrants,
+    by_name,
+    folders_among,
+    named_player,
+    skipped_in,
+)
+from krig_env.apps.contests.programs import Program, is_python_file, program_for
+from krig_env.apps.contests.scoreboard import Scoreboard
+from krig_env.apps.contests.standings import Standings
+from krig_env.apps.contests.tasks import Settings, Task, Verdict
+from krig_env.core.checks import check_int, seed_or_random, short_repr, true_or_false
+from krig_env.core.errors import KrigError, KrigRuntimeError, KrigValueError
+from krig_env.core.files import Where
+from krig_env.core.rules import Rules, check_rules
+from krig_env.engine import PythonPolicy
+from krig_env.evaluation.match import deals_for, matches
+from krig_env.evaluation.workers import MAX_THREADS, cores
+from krig_env.policies.contract import sees_all
+
+SECONDS = 60
+MAX_SECONDS = 1e9
+
+Progress = Callable[[int, int], None]
+
+
+def tournament(
+    rules: Rules,
+    policies: Entrants,
+    *,
+    games: int = 2000,
+    seed: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    so_far: Callable[[Standings], None] | None = None,
+    forfeit: bool | None = None,
+    seconds: float | None = None,
+    record: Where | None = None,
+) -> Standings:
+    """Play every pair of policies against each other, all on the same deals.
+
+    Args:
+        rules: The rules. With more than two seats, one entrant takes each seat in turn against
+            copies of the other.
+        policies: Names, paths or functions, in a list or in a dict by name. The result of
+            `open_entries` may stand in the list, or in its place.
+        games: The games for each pair, rounded up so that each deal is played from each seat.
+        seed: Repeats a tournament. By default a new one is drawn, and kept in the result.
+        workers: How many threads or matches run at once. By default, one for each core.
+        executor: Plays the games elsewhere, as on a cluster. Not with `forfeit` or `record`.
+        progress: Called with the games that are done, and the games in all.
+        so_far: Called with the standings after each pair. That is slow with many entrants.
+        forfeit: Whether an entrant that fails, is too slow or sees all cards is left out, while
+            the others play on. Each entrant then has a new process for each match. By default it
+            is on with `open_entries`. Otherwise the first error ends the tournament.
+        seconds: With `forfeit`, what an entrant may take for its part of a match. By default 60.
+        record: A folder in which to keep a few games of each pair, and what the entrants print.
+            Each entrant then has a new process for each match.
+
+    Returns:
+        The standings, as if those that forfeit had not entered.
+
+    Example:
+        >>> rules = krig_env.Rules(variant="choose")
+        >>> standings = krig_env.tournament(rules, ["top", "striker", "saver"], seed=0)
+        >>> standings.ranking[0].name
+        'striker'
+    """
+    round_robin = RoundRobin(
+        rules, policies, games=games, seed=seed, forfeit=forfeit, seconds=seconds, record=record
+    )
+    if seconds is not None and not round_robin.forfeit:
+        warnings.warn("seconds has no effect without forfeit", stacklevel=2)
+    with closing(round_robin.play(workers, executor, progress)) as pairs:
+        for _ in pairs:
+            if so_far is not None:
+                so_far(round_robin.scoreboard.standings())
+    return round_robin.scoreboard.standings()
+
+
+class RoundRobin:
+    """A tournament whose scoreboard can be read at any time, as after Ctrl-C.
+
+    The arguments are those of `tournament`.
+
+    Attributes:
+        forfeit: Whether an entrant that fails is left out.
+        scoreboard: The results so far.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        policies: Entrants,
+        *,
+        games: int,
+        seed: int | None,
+        forfeit: bool | None,
+        seconds: float | None,
+        record: Where | None,
+    ) -> None:
+        self._rules = check_rules(rules)
+        self._policies = by_name(policies)
+        folders = folders_among(policies)
+        self.forfeit = bool(folders) if forfeit is None else true_or_false("forfeit", forfeit)
+        self._seconds = _time_limit(seconds) if self.forfeit else math.inf
+        self._record = record
+        self.scoreboard = Scoreboard(
+            names=list(self._policies),
+            seats=rules.players,
+            games=deals_for(rules, games) * rules.players,
+            seed=seed_or_random(seed),
+            skipped=skipped_in(folders),
+        )
+
+    def is_isolated(self, executor: Executor | None) -> bool:
+        """Tell whether each entrant will have a process of its own.
+
+        Args:
+            executor: The executor that `play` will get.
+
+        Returns:
+            True with forfeits or a record, and where two Python files could disturb each other.
+        """
+        if self.forfeit or self._record is not None:
+            return True
+        return executor is None and sum(map(is_python_file, self._policies.values())) >= 2
+
+    @cached_property
+    def seated_pairs(self) -> list[tuple[str | PythonPolicy, str | PythonPolicy]]:
+        """The players of each match, loaded into this process."""
+        players = {
+            name: named_player(name, policy, self._rules) for name, policy in self._policies.items()
+        }
+        self.scoreboard.sees_all.update(name for name in players if sees_all(players[name]))
+        return [(players[first], players[second]) for first, second in self.scoreboard.pairs]
+
+    def play(
+        self, workers: int | None, executor: Executor | None, progress: Progress | None
+    ) -> Generator[None, None, None]:
+        """Play the matches, and enter them on the scoreboard. Close it to stop early.
+
+        The arguments are those of `tournament`.
+
+        Yields:
+            Nothing, after each match.
+        """
+        if not self.is_isolated(executor):
+            yield from self._play_here(workers, executor, progress)
+            return
+        if executor is not None:
+            what = "forfeit" if self.forfeit else "record"
+            raise KrigValueError(f"{what} needs processes of its own, so no executor or scheduler")
+        count = cores() if workers is None else check_int("workers", workers, 1, MAX_THREADS)
+        yield from self._play_isolated(min(count, len(self.scoreboard.pairs)), progress)
+
+    def _play_here(
+        self, workers: int | None, executor: Executor | None, progress: Progress | None
+    ) -> Generator[None, None, None]:
+        board = self.scoreboard
+        results = matches(
+            self._rules, self.seated_pairs, board.games, board.seed, workers, executor, progress
+        )
+        with closing(results):
+            for pair, played in zip(board.pairs, results, strict=True):
+                board.add_match(pair, played)
+                yield
+
+    def _play_isolated(
+        self, workers: int, progress: Progress | None
+    ) -> Generator[None, None, None]:
+        board = self.scoreboard
+        archive = None if self._record is None else Archive(self._record, board.names)
+        programs = self._programs()
+        loads = (Task({name: program}) for name, program in programs.items())
+        pairs = (
+            Task({name: programs[name] for name in pair})
+            for pair in board.pairs
+            if programs.keys() >= set(pair)
+        )
+        with open_contest(self._settings(programs), workers) as contest:
+            # One after the other, so that no match waits for an entry that loops as it loads.
+            verdicts = chain.from_iterable(
+                contest.verdicts(tasks, is_out=board.forfeits) for tasks in (loads, pairs)
+            )
+            for task, verdict in verdicts:
+                if archive is not None:
+                    archive.add(task, verdict)
+                else:
+                    print("".join(verdict.printed.values()), end="", file=sys.stderr)
+                self._enter(task, verdict)
+                if progress is not None:
+                    progress(board.games_settled, board.games * len(board.pairs))
+                if verdict.played is not None:
+                    yield
+
+    def _programs(self) -> dict[str, Program | str]:
+        programs = {}
+        for name, policy in self._policies.items():
+            try:
+                programs[name] = program_for(policy)
+            except KrigError as error:
+                self._fail(name, str(error))
+        return programs
+
+    def _settings(self, programs: dict[str, Program | str]) -> Settings:
+        is_recorded = self._record is not None
+        return Settings(
+            rules=self._rules,
+            games=self.scoreboard.games,
+            seed=self.scoreboard.seed,
+            seconds=self._seconds,
+            keeps_games=is_recorded,
+            keeps_output=is_recorded or not self.forfeit,
+            uses_torch=any(one.uses_torch for one in programs.values() if not isinstance(one, str)),
+        )
+
+    def _enter(self, task: Task, verdict: Verdict) -> None:
+        for name, reason in verdict.failures.items():
+            self._fail(name, reason)
+        for name in verdict.sees_all:
+            if self.forfeit:
+                self._fail(name, 'it sees all cards, with the observation "full"')
+            else:
+                self.scoreboard.sees_all.add(name)
+        if verdict.played is not None:
+            first, second = task.programs
+            self.scoreboard.add_match((first, second), verdict.played)
+
+    def _fail(self, name: str, reason: str) -> None:
+        if not self.forfeit:
+            raise KrigRuntimeError(f"entrant {name}: {reason}")
+        self.scoreboard.add_forfeit(name, reason)
+
+
+def _time_limit(seconds: object) -> float:
+    if seconds is None:
+        return SECONDS
+    if not isinstance(seconds, Real) or not 0 < float(seconds) < MAX_SECONDS:
+        raise KrigValueError(f"seconds must be a number above 0, not {short_repr(seconds)}")
+    return float(seconds)

@@ -1,1 +1,0 @@
-"""The learning algorithms: PPO, lookahead and self-play, with their settings."""
