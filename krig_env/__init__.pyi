@@ -32,6 +32,7 @@ from .policies.contract import Policy as Policy
 from .policies.entries import import_policy as import_policy
 from .policies.names import Search as Search
 from .policies.names import load_policy as load_policy
+from .policies.networks.export import export_policy as export_policy
 from .policies.networks.network import Network as Network
 from .policies.networks.sb3 import from_sb3 as from_sb3
 from .policies.search.position import Position as Position
