@@ -1,6 +1,8 @@
 """What every trained policy has: its rules, what it is shown, and how it chooses."""
 
 import copy
+import hashlib
+from dataclasses import replace
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -75,6 +77,23 @@ class LogitPolicy:
         """The rules that it plays, and what it is shown."""
         return Setting(self.rules, ObservationSpec(self.observation, self.sort_hand))
 
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that its choices depend on: its weights, rules, observation and settings.
+
+        Its name, its critics and `max_rounds` play no part, so a policy that is saved and loaded
+        keeps its fingerprint.
+        """
+        epsilon = None if self.deterministic else self.epsilon
+        settings = (self.observation, self.sort_hand, self.deterministic, self.masked, epsilon)
+        parts = [repr(replace(self.rules, max_rounds=1)), repr(settings)]
+        digest = hashlib.sha256()
+        for part in [*parts, *(self.normalization or ()), *self._model_parts()]:
+            array = np.asarray(part)
+            digest.update(f"{array.dtype.str}{array.shape}".encode())
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
     def check_rules(self, rules: Rules) -> None:
         """Refuse other rules than its own, `max_rounds` aside.
 
@@ -147,6 +166,10 @@ class LogitPolicy:
             return inputs
         mean, sd, clip = self.normalization
         return ((inputs - mean) / sd).clip(-clip, clip).astype(np.float32)
+
+    def _model_parts(self) -> list[str | np.ndarray]:
+        """Return the texts and arrays that say which logits it gives."""
+        raise NotImplementedError
 
     def _input_size(self) -> int:
         raise NotImplementedError

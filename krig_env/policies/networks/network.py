@@ -74,7 +74,7 @@ class Network(LogitPolicy):
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = check_layers(layers)
         inputs = count_inputs(self.layers)
-        setting, env_normalization = describe_env(env)
+        setting, env_normalization = describe_env(env, trained=normalization is None)
         if normalization is None:
             normalization = env_normalization
         checked = None if normalization is None else check_normalization(normalization, inputs)
@@ -167,6 +167,9 @@ class Network(LogitPolicy):
     @cached_property
     def _forward(self) -> Forward:
         return Forward(self.layers, self.activation)
+
+    def _model_parts(self) -> list[str | np.ndarray]:
+        return [self.activation, *(array for layer in self.layers for array in layer)]
 
     def _input_size(self) -> int:
         return count_inputs(self.layers)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from krig_env.core.checks import short_repr
-from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.core.errors import KrigError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.policies.networks.logit_policy import LogitPolicy, Normalization, Setting
 from krig_env.policies.networks.network import Network
-from krig_env.policies.networks.wrappers import describe_env, normalization_of
+from krig_env.policies.networks.wrappers import describe_env, normalization_of, setting_of
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -28,6 +28,11 @@ TORCH_ACTIVATIONS = {
     "SiLU()": "silu",
 }
 LIBRARY_MODULES = ("stable_baselines3.", "sb3_contrib.", "torch.", "abc", "builtins", "typing")
+# The parts of an SB3 policy that serve only its training.
+NOT_CHOOSING = (
+    *("value_net.", "mlp_extractor.value_net.", "vf_features_extractor."),
+    *("lstm_critic.", "critic.", "q_net_target.", "quantile_net_target."),
+)
 _ONE_AT_A_TIME = threading.Lock()  # an SB3 policy keeps its last distribution on itself
 
 
@@ -63,17 +68,19 @@ def from_sb3(
         )
     if env is None:
         env = getattr(model, "env", None)
+    else:
+        check_same_observation(model, setting_of(env))
     if env is None:
         raise KrigValueError(
             'the model has no env, as after load: name its own, such as env="KrigChoose-v1"'
         )
-    trained = getattr(model, "num_timesteps", 0) > 0
+    trained = getattr(model, "num_timesteps", None) != 0  # a model's `policy` does not say
     setting, normalization = describe_env(env, trained)
     own_wrapper = getattr(model, "_vec_normalize_env", None)
     if normalization is None and own_wrapper is not None:
         normalization = normalization_of(own_wrapper, trained)
     policy = TorchPolicy(model, setting, deterministic, normalization)
-    if normalization is None and _learned_rescaled(model, env):
+    if normalization is None and learned_rescaled(model, env):
         raise KrigValueError(
             "the model learned behind VecNormalize or NormalizeObservation: pass that as env, "
             "such as env=VecNormalize.load(path, krig_env.sb3_env(...)). Behind another wrapper, "
@@ -85,7 +92,29 @@ def from_sb3(
         return policy
 
 
-def _learned_rescaled(model: Any, env: object) -> bool:
+def check_same_observation(model: object, setting: Setting) -> None:
+    """Refuse to show a model another observation than its own env does.
+
+    Args:
+        model: Any agent. One without an env of ours that can still be asked passes.
+        setting: That of the env in which it is to play.
+
+    Raises:
+        ValueError: If `observation` or `sort_hand` differs from that of `model.env`.
+    """
+    try:
+        own = setting_of(getattr(model, "env", None)).obs_spec
+    except KrigError:
+        return
+    for name, learned, shown in zip(own._fields, own, setting.obs_spec, strict=True):
+        if learned != shown:
+            raise KrigValueError(
+                f"the model's own env has {name}={learned!r}, but this one has {name}={shown!r}, "
+                f"so the model would misread it: build it with {name}={learned!r}"
+            )
+
+
+def learned_rescaled(model: Any, env: object) -> bool:
     """Look for signs that a model learned on rescaled observations, and would misread raw ones."""
     if not np.isfinite(model.observation_space.high).all():
         return True
@@ -204,6 +233,14 @@ class TorchPolicy(LogitPolicy):
                 f"this {self.algorithm} model cannot be written as a weights file, which holds "
                 f"linear layers with one of {', '.join(TORCH_ACTIVATIONS)} between them: {error}"
             ) from None
+
+    def _model_parts(self) -> list[str | np.ndarray]:
+        tensors = self.module.state_dict()
+        names = [name for name in tensors if not name.startswith(NOT_CHOOSING)]
+        kinds = [
+            f"{type(one).__module__}.{type(one).__qualname__}" for one in self.module.modules()
+        ]
+        return [repr(self.module), *kinds, *(tensors[name].numpy() for name in names)]
 
     def _input_size(self) -> int:
         return self.module.observation_space.shape[0]

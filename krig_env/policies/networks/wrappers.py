@@ -4,16 +4,17 @@ A policy plays without those wrappers. So each must be known to change nothing t
 or does, or be a normalization that the policy repeats. Every other is refused by name.
 """
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
+from gymnasium.vector import VectorWrapper
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
+from krig_env.policies.networks.batch_members import map_members
 from krig_env.policies.networks.logit_policy import Normalization, Setting
 
 NO_CLIP = 1e30  # a weights file holds no infinity
@@ -45,20 +46,87 @@ STEP_METHODS = {
 }
 
 
-class _Level(NamedTuple):
-    """One of the wrappers, batches and envs that lie inside each other."""
+class Normalizer(NamedTuple):
+    """A copy of what one wrapper normalizes observations with.
+
+    Attributes:
+        name: The name of the wrapper's class.
+        mean: The running mean of each number in an observation.
+        var: Their running variances.
+        samples: How many observations it has learned from. Both libraries begin at 0.0001.
+        rows: How many observations one reset gives it.
+        epsilon: What it adds to a variance.
+        clip: How far from 0 it lets a result lie.
+    """
 
     name: str
-    kind: type | None  # None for a class that exists only in a worker process
-    read: Callable[[str], list[Any]]  # gives an attribute's value in each env of a batch
+    mean: np.ndarray
+    var: np.ndarray
+    samples: float
+    rows: int
+    epsilon: float
+    clip: float
+
+    @property
+    def is_new(self) -> bool:
+        """Whether its statistics are those that it was built with, or come from a single reset.
+
+        Statistics that were put there by hand are not new, with or without their count.
+        """
+        is_untouched = not self.mean.any() and bool((self.var == 1).all())
+        counted_one_reset = 1 < self.samples < self.rows + 1 and not self.samples.is_integer()
+        return is_untouched or counted_one_reset
 
 
-def describe_env(env: object, trained: bool = False) -> tuple[Setting, Normalization | None]:
+class _Level(NamedTuple):
+    """One of the wrappers, batches and envs that lie inside each other, as plain values."""
+
+    name: str
+    is_understood: bool
+    normalizers: list[Normalizer]  # several only for observations that are dicts
+    setting: Setting | None  # None unless it is one of our envs
+
+
+_Chain = list[_Level]  # from the outermost wrapper to one innermost env
+
+
+def setting_of(env: object) -> Setting:
+    """Find the rules and the observation of one of our envs, whatever its wrappers make of them.
+
+    Args:
+        env: One of our envs, however it is wrapped or batched; an id; or a `Setting`.
+
+    Returns:
+        The rules of the innermost env, and what that shows its agent.
+
+    Raises:
+        TypeError: If it is no env of ours.
+        ValueError: If the envs of a batch differ in these, or its workers have ended.
+    """
+    return _only_setting(_chains(_made(env)), env)
+
+
+def normalizers_of(env: object) -> list[Normalizer]:
+    """List the statistics of every wrapper that normalizes observations, also in worker processes.
+
+    Args:
+        env: Any env, however it is wrapped or batched.
+
+    Returns:
+        Copies of them, from the outside in. A wrapper counts if it keeps `obs_rms`, as those of
+        Gymnasium and Stable-Baselines3 do, unless its `norm_obs` is off.
+    """
+    levels = {id(level): level for chain in _chains(env) for level in chain}
+    return [normalizer for level in levels.values() for normalizer in level.normalizers]
+
+
+def describe_env(env: object, trained: bool = True) -> tuple[Setting, Normalization | None]:
     """Find what a policy that learned in an env needs to play without it.
 
     Args:
         env: One of our envs, however it is wrapped or batched; an id; or a `Setting`.
-        trained: Whether a model has learned in it, so that a normalization must have statistics.
+        trained: Whether a normalization must have statistics. False is for a model that is known
+            to have learned nothing yet.
 
     Returns:
         The env's rules and observation, and the normalization that its wrappers apply, if any.
@@ -67,81 +135,84 @@ def describe_env(env: object, trained: bool = False) -> tuple[Setting, Normaliza
         TypeError: If it is no env of ours.
         ValueError: If it has a wrapper that a policy cannot repeat.
     """
-    made, setting = _setting_of(env)
-    levels = list(_levels(made))
-    for level in levels:
-        if level.kind is None or not _is_understood(level.kind):
+    chains = _chains(_made(env))
+    setting = _only_setting(chains, env)
+    for chain in chains:
+        _refuse_unknown_wrappers(chain)
+    by_chain = [[one for level in chain for one in level.normalizers] for chain in chains]
+    if any(len(normalizers) > 1 for normalizers in by_chain):
+        raise KrigValueError("the env normalizes its observations twice: a policy takes that once")
+    if any(by_chain) and not all(by_chain):
+        raise KrigValueError("only some envs of the batch normalize: pass one of its envs as env")
+    return setting, _pooled([one for normalizers in by_chain for one in normalizers], trained)
+
+
+def normalization_of(vec_normalize: object, trained: bool) -> Normalization | None:
+    """Return what one `VecNormalize` makes of observations, whatever lies inside it."""
+    return _pooled(_normalizers_in(vec_normalize), trained)
+
+
+def _made(env: object) -> object:
+    """Return the env, which is made if it was an id."""
+    try:
+        return gymnasium.make(env) if isinstance(env, str) else env
+    except gymnasium.error.Error:
+        raise _not_ours(env) from None
+
+
+def _not_ours(env: object) -> KrigValueError | KrigTypeError:
+    error = KrigValueError if isinstance(env, str) else KrigTypeError
+    return error(
+        f'env must be an env of krig-env, or an id such as "KrigChoose-v1", not {short_repr(env)}'
+    )
+
+
+def _chains(env: Any) -> list[_Chain]:
+    """Return the way from the outside to the innermost env: one for each env of a batch."""
+    if not hasattr(env, "__dict__"):
+        inner: list[_Chain] = []
+    elif isinstance(env, gymnasium.Wrapper | VectorWrapper):
+        inner = _chains(env.env)
+    elif "venv" in vars(env):
+        inner = _chains(env.venv)
+    else:
+        inner = [chain for chains in map_members(_chains, env) for chain in chains]
+    level = _Level(
+        name=type(env).__name__,
+        is_understood=_is_understood(type(env)),
+        normalizers=_normalizers_in(env),
+        setting=None if inner else _own_setting(getattr(env, "unwrapped", env)),
+    )
+    return [[level, *chain] for chain in inner] or [[level]]
+
+
+def _own_setting(env: Any) -> Setting | None:
+    return Setting(env.rules, env.obs_spec) if hasattr(env, "obs_spec") else None
+
+
+def _only_setting(chains: list[_Chain], env: object) -> Setting:
+    """Return the setting that all innermost envs have, `max_rounds` aside."""
+    settings = [chain[-1].setting for chain in chains if chain[-1].setting is not None]
+    if len(settings) < len(chains):
+        raise _not_ours(env)
+    first = settings[0]
+    for rules, obs_spec in settings:
+        if Setting(replace(rules, max_rounds=first.rules.max_rounds), obs_spec) != first:
+            raise KrigValueError(
+                "the envs of the batch must all have the same rules and observation: to say which "
+                "are meant, pass one of its envs as env"
+            )
+    return first
+
+
+def _refuse_unknown_wrappers(chain: _Chain) -> None:
+    for level in chain:
+        if not level.is_understood:
             raise KrigValueError(
                 f"the env has the wrapper {level.name}, which a policy cannot repeat. To score an "
                 "agent behind it, use krig_env.evaluate(agent, make_env=...). If it changes no "
                 'observation and no action, pass an env without it, such as env="KrigChoose-v1"'
             )
-    least_count = getattr(made, "num_envs", 1) + 1 if trained else 0  # more than one reset gives
-    found = [_normalization(level, least_count) for level in levels if _normalizes(level)]
-    if len(found) > 1:
-        raise KrigValueError("the env normalizes its observations twice: a policy takes that once")
-    return setting, found[0] if found else None
-
-
-def normalization_of(vec_normalize: Any, trained: bool) -> Normalization | None:
-    """Return what one `VecNormalize` makes of observations, whatever lies inside it."""
-    level = _level_of(vec_normalize)
-    least_count = vec_normalize.num_envs + 1 if trained else 0
-    return _normalization(level, least_count) if _normalizes(level) else None
-
-
-def _setting_of(env: Any) -> tuple[object, Setting]:
-    """Return the env, which is made if it was an id, and its setting."""
-    try:
-        made = gymnasium.make(env) if isinstance(env, str) else env
-        inner: Any = getattr(made, "unwrapped", made)
-        if hasattr(inner, "obs_spec"):
-            return made, Setting(inner.rules, inner.obs_spec)
-        # Asking a worker of SB3's for an attribute that it lacks would end the worker.
-        if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) or inner.has_attr("obs_spec"):
-            return made, Setting(inner.get_attr("rules")[0], inner.get_attr("obs_spec")[0])
-    except (AttributeError, gymnasium.error.Error):
-        pass
-    error = KrigValueError if isinstance(env, str) else KrigTypeError
-    raise error(
-        f'env must be an env of krig-env, or an id such as "KrigChoose-v1", not {short_repr(env)}'
-    )
-
-
-def _levels(env: Any) -> Iterator[_Level]:
-    """Yield the wrappers from the outside in, then the env or batch, then what a batch holds."""
-    yield _level_of(env)
-    if isinstance(env, gymnasium.Wrapper | VectorWrapper):
-        yield from _levels(env.env)
-    elif hasattr(env, "venv"):
-        yield from _levels(env.venv)
-    elif hasattr(env, "envs"):
-        kinds = {level.kind: level.name for one in env.envs for level in _levels(one)}
-        yield from (_Level(name, kind, env.get_attr) for kind, name in kinds.items())
-    elif hasattr(env, "processes"):
-        yield from _levels_in_workers(env)
-
-
-def _level_of(env: object) -> _Level:
-    return _Level(type(env).__name__, type(env), lambda name: [getattr(env, name)])
-
-
-def _levels_in_workers(batch: Any) -> Iterator[_Level]:
-    """A worker can tell only names, as in `<Monitor<KrigEnv<id>>>`: look up their classes."""
-    call = batch.env_method if hasattr(batch, "env_method") else batch.call
-    names = [name for text in call("__str__") for name in re.findall(r"<(\w+)(?=[<,( ])", text)]
-    classes = set(_subclasses(gymnasium.Env))
-    for name in dict.fromkeys(names):
-        kinds: list[type | None] = [kind for kind in classes if kind.__name__ == name]
-        for kind in kinds or [None]:
-            yield _Level(name, kind, batch.get_attr)
-
-
-def _subclasses(kind: type) -> Iterator[type]:
-    subclasses: list[type] = kind.__subclasses__()
-    for subclass in subclasses:
-        yield subclass
-        yield from _subclasses(subclass)
 
 
 def _is_understood(kind: type) -> bool:
@@ -164,27 +235,40 @@ def _package(kind: type) -> str:
     return kind.__module__.partition(".")[0]
 
 
-def _normalizes(level: _Level) -> bool:
-    if level.kind is None or not any(_is_among(base, REPEATED) for base in level.kind.__mro__):
-        return False
-    return not _is_vec_normalize(level) or level.read("norm_obs")[0]
-
-
-def _is_vec_normalize(level: _Level) -> bool:
-    return hasattr(level.kind, "normalize_obs")
-
-
-def _normalization(level: _Level, least_count: int) -> Normalization:
-    """Pool the statistics, of which each env of a batch may keep its own."""
-    statistics = level.read("obs_rms")
-    counts = [one.count for one in statistics]
-    if sum(counts) < least_count:
-        raise KrigValueError(
-            f"this {level.name} is new, and lacks the statistics that the model learned with: pass "
-            "its own as env, such as env=VecNormalize.load(path, krig_env.sb3_env(...))"
+def _normalizers_in(wrapper: object) -> list[Normalizer]:
+    """Read one wrapper's own statistics, and none that it would look up in the env inside it."""
+    own = getattr(wrapper, "__dict__", {})
+    if "obs_rms" not in own or not own.get("norm_obs", True):
+        return []
+    by_key = own["obs_rms"] if isinstance(own["obs_rms"], dict) else {"": own["obs_rms"]}
+    return [
+        Normalizer(
+            name=type(wrapper).__name__,
+            mean=np.asarray(statistics.mean).astype(float),
+            var=np.asarray(statistics.var).astype(float),
+            samples=float(statistics.count),
+            rows=getattr(wrapper, "num_envs", 1),
+            epsilon=own.get("epsilon", 0.0),
+            clip=min(own.get("clip_obs", NO_CLIP), NO_CLIP),
         )
-    mean = np.average([one.mean for one in statistics], axis=0, weights=counts)
-    spreads = [one.var + (one.mean - mean) ** 2 for one in statistics]
-    variance = np.average(spreads, axis=0, weights=counts)
-    clip = min(level.read("clip_obs")[0], NO_CLIP) if _is_vec_normalize(level) else NO_CLIP
-    return Normalization(mean, np.sqrt(variance + level.read("epsilon")[0]), np.array(clip))
+        for statistics in by_key.values()
+        if all(hasattr(statistics, part) for part in ("mean", "var", "count"))
+    ]
+
+
+def _pooled(normalizers: Sequence[Normalizer], trained: bool) -> Normalization | None:
+    """Pool the statistics, of which each env of a batch may keep its own."""
+    if not normalizers:
+        return None
+    first = normalizers[0]
+    if trained and any(one.is_new for one in normalizers):
+        raise KrigValueError(
+            f"this {first.name} is new, and lacks the statistics that the model learned with: pass "
+            "its own as env, such as env=VecNormalize.load(path, krig_env.sb3_env(...)), or "
+            "restore the mean and var of its obs_rms. If it learned without, pass an env without"
+        )
+    weights = [max(one.samples, 1) for one in normalizers]
+    mean = np.average([one.mean for one in normalizers], axis=0, weights=weights)
+    spreads = [one.var + one.epsilon + (one.mean - mean) ** 2 for one in normalizers]
+    variance = np.average(spreads, axis=0, weights=weights)
+    return Normalization(mean, np.sqrt(variance), np.array(first.clip))

@@ -9,8 +9,8 @@ SMALL = {"ranks": 4, "suits": 2, "max_rounds": 60}
 RULES = Rules(variant="choose", **SMALL)
 
 
-def small_env():
-    return gym.make("KrigChoose-v1", **SMALL)
+def small_env(**keywords):
+    return gym.make("KrigChoose-v1", **SMALL | keywords)
 
 
 _rng = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 from gymnasium import wrappers
 from helpers import QUICKEST_START
 from pettingzoo.utils import BaseParallelWrapper
-from small_networks import LAYERS, OBSERVATIONS, RULES, SMALL, small_env
+from small_networks import LAYERS, OBSERVATIONS, RULES, SMALL, WIDTH, small_env
 from stable_baselines3 import PPO
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import (
@@ -23,6 +23,13 @@ from stable_baselines3.common.vec_env import (
 import krig_env
 from krig_env import KrigError, Network, from_sb3
 from krig_env.envs.single import KrigEnv
+from krig_env.policies.networks.wrappers import normalizers_of, setting_of
+
+BATCHES = [
+    lambda makers: SubprocVecEnv(makers, QUICKEST_START),
+    gym.vector.AsyncVectorEnv,
+    gym.vector.SyncVectorEnv,
+]
 
 
 class Halved(gym.ObservationWrapper):
@@ -156,18 +163,12 @@ def test_naming_a_plain_env_vouches_for_a_wrapper():
     assert from_sb3(model, env=small_env()).normalization is not None
 
 
-@pytest.mark.parametrize(
-    "batch",
-    [
-        lambda makers: SubprocVecEnv(makers, QUICKEST_START),
-        gym.vector.AsyncVectorEnv,
-        gym.vector.SyncVectorEnv,
-    ],
-)
+@pytest.mark.parametrize("batch", BATCHES)
 def test_wrappers_are_found_in_any_batch(batch):
     def network_behind(*each):
         with closing(batch([lambda wrap=wrap: wrap(small_env()) for wrap in each])) as env:
             env.reset()
+            env.reset()  # the statistics of a single one would count as new
             return Network(LAYERS, "tanh", env)
 
     small_env().reset()  # so that the workers inherit its machine code
@@ -203,3 +204,100 @@ def test_two_normalizations_are_refused():
     env = VecNormalize(DummyVecEnv([lambda: wrappers.NormalizeObservation(small_env())]))
     with pytest.raises(KrigError, match="twice"):
         Network(LAYERS, "tanh", env)
+
+
+def restore(wrapper):
+    """Give a normalizing wrapper a mean and a variance by hand, and freeze it."""
+    wrapper.obs_rms.mean = np.full(WIDTH, 0.25)
+    wrapper.obs_rms.var = np.full(WIDTH, 0.03)
+    wrapper.update_running_mean = False
+    wrapper.training = False
+    return wrapper
+
+
+def behind_two_epsilons():
+    normalizing = restore(wrappers.NormalizeObservation(small_env(), epsilon=0.01))
+    outermost = wrappers.NormalizeReward(normalizing)
+    outermost.rules = lambda: "a namesake, which cannot be pickled"
+    return outermost
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_a_normalizer_is_read_from_its_own_wrapper_in_any_batch(batch):
+    with closing(batch([behind_two_epsilons] * 2)) as env:
+        env.reset()
+        policy = Network(LAYERS, "tanh", env)
+        assert [one.epsilon for one in normalizers_of(env)] == [0.01, 0.01]
+    assert policy.rules == RULES
+    assert policy.inputs(OBSERVATIONS) == pytest.approx((OBSERVATIONS - 0.25) / 0.2, abs=1e-6)
+
+
+def test_a_model_behind_two_epsilons_keeps_its_moves():
+    env = behind_two_epsilons()
+    model = PPO("MlpPolicy", env, seed=0)
+    moves, _ = model.predict(env.env.observation(OBSERVATIONS), deterministic=True)
+    assert (from_sb3(model)(OBSERVATIONS, np.ones((len(moves), 3), bool)) == moves).all()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: wrappers.NormalizeObservation(small_env()),
+        lambda: wrappers.vector.NormalizeObservation(vector_env()),
+        lambda: VecNormalize(sb3_env()),
+    ],
+)
+def test_statistics_are_new_until_they_are_learned_or_restored(make):
+    env = make()
+    for _ in range(2):
+        with pytest.raises(KrigError, match="is new, and lacks the statistics"):
+            Network(LAYERS, "tanh", env)
+        env.reset()
+    assert Network(LAYERS, "tanh", env).normalization is not None
+
+    restored = restore(make())
+    restored.reset()
+    assert Network(LAYERS, "tanh", restored).normalization.mean == pytest.approx(0.25)
+    restored.obs_rms.count = 2
+    assert not normalizers_of(restored)[0].is_new
+
+
+def test_a_vec_normalize_that_was_switched_off_is_no_normalizer():
+    env = VecNormalize(sb3_env())
+    env.norm_obs = False
+    assert normalizers_of(VecCheckNan(env)) == []
+
+
+def test_the_setting_is_found_behind_any_wrapper():
+    env = VecFrameStack(DummyVecEnv([lambda: Halved(small_env())]), 4)
+    assert setting_of(env) == (RULES, ("odds", True))
+
+
+def twice_normalized():
+    return wrappers.NormalizeObservation(behind_two_epsilons())
+
+
+@pytest.mark.parametrize(
+    ("makers", "message"),
+    [
+        ([twice_normalized], "twice"),
+        ([behind_two_epsilons, small_env], "only some envs"),
+        ([small_env, lambda: small_env(sort_hand=False)], "same rules and observation"),
+    ],
+)
+def test_a_batch_that_no_one_policy_can_repeat_is_refused(makers, message):
+    with pytest.raises(KrigError, match=message):
+        Network(LAYERS, "tanh", DummyVecEnv(makers))
+
+
+def test_a_closed_batch_of_workers_is_refused():
+    env = gym.vector.AsyncVectorEnv([small_env])
+    env.close()
+    with pytest.raises(KrigError, match="AsyncVectorEnv is closed"):
+        Network(LAYERS, "tanh", env)
+
+
+def test_a_model_is_not_shown_another_hand_than_in_its_own_env():
+    model = PPO("MlpPolicy", small_env(sort_hand=False))
+    with pytest.raises(KrigError, match="build it with sort_hand=False"):
+        from_sb3(model, env=small_env())

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from small_networks import LAYERS, MASKS, OBSERVATIONS, RULES, WIDTH, network
+from small_networks import LAYERS, MASKS, OBSERVATIONS, RULES, WIDTH, network, small_env
 
 from krig_env import KrigError, Network, Rules, load_policy, simulate
 
@@ -118,3 +118,24 @@ def test_rules_with_other_observations_cannot_be_played_even_on_purpose(change):
         network().check_rules(rules)
     with pytest.raises(KrigError, match="cannot play these rules"):
         network().with_rules(rules)
+
+
+def test_the_fingerprint_tells_networks_apart_by_what_they_choose(tmp_path):
+    same = network(critic=[(np.ones((1, WIDTH)), None)], epsilon=0.5)
+    same = same.with_rules(replace(RULES, max_rounds=7))
+    same.save(tmp_path / "same.safetensors")
+    assert load_policy(tmp_path / "same.safetensors").fingerprint == network().fingerprint
+
+    (weight, bias), last = LAYERS
+    different = [
+        network(),
+        network([(weight, bias + 1e-3), last]),
+        network(activation="relu"),
+        network(masked=True),
+        network(deterministic=False),
+        network(deterministic=False, epsilon=0.5),
+        network(normalization=(np.zeros(WIDTH), np.ones(WIDTH), 0.5)),
+        network().with_rules(replace(RULES, pickup="winner_first")),
+        Network(LAYERS, "tanh", small_env(sort_hand=False)),
+    ]
+    assert len({policy.fingerprint for policy in different}) == len(different)
