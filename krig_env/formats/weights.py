@@ -61,8 +61,9 @@ def read_weights(path: Where) -> tuple[Tensors, dict[str, str]]:
             tensors = {name: file.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
         raise KrigValueError(
-            f"{path} is damaged, or is no weights file ({error}). To convert a Stable-Baselines3 "
-            'model, use krig_env.from_sb3(model, env=...).save("mine.safetensors")'
+            f"{path} is damaged, or is no weights file ({error}). Save a Stable-Baselines3 model "
+            "by krig_env.from_sb3(model, env=...).save(path), and a PyTorch module by "
+            "krig_env.export_policy, under a name that ends in .onnx"
         ) from None
     if "crc32" in metadata and metadata["crc32"] != _checksum(tensors):
         raise KrigValueError(
@@ -72,15 +73,20 @@ def read_weights(path: Where) -> tuple[Tensors, dict[str, str]]:
     return tensors, metadata
 
 
+def check_stated_version(path: Where, what: str, metadata: Mapping[str, str], newest: int) -> None:
+    """Do what `check_version` does, for a version that is a text in a file's metadata."""
+    text = metadata.get("format_version", "")
+    is_number = text.isdecimal() and len(text) < 9
+    check_version(path, what, int(text) if is_number else text, newest)
+
+
 def _check_format(path: Where, metadata: dict[str, str]) -> None:
     if metadata.get("format") != FORMAT:
         raise KrigValueError(
             f"{path} is a safetensors file, but no policy of krig-env: "
             "give its layers to krig_env.Network, and save that"
         )
-    text = metadata.get("format_version", "")
-    is_number = text.isdecimal() and len(text) < 9
-    check_version(path, "weights file", int(text) if is_number else text, FORMAT_VERSION)
+    check_stated_version(path, "weights file", metadata, FORMAT_VERSION)
 
 
 def _check_number_types(path: Where, number_types: set[str]) -> None:

@@ -28,6 +28,11 @@ class Normalization(NamedTuple):
     sd: np.ndarray
     clip: np.ndarray
 
+    def apply(self, observations: np.ndarray) -> np.ndarray:
+        """Return observations of shape (..., width) normalized, as float32."""
+        scaled = (observations - self.mean) / self.sd
+        return scaled.clip(-self.clip, self.clip).astype(np.float32)
+
 
 class LogitPolicy:
     """The base of the policies that choose by a logit, or an action value, for each slot.
@@ -61,7 +66,7 @@ class LogitPolicy:
         self.sort_hand = setting.obs_spec.sort_hand
         self.deterministic = true_or_false("deterministic", deterministic)
         self.masked = true_or_false("masked", masked)
-        self.epsilon = _check_epsilon(epsilon)
+        self.epsilon = check_epsilon(epsilon)
         self.normalization = normalization
         self.source = ""
 
@@ -81,8 +86,8 @@ class LogitPolicy:
     def fingerprint(self) -> str:
         """A hash of all that its choices depend on: its weights, rules, observation and settings.
 
-        Its name, its critics and `max_rounds` play no part, so a policy that is saved and loaded
-        keeps its fingerprint.
+        Its name, its critics and `max_rounds` play no part. Equal fingerprints mean equal choices.
+        A network in another kind of file has another one, as its numbers are rounded differently.
         """
         epsilon = None if self.deterministic else self.epsilon
         settings = (self.observation, self.sort_hand, self.deterministic, self.masked, epsilon)
@@ -162,10 +167,7 @@ class LogitPolicy:
                 f"this policy takes {self.observation!r} observations of shape (rows, {size}), "
                 f"not {inputs.shape}"
             )
-        if self.normalization is None:
-            return inputs
-        mean, sd, clip = self.normalization
-        return ((inputs - mean) / sd).clip(-clip, clip).astype(np.float32)
+        return inputs if self.normalization is None else self.normalization.apply(inputs)
 
     def _model_parts(self) -> list[str | np.ndarray]:
         """Return the texts and arrays that say which logits it gives."""
@@ -214,7 +216,8 @@ class LogitPolicy:
         return np.ascontiguousarray(probabilities.T, np.float32)
 
 
-def _check_epsilon(value: object) -> float | None:
+def check_epsilon(value: object) -> float | None:
+    """Return the share of choices that an epsilon-greedy policy leaves to chance, or None."""
     if value is None:
         return None
     if isinstance(value, Real) and 0 <= float(value) <= 1:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import math
-from dataclasses import asdict
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krig_env.core.checks import one_of, short_repr, true_or_false
+from krig_env.core.checks import one_of
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import Rules
-from krig_env.engine import OBSERVATIONS, ObservationSpec
 from krig_env.engine.observations.global_state import global_state_width
+from krig_env.formats.onnx_files import has_onnx_name
 from krig_env.formats.weights import Layer, Tensors, read_weights, write_weights
 from krig_env.policies.networks.forward import ACTIVATIONS, Forward
 from krig_env.policies.networks.layers import (
@@ -28,6 +26,15 @@ from krig_env.policies.networks.layers import (
     count_outputs,
 )
 from krig_env.policies.networks.logit_policy import LogitPolicy, Normalization, Setting
+from krig_env.policies.networks.metadata import (
+    MadeForAnother,
+    Metadata,
+    check_same_width,
+    choosing_in,
+    metadata_of,
+    reading,
+    setting_in,
+)
 from krig_env.policies.networks.wrappers import describe_env
 
 
@@ -35,7 +42,7 @@ class Network(LogitPolicy):
     """A policy made of linear layers, which give a logit for each slot from an observation.
 
     It plays with NumPy alone, and `save` writes it to a file that is safe to share. Its critics
-    play no part in its choices: they serve search, advice, and a training that starts from it.
+    play no part in its choices: they serve search, and a training that starts from it.
 
     Args:
         layers: Pairs of a weight of shape (outputs, inputs) and a bias, as in `torch.nn.Linear`.
@@ -148,21 +155,17 @@ class Network(LogitPolicy):
         Args:
             path: Where to write it. By custom its name ends in `.safetensors`.
         """
+        if has_onnx_name(path):
+            raise KrigValueError(
+                f"cannot write {path}: a plain network is saved as a weights file, which needs no "
+                "extra to play. Give it a name that ends in .safetensors"
+            )
         tensors = _tensors_of(self.layers, "")
         tensors |= _tensors_of(self.critic, "critic.")
         tensors |= _tensors_of(self.seeing_critic, "seeing_critic.")
         if self.normalization is not None:
             tensors |= self.normalization._asdict()
-        metadata = {
-            "observation": self.observation,
-            "activation": self.activation,
-            "rules": json.dumps(asdict(self.rules)),
-            "sort_hand": json.dumps(self.sort_hand),
-            "deterministic": json.dumps(self.deterministic),
-            "masked": json.dumps(self.masked),
-            "epsilon": json.dumps(self.epsilon),
-        }
-        write_weights(path, tensors, metadata)
+        write_weights(path, tensors, metadata_of(self) | {"activation": self.activation})
 
     @cached_property
     def _forward(self) -> Forward:
@@ -188,35 +191,38 @@ def read_network(path: Where) -> Network:
         ValueError: If the file is damaged, or is no weights file of ours.
     """
     tensors, metadata = read_weights(path)
-    try:
+    with reading(path):
         return _network_of(tensors, metadata)
-    except KeyError as error:
-        raise KrigValueError(f"{path} is damaged: it lacks {error}") from None
-    except (TypeError, ValueError) as error:
-        raise KrigValueError(f"{path} is damaged: {error}") from None
 
 
-def _network_of(tensors: Tensors, metadata: dict[str, str]) -> Network:
-    obs_spec = ObservationSpec(
-        one_of("observation", metadata["observation"], OBSERVATIONS),
-        true_or_false("sort_hand", _from_json(metadata, "sort_hand")),
-    )
+def _network_of(tensors: Tensors, metadata: Metadata) -> Network:
+    setting = setting_in(metadata)
     normalization = None
     if "mean" in tensors:
         normalization = Normalization(tensors.pop("mean"), tensors.pop("sd"), tensors.pop("clip"))
     critic = _take_layers(tensors, "critic.")
     seeing_critic = _take_layers(tensors, "seeing_critic.")
+    layers = _take_layers(tensors, "")  # all that are left
+    check_same_width(count_inputs(check_layers(layers)), setting)
+    if seeing_critic:
+        _check_same_global_state(count_inputs(check_layers(seeing_critic)), setting)
     return Network(
-        _take_layers(tensors, ""),  # all that are left
+        layers,
         metadata["activation"],
-        Setting(Rules(**_from_json(metadata, "rules")), obs_spec),
-        deterministic=_from_json(metadata, "deterministic"),
-        masked=_from_json(metadata, "masked"),
-        epsilon=_from_json(metadata, "epsilon"),
+        setting,
+        **choosing_in(metadata),
         normalization=normalization,
         critic=critic,
         seeing_critic=seeing_critic,
     )
+
+
+def _check_same_global_state(inputs: int, setting: Setting) -> None:
+    now = global_state_width(setting.rules)
+    if inputs != now:
+        raise MadeForAnother(
+            f"what its seeing_critic is shown has changed, from {inputs} numbers to {now}"
+        )
 
 
 def _tensors_of(layers: list[Layer], prefix: str) -> Tensors:
@@ -234,10 +240,3 @@ def _take_layers(tensors: Tensors, prefix: str) -> list[Layer]:
         (tensors.pop(f"{prefix}{depth}.weight"), tensors.pop(f"{prefix}{depth}.bias"))
         for depth in range(math.ceil(count / 2))
     ]
-
-
-def _from_json(metadata: dict[str, str], name: str) -> Any:
-    try:
-        return json.loads(metadata[name])
-    except (ValueError, RecursionError):
-        raise KrigValueError(f"{name} is not JSON: {short_repr(metadata[name])}") from None

@@ -5,8 +5,9 @@ from pathlib import Path
 from krig_env.core.errors import KrigFileNotFoundError
 from krig_env.formats import runs
 from krig_env.formats.checkpoints import Checkpoint, read_checkpoint
-from krig_env.policies.networks.layers import Layers
+from krig_env.policies.networks.layers import Layers, check_layers, count_inputs
 from krig_env.policies.networks.logit_policy import Setting
+from krig_env.policies.networks.metadata import check_same_width, reading
 from krig_env.policies.networks.network import Network, read_network
 
 
@@ -55,11 +56,13 @@ def network_of_checkpoint(
     Raises:
         ValueError: If the weights do not fit the run's env.
     """
-    with runs.damage_in(checkpoint.path):
+    with reading(checkpoint.path):
+        setting = Setting(runs.rules_of(run["env"]), runs.obs_spec_of(run["env"]))
+        check_same_width(count_inputs(check_layers(checkpoint.actor)), setting)
         return Network(
             checkpoint.actor,
             checkpoint.activation,
-            Setting(runs.rules_of(run["env"]), runs.obs_spec_of(run["env"])),
+            setting,
             deterministic=deterministic,
             masked=run["algorithm"] == "MaskablePPO",
             critic=checkpoint.critic,

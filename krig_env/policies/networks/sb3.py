@@ -9,9 +9,11 @@ import numpy as np
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigError, KrigTypeError, KrigValueError
-from krig_env.core.files import Where
+from krig_env.core.files import Where, check_writable
+from krig_env.formats.onnx_files import has_onnx_name
 from krig_env.policies.networks.logit_policy import LogitPolicy, Normalization, Setting
 from krig_env.policies.networks.network import Network
+from krig_env.policies.networks.onnx_policy import OnnxPolicy, policy_class
 from krig_env.policies.networks.wrappers import describe_env, normalization_of, setting_of
 
 if TYPE_CHECKING:
@@ -49,7 +51,8 @@ def from_sb3(
 
     Returns:
         A snapshot, which further training does not change. A plain network becomes a `Network`,
-        which plays without PyTorch and can be saved.
+        which plays without PyTorch and is saved as a weights file. Any other, such as a recurrent
+        one, is played by PyTorch, and is saved as an ONNX file: `save("mine.onnx")`.
 
     Raises:
         ValueError: If the env has a wrapper that a policy cannot repeat, such as a frame stack:
@@ -169,6 +172,7 @@ class TorchPolicy(LogitPolicy):
         self.module = _frozen_copy(module)
         if not all(weights.isfinite().all() for weights in self.module.parameters()):
             raise KrigValueError("the model's weights hold NaN or infinity")
+        self.state_size = 0
         if hasattr(module, "lstm_actor"):  # its state is the hidden and cell values of each layer
             self.state_size = 2 * module.lstm_actor.num_layers * module.lstm_actor.hidden_size
 
@@ -189,7 +193,9 @@ class TorchPolicy(LogitPolicy):
 
         inputs = torch.tensor(self.inputs(observations)).reshape(-1, self._input_size())
         with _ONE_AT_A_TIME, torch.no_grad():
-            logits = self._logits(inputs, np.asarray(masks, bool), state).numpy()
+            logits = self._logits(
+                inputs, np.asarray(masks, bool), state, self.deterministic
+            ).numpy()
         return self._choose(logits.reshape(np.shape(masks)), masks)
 
     def as_network(self) -> Network:
@@ -217,22 +223,49 @@ class TorchPolicy(LogitPolicy):
             normalization=self.normalization,
         )
 
-    def save(self, path: Where) -> None:
-        """Write a weights file.
+    def as_onnx(self) -> OnnxPolicy:
+        """Return the same policy as an ONNX model, which plays without PyTorch.
 
-        Args:
-            path: Where to write it.
+        Returns:
+            A policy that has been checked against this one.
 
         Raises:
-            ValueError: If the model does not fit in one. The message says why.
+            ValueError: If the model has code of its own that cannot be exported.
         """
+        from krig_env.policies.networks.sb3_actor import Actor
+        from krig_env.policies.networks.tracing import trace
+
+        actor = Actor(self.module)
+        session = trace(actor, self.setting, self.normalization, self.state_size, self._as_module)
+        return policy_class(session)(
+            session,
+            self.setting,
+            self.normalization,
+            deterministic=self.deterministic,
+            masked=self.masked,
+            epsilon=self.epsilon,
+        )
+
+    def save(self, path: Where) -> None:
+        """Write an ONNX file, which `load_policy` reads and every command takes.
+
+        Args:
+            path: Where to write it. Its name must end in `.onnx`, unless the model is so plain that
+                it fits in a weights file.
+
+        Raises:
+            ValueError: If the model does not fit in such a file. The message says why.
+        """
+        check_writable(path)
         try:
-            self.as_network().save(path)
+            policy = self.as_onnx() if has_onnx_name(path) else self.as_network()
         except NotPlain as error:
             raise KrigValueError(
                 f"this {self.algorithm} model cannot be written as a weights file, which holds "
-                f"linear layers with one of {', '.join(TORCH_ACTIVATIONS)} between them: {error}"
+                f"linear layers with one of {', '.join(TORCH_ACTIVATIONS)} between them: {error}. "
+                'Save it as an ONNX file, by a name such as "mine.onnx"'
             ) from None
+        policy.save(path)
 
     def _model_parts(self) -> list[str | np.ndarray]:
         tensors = self.module.state_dict()
@@ -245,7 +278,18 @@ class TorchPolicy(LogitPolicy):
     def _input_size(self) -> int:
         return self.module.observation_space.shape[0]
 
-    def _logits(self, inputs: "Tensor", masks: np.ndarray, state: np.ndarray | None) -> "Tensor":
+    def _as_module(self, inputs: "Tensor", state: "Tensor | None" = None) -> object:
+        """Give what an export must give, by the model's own code."""
+        masks = np.ones((len(inputs), self.rules.slots), bool)
+        with _ONE_AT_A_TIME:
+            if state is None:
+                return self._logits(inputs, masks, None, to_rank=False)
+            return self._logits(inputs, masks, state.numpy(), to_rank=False), state
+
+    def _logits(
+        self, inputs: "Tensor", masks: np.ndarray, state: np.ndarray | None, to_rank: bool
+    ) -> "Tensor":
+        """Return a number for each slot, of which only the order counts if `to_rank` is set."""
         module = self.module
         if hasattr(module, "q_net"):
             return module.q_net(inputs)
@@ -258,20 +302,20 @@ class TorchPolicy(LogitPolicy):
         else:
             distribution = module.get_distribution(inputs).distribution
         # `predict` takes the highest probability, and two logits may round to the same one.
-        return distribution.probs if self.deterministic else distribution.logits
+        return distribution.probs if to_rank else distribution.logits
 
     def _step_lstm(self, inputs: "Tensor", state: np.ndarray | None) -> Any:
         """Return a recurrent model's distribution over slots, and write its new state."""
         import torch
 
+        from krig_env.policies.networks.sb3_actor import join_state, split_state
+
         if state is None:
             raise KrigTypeError(f"a recurrent policy takes a state of (rows, {self.state_size})")
-        lstm = self.module.lstm_actor
-        by_row = torch.tensor(state).reshape(len(inputs), 2, lstm.num_layers, lstm.hidden_size)
-        hidden, cell = by_row.permute(1, 2, 0, 3).contiguous()
+        lstm_state = split_state(torch.tensor(state), self.module.lstm_actor)
         episode_starts = torch.zeros(len(inputs))  # the engine clears the state at each deal
-        output, new_state = self.module.get_distribution(inputs, (hidden, cell), episode_starts)
-        state[:] = torch.stack(new_state).permute(2, 0, 1, 3).reshape(state.shape).numpy()
+        output, next_state = self.module.get_distribution(inputs, lstm_state, episode_starts)
+        state[:] = join_state(next_state).reshape(state.shape).numpy()
         return output.distribution
 
 

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import krig_env
 from krig_env import KrigError, Network, from_sb3, load_policy, simulate
+from krig_env.policies.networks.files import read_policy_file
 
 GAMES = 12
 SEED = 3
@@ -72,6 +73,15 @@ def predicted_games(model):
     return results, slots
 
 
+def played_games(policy):
+    """Seats a policy in the same games. Returns (won, rounds) for each."""
+    games = [
+        krig_env.play(RULES, seed=SEED, game=number, policies=[policy, "top"])
+        for number in range(GAMES)
+    ]
+    return [(game.winner == 0, game.rounds) for game in games]
+
+
 @pytest.mark.parametrize("normalized", [False, True])
 @pytest.mark.parametrize("kind", [PPO, A2C, DQN, MaskablePPO, QRDQN, RecurrentPPO])
 def test_a_policy_plays_the_games_that_predict_plays(kind, normalized, tmp_path):
@@ -84,11 +94,7 @@ def test_a_policy_plays_the_games_that_predict_plays(kind, normalized, tmp_path)
     if isinstance(policy, Network):
         policy.save(tmp_path / "mine.safetensors")
         policy = tmp_path / "mine.safetensors"
-    games = [
-        krig_env.play(RULES, seed=SEED, game=number, policies=[policy, "top"])
-        for number in range(GAMES)
-    ]
-    assert [(game.winner == 0, game.rounds) for game in games] == expected
+    assert played_games(policy) == expected
 
 
 @pytest.mark.parametrize("extractor", [FlattenExtractor, Squared])
@@ -112,12 +118,12 @@ def test_sampling_has_the_probabilities_that_predict_has(kind, extractor):
 @pytest.mark.parametrize(
     ("kind", "policy_keywords", "cause"),
     [
-        (RecurrentPPO, {}, "recurrent"),
+        (RecurrentPPO, {"normalized": True}, "recurrent"),
         (DQN, {"features_extractor_class": Squared}, "its own extractor, Squared"),
         (PPO, {"activation_fn": torch.nn.Softsign}, "Softsign"),
     ],
 )
-def test_any_other_model_plays_on_threads_and_says_why_it_cannot_be_saved(
+def test_any_other_model_plays_on_threads_and_is_saved_as_an_onnx_file(
     kind, policy_keywords, cause, tmp_path
 ):
     model = trained(kind, **policy_keywords)
@@ -129,9 +135,33 @@ def test_any_other_model_plays_on_threads_and_says_why_it_cannot_be_saved(
     unpickled = pickle.loads(pickle.dumps(policy))
     one_thread = simulate(RULES, games=4000, seed=1, policies=[policy, "top"], workers=1)
     assert simulate(RULES, games=4000, seed=1, policies=[unpickled, "top"], workers=2) == one_thread
-    with pytest.raises(KrigError, match=cause):
+    with pytest.raises(KrigError, match=rf"{cause}.*mine\.onnx"):
         policy.save(tmp_path / "mine.safetensors")
     assert not list(tmp_path.iterdir())
+
+    from_sb3(model).save(tmp_path / "mine.onnx")
+    assert played_games(read_policy_file(tmp_path / "mine.onnx")) == results
+
+
+def test_a_model_whose_own_code_the_export_would_miss_is_not_saved(tmp_path):
+    class Contrary(ActorCriticPolicy):
+        def get_distribution(self, observations):
+            return super().get_distribution(1 - observations)
+
+    model = PPO(Contrary, small_env(), seed=0)
+    with pytest.raises(KrigError, match="gives other outputs than the module"):
+        from_sb3(model).save(tmp_path / "mine.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_recurrent_models_fingerprint_follows_its_actor_alone():
+    model = trained(RecurrentPPO)
+    first = from_sb3(model).fingerprint
+    torch.nn.init.zeros_(model.policy.lstm_critic.weight_hh_l0)
+    torch.nn.init.zeros_(model.policy.value_net.weight)
+    assert from_sb3(model).fingerprint == first
+    torch.nn.init.zeros_(model.policy.lstm_actor.weight_hh_l0)
+    assert from_sb3(model).fingerprint != first
 
 
 def test_a_loaded_model_needs_its_env_and_must_fit_it(tmp_path):

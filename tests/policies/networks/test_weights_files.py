@@ -105,7 +105,6 @@ def rewritten(tensors=(), **metadata):
         (rewritten(format_version="one"), "format_version"),
         (rewritten(rules='{"ranks": "4"}'), "ranks must be"),
         (rewritten(rules="[]"), "damaged"),
-        (rewritten(observation="table"), "does not fit"),
         (rewritten(deterministic="yes"), "deterministic is not JSON"),
         (rewritten(sort_hand="1"), "sort_hand must be"),
         (rewritten(activation=None), "lacks 'activation'"),
@@ -119,6 +118,41 @@ def test_a_bad_file_gets_one_line_that_names_it(damage, cause, saved, refused):
     line = refused("evaluate", saved)
     assert re.search(cause, line, re.IGNORECASE)
     assert saved.name in line
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (
+            rewritten({"0.weight": np.ones((8, WIDTH - 1), np.float32)}),
+            f"the observation 'odds' has changed, from {WIDTH - 1} numbers to {WIDTH}",
+        ),
+        (rewritten(observation="hunches"), "the observation 'hunches', which is unknown"),
+        (rewritten(rules='{"trumps": 1}'), "the rule 'trumps', which is unknown"),
+        (
+            rewritten(
+                {"seeing_critic.0.weight": np.ones((1, 2)), "seeing_critic.0.bias": np.ones(1)}
+            ),
+            "its seeing_critic is shown has changed, from 2 numbers",
+        ),
+    ],
+)
+def test_a_file_from_before_a_change_of_ours_is_not_called_damaged(change, cause, saved):
+    saved.write_bytes(change(saved.read_bytes()))
+    with pytest.raises(KrigError, match=f"another version of krig-env: .*{cause}") as refusal:
+        load_policy(saved)
+    assert "is damaged" not in str(refusal.value)
+
+
+def test_pytorchs_own_file_gets_a_pointer_to_the_export(tmp_path):
+    torch.save(torch.nn.GRUCell(2, 2).state_dict(), tmp_path / "model.pt")
+    with pytest.raises(KrigError, match=r"no weights file.*export_policy"):
+        load_policy(tmp_path / "model.pt")
+
+
+def test_a_weights_file_is_not_written_under_the_name_of_an_onnx_file(tmp_path):
+    with pytest.raises(KrigError, match=r"ends in \.safetensors"):
+        network().save(tmp_path / "mine.ONNX")
 
 
 @pytest.mark.parametrize(
