@@ -10,7 +10,6 @@ from .apps.contests.folder import open_entries as open_entries
 from .apps.contests.standings import Standings as Standings
 from .apps.contests.tournament import tournament as tournament
 from .apps.interactive.play import play as play
-from .apps.interactive.result import Result as Result
 from .apps.interactive.review import Review as Review
 from .apps.interactive.review import review as review
 from .core.errors import KrigError as KrigError
@@ -26,8 +25,10 @@ from .envs.seats import KrigSeatsEnv as KrigSeatsEnv
 from .envs.tabular import Tabular as Tabular
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
+from .evaluation.result import Result as Result
 from .evaluation.seeds import mean_over_seeds as mean_over_seeds
 from .policies.advice.advice import Advice as Advice
+from .policies.batch import batch_policy as batch_policy
 from .policies.contract import Policy as Policy
 from .policies.entries import import_policy as import_policy
 from .policies.names import Search as Search

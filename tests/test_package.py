@@ -38,6 +38,11 @@ ORDER = [
     "__init__",
     "__main__",
 ]
+# The only imports against that order, by the module that makes each.
+LATE_IMPORTS = {
+    "krig_env.policies.search.position": "krig_env.envs.seats.env_of_worlds",
+    "krig_env.evaluation.replies": "krig_env.training.replies.train_reply",
+}
 ENGINE_ORDER = ["compiler", "features", "game", "beliefs", "observations", "scripted"]
 
 
@@ -57,11 +62,25 @@ def imported_names(path):
             names += [f"{node.module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-    return [name for name in names if name.startswith("krig_env.")]
+    exempt = LATE_IMPORTS.get(name_of(path)) if path in SOURCES else None
+    return [name for name in names if name.startswith("krig_env.") and name != exempt]
 
 
 def imported_modules(path):
     return {name if name in MODULES else name.rpartition(".")[0] for name in imported_names(path)}
+
+
+@pytest.mark.parametrize(("module", "imported"), LATE_IMPORTS.items())
+def test_each_import_against_the_order_is_there_and_is_late(module, imported):
+    source, _, name = imported.rpartition(".")
+    text = MODULES[module].read_text(encoding="utf-8")
+    assert re.findall(rf"^( *)from {source} import {name}\b", text, re.M) not in ([], [""])
+
+
+def test_nothing_but_the_command_line_imports_an_app():
+    for path in SOURCES:
+        if path.relative_to(PACKAGE).parts[0] not in ("apps", "cli"):
+            assert [name for name in imported_names(path) if ".apps." in name] == [], path
 
 
 def test_the_parts_import_one_way():

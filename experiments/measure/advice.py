@@ -16,12 +16,13 @@ import numpy as np
 from krig_env import Rules
 from krig_env.cli import Parser, guarded, number, print_table
 from krig_env.core.rules import Piles
-from krig_env.engine import CAP, PLAYING, Games, Seating, Stepper
+from krig_env.engine import CAP, PLAYING, Games
 from krig_env.policies.advice.adviser import Adviser
 from krig_env.policies.advice.waves import MOST_WORLDS
 from krig_env.policies.names import champion_file
 from krig_env.policies.players import players_for
 from krig_env.policies.search.playouts import renumber_layers, scores_of
+from krig_env.policies.seating import Seating
 
 GROUPS = 5
 FEWEST_GAMES = 50
@@ -85,7 +86,7 @@ def self_play(games: Games) -> Iterator[None]:
     policy = "counter" if champion_file(rules) is None else "champion"
     seating = Seating(games)
     seating.assign(players_for(policy, rules.players, rules))
-    return Stepper(seating).run_to_end()
+    return seating.run_to_end()
 
 
 def draw_positions(setting: Setting, seed: int) -> Games:

@@ -14,18 +14,19 @@ from krig_env.cli import flags as shared
 from krig_env.cli.forecast import Work, against, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import note, print_json, stages
+from krig_env.cli.rule_flags import add_rule_flags, as_flags, rules_of
 from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import RULE_NAMES, Rules
+from krig_env.core.rules import Rules
 from krig_env.engine import SCRIPTED_POLICIES
-from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for, own_rules
+from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for
 from krig_env.evaluation.match import deals_for
 from krig_env.evaluation.replies import Exploit, plan_replies
-from krig_env.evaluation.report import Report
+from krig_env.evaluation.report import DEFAULT_SEED, Report
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
-from krig_env.training.config import CHOOSE
+from krig_env.policies.players import player_for
 from krig_env.training.listing import Listing, listings
 
 
@@ -61,10 +62,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="that reply's training (default: a few minutes' worth)",
     )
-    shared.add_batch_flags(parser, GAMES, "games against each opponent", seed=0)
-    shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(games=None, **dict.fromkeys(RULE_NAMES))  # None: the flag was not given
-    parser.epilog = "A trained policy's own rules take the place of these defaults."
+    shared.add_batch_flags(parser, GAMES, "games against each opponent", seed=DEFAULT_SEED)
+    add_rule_flags(parser, variant="choose", with_id=True)
+    parser.set_defaults(games=None)  # a reply that searches has a default of its own
 
 
 def main(flags: argparse.Namespace) -> None:
@@ -110,11 +110,11 @@ def _score_one(policy: Policy, flags: argparse.Namespace, plots: ModuleType | No
     rules = _rules_for_each(policies, flags)[0]
     report, *others = _reports(policies, [rules] * len(policies), flags)
 
-    content = asdict(report)
+    content = report.as_json()
     tables: list[object] = [report]
     for other in others:
         comparison = report.compare(other)
-        content |= {"versus": asdict(other), "comparison": asdict(comparison)}
+        content |= {"versus": other.as_json(), "comparison": asdict(comparison)}
         tables += [other, comparison]
     if flags.json:
         print_json(content)
@@ -152,7 +152,7 @@ def _score_several(
 
 def _print_listings(tables: Sequence[Listing], flags: argparse.Namespace) -> None:
     if flags.json:
-        reports = [asdict(report) for table in tables for report in table.reports]
+        reports = [report.as_json() for table in tables for report in table.reports]
         means = [asdict(mean) for table in tables for mean in table.means]
         print_json({"reports": reports, "means": means})
     else:
@@ -161,7 +161,7 @@ def _print_listings(tables: Sequence[Listing], flags: argparse.Namespace) -> Non
 
 def _title(table: Listing) -> str:
     """Return a listing's title, with the flags of its rules if those are not the usual ones."""
-    rules = " ".join(shared.as_flags(table.reports[0].rules, "choose"))
+    rules = " ".join(as_flags(table.reports[0].rules, "choose"))
     return f"{table.title}, {rules}" if rules else table.title
 
 
@@ -170,12 +170,8 @@ def _rules_for_each(policies: Sequence[Policy], flags: argparse.Namespace) -> li
 
     One that has none takes those of the first policy that has, or else those of the opponent.
     """
-    own = [own_rules(policy) for policy in policies]
-    known = [rules for rules in own if rules is not None]
-    if not known and flags.opponent is not None:
-        known = [own_rules(flags.opponent) or CHOOSE]
-    usual = known[0] if known else CHOOSE
-    return [replace(rules or usual, **shared.given_rules(flags)) for rules in own]
+    everyone = [*policies] if flags.opponent is None else [*policies, flags.opponent]
+    return [rules_of(flags, [policy, *everyone]) for policy in policies]
 
 
 def _reports(
@@ -208,12 +204,13 @@ def _work(policy: Policy, rules: Rules, flags: argparse.Namespace) -> list[Work]
     """List the games that a policy's report takes. What `evaluate` would refuse is refused here."""
     games = GAMES if flags.games is None else flags.games
     deals_for(rules, games)
-    plan = plan_replies(policy, rules, flags.seed, _exploit(flags), flags.exploit_steps)
-    opponents = opponents_for(rules, flags.opponent).values()
-    work = against(rules, [(policy, opponent) for opponent in opponents], games)
+    player = player_for(policy, rules)
+    plan = plan_replies(player, flags.seed, _exploit(flags), flags.exploit_steps)
+    opponents = opponents_for(rules, flags.opponent).players
+    work = against(rules, [(player, opponent) for opponent in opponents], games)
     if plan.searches:
         search_games = SEARCH_GAMES if flags.games is None else flags.games
-        work += against(rules, [(plan.first_search(), policy)], search_games)
+        work += against(rules, [(plan.first_search(), player)], search_games)
     return work
 
 

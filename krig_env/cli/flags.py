@@ -6,86 +6,20 @@ An `add_...` function puts flags on a parser. The others read them from `flags`,
 import argparse
 import importlib
 import os
-from dataclasses import asdict, fields
 from typing import Any
 
 from krig_env.cli.output import note
 from krig_env.cli.parser import number as number
 from krig_env.core.checks import require
 from krig_env.core.files import check_writable
-from krig_env.core.rules import RULE_NAMES, Rules
+from krig_env.core.rules import Rules
 from krig_env.formats.deals import TypedDeal, read_deal
 from krig_env.policies.entries import PYTHON_FILE
 from krig_env.policies.names import TrustedPath
 
 # What a flag that takes a policy accepts, for its help.
-POLICY = "a scripted policy, champion, master, a Python file, a weights file or a run's folder"
+POLICY = "a scripted policy, champion, master, a Python, weights or ONNX file, or a run's folder"
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def add_rule_flags(parser: argparse.ArgumentParser, variant: str = "classic") -> None:
-    """Add a flag for each field of `Rules`, such as `--face-down`.
-
-    Args:
-        parser: The parser.
-        variant: The default of `--variant`.
-    """
-    group = parser.add_argument_group("rules")
-    for rule in fields(Rules):
-        default = variant if rule.name == "variant" else rule.default
-        words = rule.metadata.get("words")
-        if words:
-            allowed = ", ".join(words)
-        else:
-            low, high = rule.metadata["limits"]
-            allowed = f"{low:,} to {high:,}"
-        group.add_argument(
-            _flag_name(rule.name),
-            type=str if words else number,
-            default=default,
-            metavar="WORD" if words else "N",
-            help=f"{rule.metadata['meaning']}: {allowed} (default: {default})",
-        )
-
-
-def rules_of(flags: argparse.Namespace) -> Rules:
-    """Build the rules that a command line asks for.
-
-    Args:
-        flags: What a parser with `add_rule_flags` has parsed.
-
-    Returns:
-        The checked rules.
-    """
-    return Rules(**{name: getattr(flags, name) for name in RULE_NAMES})
-
-
-def given_rules(flags: argparse.Namespace) -> dict[str, Any]:
-    """Return the rule flags that were typed, for a parser whose defaults for them are None."""
-    values = {name: getattr(flags, name) for name in RULE_NAMES}
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def as_flags(rules: Rules, variant: str = "classic") -> list[str]:
-    """Write rules as the flags that would give them.
-
-    Args:
-        rules: The rules.
-        variant: The default of `--variant` in the command that the flags are for.
-
-    Returns:
-        The words, such as `["--ranks", "5"]`. Rules that have their default are left out.
-    """
-    defaults = asdict(Rules(variant=variant))
-    words = []
-    for name, value in asdict(rules).items():
-        if value != defaults[name]:
-            words += [_flag_name(name), str(value)]
-    return words
-
-
-def _flag_name(field_name: str) -> str:
-    return "--" + field_name.replace("_", "-")
 
 
 def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> None:
@@ -99,13 +33,12 @@ def add_deal_flags(parser: argparse.ArgumentParser, *, shuffle: bool = True) -> 
         parser.add_argument("--shuffle", action="store_true", help="shuffle each pile of --deal")
 
 
-def deal_of(flags: argparse.Namespace) -> TypedDeal | None:
+def deal_of(flags: argparse.Namespace, rules: Rules) -> TypedDeal | None:
     """Return the piles of `--deal`, or None without it. What was assumed is told in notes."""
     if flags.deal is None:
         if getattr(flags, "shuffle", False):
             note("--shuffle changes nothing without --deal")
         return None
-    rules = rules_of(flags)
     return read_deal(flags.deal, rules.players, note, rules.ranks)
 
 
@@ -123,7 +56,7 @@ def add_batch_flags(
         seed: The default of `--seed`, or None for a new one each time.
     """
     add = parser.add_argument
-    default_seed = "a new one, which is printed" if seed is None else seed
+    default_seed = "a new one, which is printed" if seed is None else "one that is kept for scoring"
     add("--games", type=number, default=games, metavar="N", help=f"{meaning} (default: {games:,})")
     add("--seed", type=number, default=seed, metavar="N", help=f"(default: {default_seed})")
     add("--workers", type=number, metavar="N", help="threads (default: all cores)")
@@ -189,15 +122,14 @@ def names_of(words: list[str] | None) -> list[str | TrustedPath]:
     return [policy_of(name) for name in names if name]
 
 
-def policies_of(words: list[str] | None) -> Any:
-    """Read such a flag for the argument `policies`, where a single policy is for every seat."""
-    names = names_of(words)
+def for_seats(names: list[str | TrustedPath]) -> Any:
+    """Return such a flag's policies as the argument `policies`, where one is for every seat."""
     if len(names) == 1:
         return names[0]
     return names or None
 
 
-def note_idle_policies(flags: argparse.Namespace) -> None:
+def note_idle_policies(flags: argparse.Namespace, rules: Rules) -> None:
     """Tell the user if `--policies` was given for a game without choices."""
-    if flags.policies and flags.variant == "classic":
+    if flags.policies and rules.variant == "classic":
         note("policies change nothing in the classic game; add --variant choose")

@@ -10,10 +10,9 @@ import numpy as np
 from krig_env.analysis.simulation.simulate import simulate
 from krig_env.cli.output import note
 from krig_env.core.rules import Rules
-from krig_env.engine import Stepper
 from krig_env.evaluation.job import Job
-from krig_env.evaluation.match import Side
 from krig_env.evaluation.workers import default_threads
+from krig_env.policies.contract import Policy
 
 PROBE_GAMES = 48  # at most, and no more than one in PROBE_SHARE of the work
 PROBE_SHARE = 20
@@ -24,11 +23,11 @@ SAMPLE_GAMES = 200  # between scripted policies, to tell the length of a game
 class Work(NamedTuple):
     """So many games with these policies in the seats."""
 
-    seating: Sequence[Side]
+    seating: Sequence[Policy]
     games: int
 
 
-def against(rules: Rules, pairs: Iterable[tuple[Side, Side]], games: int) -> list[Work]:
+def against(rules: Rules, pairs: Iterable[tuple[Policy, Policy]], games: int) -> list[Work]:
     """Describe some matches to `forecast`.
 
     Args:
@@ -66,7 +65,7 @@ def _seconds_of_a_layer(job: Job) -> float:
     size = max(1, min(PROBE_GAMES, job.size // PROBE_SHARE))
     probe = job.seating(size)
     probe.games.start(0, np.arange(size))
-    layers = islice(Stepper(probe).run_to_end(), PROBE_LAYERS + 1)
+    layers = islice(probe.run_to_end(), PROBE_LAYERS + 1)
     costs = np.diff([time.perf_counter() for _ in layers])
     if len(costs) <= 2:
         return 0.0
@@ -76,7 +75,7 @@ def _seconds_of_a_layer(job: Job) -> float:
 
 def _layers_in_a_game(job: Job) -> float:
     """Estimate the mean length of a game, with `counter` in place of every Python policy."""
-    stand_ins = [player if isinstance(player, str) else "counter" for player in job.players]
+    stand_ins = [player.scripted or "counter" for player in job.players]
     sample = simulate(job.rules, games=SAMPLE_GAMES, seed=0, policies=stand_ins)
     layers_in_a_war = job.rules.face_down + 1
     return (sample.mean_rounds or job.rules.max_rounds) + layers_in_a_war * (sample.mean_wars or 0)

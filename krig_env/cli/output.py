@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, TextIO
 
 from krig_env.core.checks import printable
+from krig_env.core.intervals import score_text as score_text
+from krig_env.core.intervals import share_text as share_text
 from krig_env.view.table import Rows, as_text
 
 if TYPE_CHECKING:

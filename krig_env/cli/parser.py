@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 from typing import NoReturn
 
 from krig_env.cli.guard import BAD_INPUT
+from krig_env.core.checks import check_int as check_int
 from krig_env.core.checks import printable
 
 MAX_DIGITS = 40

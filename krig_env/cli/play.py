@@ -20,13 +20,15 @@ from krig_env.cli import flags as shared
 from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.output import note, print_json
 from krig_env.cli.parser import number
+from krig_env.cli.rule_flags import add_rule_flags, flag_name, given_rules, rules_of
 from krig_env.core.checks import MAX_SEED, check_int
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import RULE_NAMES, Deal, Rules, beyond_deck
+from krig_env.core.rules import Deal, Rules, beyond_deck
 from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.evaluation.job import Job
-from krig_env.formats.records import Record, load_record, rules_of
+from krig_env.formats import records
+from krig_env.formats.records import Record, load_record
 from krig_env.policies.names import CHAMPIONS, MASTERS, SHORT_RULES, champion_file, is_name
 from krig_env.view.shell import command
 
@@ -80,16 +82,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_screen_flags(parser)
     shared.add_deal_flags(parser)
     shared.add_adviser_flag(parser)
-    shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(**dict.fromkeys(RULE_NAMES))  # None tells --resume that it was not typed
+    add_rule_flags(parser, variant="choose", with_id=True)
 
 
 def main(flags: argparse.Namespace) -> None:
     """Play or watch one game, from its deal or from where a record stops."""
+    # Read once, so that a Python file is run once.
+    typed = shared.names_of(flags.opponent if flags.watch is None else flags.watch)
     saved = None if flags.resume is None else _unfinished_record(flags.resume)
-    start = _start_of_flags(flags) if saved is None else _start_of_record(saved, flags)
+    start = _start_of_flags(flags, typed) if saved is None else _start_of_record(saved, flags)
     record_path = flags.record or flags.resume
-    policies = _policies(flags, start.rules.players, saved)
+    policies = _policies(flags, typed, start.rules.players, saved)
     people = seats_of_people(policies)
     if flags.json and (people or flags.window):
         raise KrigValueError("--json needs --watch, and shows no game and asks for no cards")
@@ -122,14 +125,14 @@ def _play_on_screen(game: LiveGame, policies: list[Where], flags: argparse.Names
     _print_next_steps(game, policies, flags)
 
 
-def _start_of_flags(flags: argparse.Namespace) -> _Start:
+def _start_of_flags(flags: argparse.Namespace, typed: Sequence[Where]) -> _Start:
     if flags.record and flags.deal and Path(flags.deal).resolve() == Path(flags.record).resolve():
         raise KrigValueError(f"--record would replace the deal in {flags.deal}")
-    rules = replace(Rules(variant="choose"), **shared.given_rules(flags))
-    flags_with_all_rules = argparse.Namespace(**(vars(flags) | asdict(rules)))
+    adviser = [] if flags.adviser is None else [flags.adviser]
+    rules = rules_of(flags, [*typed, *adviser])
     return _Start(
         rules=rules,
-        deal=shared.deal_of(flags_with_all_rules),
+        deal=shared.deal_of(flags, rules),
         shuffle=flags.shuffle,
         seed=flags.seed,
         number=check_int("game", flags.game or 0, 0, MAX_SEED),
@@ -147,7 +150,7 @@ def _unfinished_record(path: str) -> Record:
 def _start_of_record(record: Record, flags: argparse.Namespace) -> _Start:
     """Return how a saved game began. A flag that says otherwise is refused."""
     start = _Start(
-        rules=rules_of(record),
+        rules=records.rules_of(record),
         deal=record["deal"],
         shuffle=record["shuffle"],
         seed=record["seed"],
@@ -159,19 +162,21 @@ def _start_of_record(record: Record, flags: argparse.Namespace) -> _Start:
         "seed": start.seed,
         "game": start.number,
     }
-    for name, value in fixed.items():
-        typed = getattr(flags, name)
+    given = {name: getattr(flags, name) for name in ("deal", "shuffle", "seed", "game")}
+    for name, typed in (given_rules(flags) | given).items():
         was_typed = typed is not None and typed is not False
-        if was_typed and typed != value:
-            flag = "--" + name.replace("_", "-")
+        if was_typed and typed != fixed[name]:
+            is_of_id = name not in given and name not in flags.typed_rules
+            flag = "--id" if is_of_id else flag_name(name)
             raise KrigValueError(f"{flag} cannot change the game in {flags.resume}: leave it out")
     return start
 
 
-def _policies(flags: argparse.Namespace, seats: int, saved: Record | None) -> list[Where]:
+def _policies(
+    flags: argparse.Namespace, typed: Sequence[Where], seats: int, saved: Record | None
+) -> list[Where]:
     """Return a name or a path for each seat."""
     is_watched = flags.watch is not None
-    typed = shared.names_of(flags.watch if is_watched else flags.opponent)
     if saved is not None and not typed:
         if "players" in saved:
             found = find_players(saved, flags.resume, note)

@@ -16,12 +16,13 @@ from krig_env.cli.ctrl_c import INTERRUPTED
 from krig_env.cli.forecast import Work, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import print_json, print_table, progress_bar
+from krig_env.cli.rule_flags import add_rule_flags, as_flags, given_rules, rules_of
 from krig_env.core.checks import printable, seed_or_random
 from krig_env.core.files import check_writable
 from krig_env.core.rules import Rules
 from krig_env.evaluation.match import SEES_ALL
 from krig_env.formats.deals import TypedDeal, deal_text
-from krig_env.policies.contract import sees_all
+from krig_env.policies.names import rules_for
 from krig_env.policies.players import players_for
 from krig_env.view.shell import command
 
@@ -41,7 +42,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--policies", nargs="+", metavar="NAME", help="one for each seat, or all")
     shared.add_deal_flags(parser)
-    shared.add_rule_flags(parser)
+    add_rule_flags(parser, with_id=True)
 
 
 def main(flags: argparse.Namespace) -> int:
@@ -53,15 +54,16 @@ def main(flags: argparse.Namespace) -> int:
     Returns:
         The exit code.
     """
-    rules = shared.rules_of(flags)
-    deal = shared.deal_of(flags)
+    typed = shared.names_of(flags.policies)
+    rules = rules_of(flags, typed)
+    deal = shared.deal_of(flags, rules)
     plots = shared.plots_for(flags)
     if flags.csv is not None:
         check_writable(flags.csv)
     seed = seed_or_random(flags.seed)
-    policies = shared.policies_of(flags.policies)
-    players = players_for(policies, rules.players, rules)
-    output = _Output(flags, rules, deal, [sees_all(player) for player in players], plots)
+    players = players_for(shared.for_seats(typed), rules.players, rules)
+    sees_all = [player.sees_all for player in players]
+    output = _Output(flags, rules, deal, sees_all, rules_for(typed) is not None, plots)
 
     summary = Tally.empty(rules.players).summary(seed, asked_for=1)
     try:
@@ -77,7 +79,7 @@ def main(flags: argparse.Namespace) -> int:
                 rules,
                 games=flags.games,
                 seed=seed,
-                policies=policies,
+                policies=players,
                 deal=deal,
                 shuffle=flags.shuffle,
                 per_game=flags.csv is not None,
@@ -102,10 +104,11 @@ class _Output:
     rules: Rules
     deal: TypedDeal | None
     sees_all: list[bool]  # for each seat
+    has_own_rules: bool  # whether a policy has, which would then be the defaults of `krig play`
     plots: ModuleType | None
 
     def write(self, summary: Summary) -> None:
-        shared.note_idle_policies(self.flags)
+        shared.note_idle_policies(self.flags, self.rules)
         if self.flags.json or self.flags.compact_lengths:
             print_json(self._json(summary))
         else:
@@ -134,7 +137,7 @@ class _Output:
         games = f"{summary.games:,} games"
         if summary.partial:
             games = f"Partial result: stopped after {summary.games:,} of {self.flags.games:,} games"
-        rules = " ".join(shared.as_flags(self.rules)) or "the Norwegian rules"
+        rules = " ".join(as_flags(self.rules)) or "the Norwegian rules"
         parts = [games, f"seed {summary.seed}", rules]
         if self.flags.policies:
             # One name may stand for all seats.
@@ -156,7 +159,9 @@ class _Output:
     def _command_to_watch(self, seed: int, game: int) -> str:
         words = ["krig", "play", "--watch"]
         words += self.flags.policies or []
-        words += shared.as_flags(self.rules, "choose")
+        words += as_flags(
+            self.rules, "choose", always=given_rules(self.flags) if self.has_own_rules else ()
+        )
         if self.deal is not None:
             words += ["--deal", deal_text(self.deal)]
             if self.flags.shuffle:

@@ -9,6 +9,9 @@ from krig_env.analysis.solvers.equilibrium import Equilibrium, equilibrium, expl
 from krig_env.analysis.solvers.solve import Solution, solve
 from krig_env.cli import flags as shared
 from krig_env.cli.output import note, print_json, print_table, progress_bar
+from krig_env.cli.rule_flags import add_rule_flags, rules_of
+from krig_env.core.rules import Rules
+from krig_env.policies.contract import Policies
 from krig_env.view.table import Table
 
 
@@ -34,14 +37,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     shared.add_deal_flags(parser, shuffle=False)
     shared.add_json_flag(parser)
-    shared.add_rule_flags(parser)
+    add_rule_flags(parser, with_id=True)
 
 
 def main(flags: argparse.Namespace) -> None:
     """Answer the question that `flags` asks, and print the answer."""
-    content, table = _answer(flags)
-    shared.note_idle_policies(flags)
-    if flags.variant == "classic" and (flags.equilibrium or flags.exploitability):
+    typed = shared.names_of(flags.policies)
+    judged = [] if flags.exploitability is None else [flags.exploitability]
+    rules = rules_of(flags, [policy for policy in typed if policy != "best"] + judged)
+    content, table = _answer(flags, rules, shared.for_seats(typed))
+    shared.note_idle_policies(flags, rules)
+    if rules.variant == "classic" and (flags.equilibrium or flags.exploitability):
         note("there is nothing to choose in the classic game; add --variant choose")
     if flags.json:
         print_json(content)
@@ -50,10 +56,11 @@ def main(flags: argparse.Namespace) -> None:
         print_table(table.rows)
 
 
-def _answer(flags: argparse.Namespace) -> tuple[dict[str, object], Table]:
+def _answer(
+    flags: argparse.Namespace, rules: Rules, policies: Policies | None
+) -> tuple[dict[str, object], Table]:
     """Return the answer twice: for JSON, and as a table."""
-    rules = shared.rules_of(flags)
-    deal = shared.deal_of(flags)
+    deal = shared.deal_of(flags, rules)
     scope = "from this deal" if deal else "over all deals"
     result: Equilibrium | Solution
     with _progress_line() as progress:
@@ -65,7 +72,6 @@ def _answer(flags: argparse.Namespace) -> tuple[dict[str, object], Table]:
             result = equilibrium(rules, deal, progress=progress)
             title = f"Exact with open cards, {scope}: {result.states:,} states"
         else:
-            policies = shared.policies_of(flags.policies)
             result = solve(rules, policies=policies, deal=deal, progress=progress)
             title = f"Exact, {scope}: {result.states:,} states"
     names = [field.name for field in fields(result) if field.name != "policy"]

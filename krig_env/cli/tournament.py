@@ -16,6 +16,7 @@ from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.guard import USER_ERRORS
 from krig_env.cli.output import note, print_json, stages
+from krig_env.cli.rule_flags import add_rule_flags, rules_of
 from krig_env.core.checks import printable
 from krig_env.core.files import check_writable, replacing
 from krig_env.core.rules import Rules
@@ -51,12 +52,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         help="keep a few games of each pair there, for krig review, and what each entrant printed",
     )
     shared.add_batch_flags(parser, 2000, "games for each pair")
-    shared.add_rule_flags(parser, variant="choose")
+    add_rule_flags(parser, variant="choose", with_id=True)
 
 
 def main(flags: argparse.Namespace) -> None:
     """Play the tournament, print its standings, and write the files that were asked for."""
-    rules = shared.rules_of(flags)
+    rules = rules_of(flags)
     plots = shared.plots_for(flags)
     if flags.csv is not None:
         check_writable(flags.csv, (".csv", ".txt"))

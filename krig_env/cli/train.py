@@ -12,10 +12,11 @@ from krig_env.cli import flags as shared
 from krig_env.cli.ctrl_c import INTERRUPTED
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.output import note
+from krig_env.cli.rule_flags import add_rule_flags, as_flags, given_rules, rules_of
 from krig_env.core.checks import printable
-from krig_env.core.rules import RULE_NAMES
 from krig_env.formats import runs
-from krig_env.training.config import OPTIONS, TrainConfig
+from krig_env.policies.names import is_name
+from krig_env.training.config import OPTIONS, POLICY_FIELDS, TrainConfig
 from krig_env.training.launch import train
 from krig_env.training.settings import Between, ByMode, Option
 from krig_env.training.training import Training
@@ -48,8 +49,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     for name, option in OPTIONS.items():
         settings.add_argument("--" + name.replace("_", "-"), help=_help(option), **_parsing(option))
-    shared.add_rule_flags(parser, variant="choose")
-    parser.set_defaults(**dict.fromkeys(RULE_NAMES))
+    add_rule_flags(parser, variant="choose", with_id=True)
 
 
 def _help(option: Option) -> str:
@@ -103,11 +103,15 @@ def main(flags: argparse.Namespace) -> int:
 
 
 def _config_and_folder(flags: argparse.Namespace) -> tuple[TrainConfig, Path]:
-    given = {name: value for name, value in vars(flags).items() if value is not None}
+    settings = {name: getattr(flags, name) for name in (*OPTIONS, *POLICY_FIELDS)}
+    given = {name: value for name, value in settings.items() if value is not None}
     if flags.resume:
+        given |= given_rules(flags)
         folder = flags.out or runs.last_folder(FOLDER_STEM)
         return TrainConfig.from_settings(TrainConfig.of_run(folder).settings() | given), folder
-    config = TrainConfig.from_settings(given)  # before a folder is made for it
+    policies = [given[name] for name in POLICY_FIELDS if name in given]
+    rules = rules_of(flags, [policy for policy in policies if not is_name(policy, "self", "pool")])
+    config = TrainConfig(rules=rules, **given)  # before a folder is made for it
     return config, flags.out or runs.new_folder(FOLDER_STEM)
 
 
@@ -171,5 +175,5 @@ def _print_results(training: Training, folder: Path) -> None:
         won = f"{match.wins / match.games:.1%} of {match.games:,} unseen games"
         print(f"{printable(config.curve_title)} it won {won}.")
     print(f"Saved in {printable(str(folder))}. To play against it:")
-    rule_flags = shared.as_flags(config.rules, "choose")
+    rule_flags = as_flags(config.rules, "choose")
     print(f"  {command('krig', 'play', '--opponent', folder, *rule_flags)}")

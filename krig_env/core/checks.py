@@ -33,6 +33,11 @@ def printable(text: str) -> str:
     )
 
 
+def plain_text(value: object) -> str:
+    """Return `str(value)`, but for a `(str, Enum)` the word that it equals and not its name."""
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
 def check_int(name: str, value: Any, low: int, high: int) -> int:
     """Check that a value is a whole number within limits.
 
@@ -106,10 +111,10 @@ def one_of(name: str, value: object, allowed: Collection[str]) -> str:
         allowed: The words, which the error lists.
 
     Returns:
-        The word as a plain str.
+        The word as a plain str, also for a member of a `(str, Enum)` that equals it.
     """
     if isinstance(value, str) and value in allowed:
-        return str(value)
+        return plain_text(value)
     error = KrigValueError if isinstance(value, str) else KrigTypeError
     words = ", ".join(map(repr, allowed))
     raise error(f"{name} must be one of {words}, not {short_repr(value)}")

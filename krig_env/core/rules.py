@@ -154,6 +154,7 @@ class RuleKeywords(TypedDict, total=False):
 
 
 RULE_NAMES = tuple(rule.name for rule in fields(Rules))
+CHOOSE = Rules(variant="choose")  # the game that a policy plays unless it is told another
 
 
 def check_keywords(keywords: Mapping[str, object], allowed: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""`Games`: the state of a batch. `Seating` says who plays its games, and `Stepper` moves them."""
+"""`Games`: the state of a batch. `Stepper` moves it, and its `History` has its past."""
 
 import threading
 from collections.abc import Iterable
@@ -14,16 +14,16 @@ from krig_env.core.scene import Scene
 from krig_env.engine import features, kernels
 from krig_env.engine.compiler import Floats, Ints, Records, Variant
 from krig_env.engine.game.state import FROM_PYTHON, layout
+from krig_env.engine.history import Arrays, History, Replay
 from krig_env.engine.observations.fields import ObservationSpec, width
 from krig_env.engine.params import (
-    STATIC_FIELDS,
     STATIC_OBSERVATION,
     constants,
     copy_records,
     is_usual,
     make_params,
-    set_deal,
     showing,
+    with_deal,
 )
 from krig_env.engine.slot_log import LAYERS_BETWEEN_CHECKS, SlotLog
 from krig_env.engine.snapshot import piles_of, scene_of, state_of
@@ -45,15 +45,6 @@ class Contents(NamedTuple):
     state: Records
     beliefs: Records | None
     remembering: int
-
-
-class Origin(NamedTuple):
-    """What a game began from. With its rules and its slots, that is the whole game."""
-
-    seed: int
-    number: int
-    deal: Piles | None
-    shuffle: bool
 
 
 class Games:
@@ -80,7 +71,7 @@ class Games:
         beliefs: An array of `Belief` records by game and observer, or None if nobody remembers.
         remembering: The observers who do, as a bit mask.
         features: The optional parts of the engine that it takes to step these games.
-        revision: Rises whenever stepping them may need another kernel than before.
+        history: Where each game began, and the slots that have been laid in it.
         lock: Held while a kernel runs on the games.
         in_turn: Whether a Python policy is choosing its card in them.
     """
@@ -116,7 +107,8 @@ class Games:
             contents = Contents(np.zeros(size, self.layout.game), None, remembering=0)
             contents.state["policy"] = FROM_PYTHON
         self.state, self.beliefs, self.remembering = contents
-        self.log = SlotLog(rules, size if keeps_log else 0)
+        self.history = History(self.state, rules, deal, shuffle, keeps_log)
+        log = self.history.log
 
         self.params = showing(make_params(rules, deal, shuffle), rules, obs_spec)
         self.params["num_agents"] = len(agents)
@@ -126,18 +118,15 @@ class Games:
         self.params["max_layers"] = max_layers
         self.params["stays_ended"] = stays_ended
         self.params["remembering"] = self.remembering
-        self.params["bits_per_slot"] = self.log.bits_per_slot
-        self.params["word_shift"] = self.log.layers_per_word.bit_length() - 1
+        self.params["bits_per_slot"] = log.bits_per_slot
+        self.params["word_shift"] = log.layers_per_word.bit_length() - 1
 
         self.features = features.for_rules(rules, shaped=gamma is not None)
-        self._rules_variant = Variant(self.features)  # for dealing and replaying
+        self._rules_variant = Variant(self.features)  # for dealing, and laying given slots
         if agents:
             self.features |= features.for_observation(obs_spec.observation)
-        self.revision = 0
         self.lock = threading.Lock()
         self.in_turn = False
-        self._steps_since_check = 0
-        self._own_origins: dict[int, Origin] = {}  # of games that were given a deal of their own
         self._showings: dict[ObservationSpec, tuple[Records, Variant, int]] = {}
         if obs_spec.remembers:
             self.remember(agents)
@@ -154,19 +143,20 @@ class Games:
         self.state = copy_records(self.state)
         self.params = copy_records(self.params)
         self.beliefs = None if self.beliefs is None else copy_records(self.beliefs)
-        self.log.ring = self.log.ring.copy()
+        self.history.state = self.state
+        self.history.log.ring = self.history.log.ring.copy()
         self.lock = threading.Lock()
 
     @property
-    def arrays(self) -> tuple[Records, Records, Records | None]:
-        """The state, the params and the beliefs, with which most kernels' arguments begin."""
+    def arrays(self) -> Arrays:
+        """The state, the params and the beliefs."""
         return self.state, self.params, self.beliefs
 
     @property
     def nbytes(self) -> int:
         """The memory that the games take, with their beliefs and their log."""
         beliefs = 0 if self.beliefs is None else self.beliefs.nbytes
-        return self.state.nbytes + beliefs + self.log.nbytes
+        return self.state.nbytes + beliefs + self.history.log.nbytes
 
     @property
     def _bytes_per_game(self) -> int:
@@ -190,15 +180,10 @@ class Games:
         """Let the kernels that step these games hold some more optional parts."""
         if not more <= self.features:
             self.features |= more
-            self.revision += 1
-
-    def variant(self) -> Variant:
-        """Return how to compile a kernel that steps these games."""
-        fields = STATIC_FIELDS if self.agents and self._constants_pay else ()
-        return Variant(self.features, constants(self.params, fields))
 
     @property
-    def _constants_pay(self) -> bool:
+    def constants_pay(self) -> bool:
+        """Whether kernels for these games should compile their rules as constants."""
         return len(self) >= LARGE_BATCH and is_usual(self.rules)
 
     def start(
@@ -220,74 +205,31 @@ class Games:
         """
         self.check_idle()
         rows = np.arange(len(self)) if rows is None else rows
-        params = self._params_with(deal, shuffle)
+        params = with_deal(self.params, self.rules, deal, shuffle)
         with self.lock:
             self.state["seed"][rows] = seeds
             self.state["number"][rows] = numbers
             kernels.start_games(self.state, params, self.beliefs, rows, variant=self._rules_variant)
-            if deal is not None or self._own_origins:
-                for row in rows.tolist():
-                    self._own_origins.pop(row, None)
-                    if deal is not None:
-                        self._own_origins[row] = self.origin(row)._replace(
-                            deal=deal, shuffle=shuffle
-                        )
-
-    def _params_with(self, deal: Piles | None, shuffle: bool) -> Records:
-        if deal is None:
-            return self.params
-        params = copy_records(self.params)
-        set_deal(params, self.rules, deal, shuffle)
-        return params
-
-    def origin(self, row: int = 0) -> Origin:
-        """Return what the game in a row began from."""
-        seed = int(self.state["seed"][row])
-        number = int(self.state["number"][row])
-        own = self._own_origins.get(row)
-        if own is not None and (own.seed, own.number) == (seed, number):
-            return own
-        return Origin(seed, number, self.deal, self.shuffle)
-
-    def is_logged(self, row: int = 0) -> bool:
-        """Return whether a game's origin and slots give it again, which a world's do not."""
-        return len(self.log.ring) > 0 and bool(self.state["is_logged"][row])
-
-    def has_outgrown_log(self, row: int = 0) -> bool:
-        """Return whether a game was logged, until its archived slots took too much room."""
-        return not self.is_logged(row) and bool(self.state["archived"][row])
-
-    def slots_laid(self, row: int = 0) -> Ints:
-        """Return a logged game's slots since its deal, as they are held: (layers, seats)."""
-        if not self.is_logged(row):
-            raise KrigRuntimeError("this game was never dealt, or has outgrown its log of slots")
-        return self.log.read(self.state, row)
+            self.history.note_deal(rows, deal, shuffle)
 
     def lay_slots(self, slots: Ints, row: int = 0) -> None:
         """Play on in one game with given slots, of shape (layers, seats), and ask no policy."""
+        ring = self.history.log.ring
         for start in range(0, len(slots), LAYERS_BETWEEN_CHECKS):
             self.make_room_in_log()
             some = np.ascontiguousarray(slots[start : start + LAYERS_BETWEEN_CHECKS], np.int8)
             with self.lock:
-                kernels.lay_slots(
-                    *self.arrays, self.log.ring, row, some, variant=self._rules_variant
-                )
+                kernels.lay_slots(*self.arrays, ring, row, some, variant=self._rules_variant)
         self.make_room_in_log()
 
-    def count_step(self) -> None:
-        """Note that a layer is about to be laid in every game, so that the log keeps up."""
-        self._steps_since_check += 1
-        if self._steps_since_check >= LAYERS_BETWEEN_CHECKS:
-            self.make_room_in_log()
-
     def make_room_in_log(self) -> None:
-        """Make room for the layers until the next check. Games that outgrow it keep beliefs."""
-        self._steps_since_check = 0
+        """Make room for `LAYERS_BETWEEN_CHECKS` layers. Games that outgrow the log keep beliefs."""
+        log = self.history.log
         with self.lock:
-            self.log.make_room(self.state)
-        if self.log.is_full:
+            log.make_room(self.state)
+        if log.is_full:
             self.remember(spectator=True)
-            self.log.drop_archive(self.state)
+            log.drop_archive(self.state)
 
     def remember(self, seats: Iterable[int] | None = None, *, spectator: bool = False) -> None:
         """Let observers keep beliefs, as if they had followed each game from its deal.
@@ -307,11 +249,10 @@ class Games:
             if not new:
                 return
             beliefs = self._beliefs_for(max(self.rules.players, wanted.bit_length()))
-            self._replay(beliefs, new)
+            self._follow_from_deal(beliefs, new)
             self.beliefs = beliefs
             self.remembering |= new
             self.params["remembering"] = self.remembering
-            self.revision += 1
 
     def _beliefs_for(self, observers: int) -> Records:
         """Return the beliefs, with room for so many observers."""
@@ -324,24 +265,13 @@ class Games:
             beliefs.view(np.uint8)[:, : old.strides[0]] = old.view(np.uint8)
         return beliefs
 
-    def _replay(self, beliefs: Records, observers: int) -> None:
-        """Play each game that has been dealt again on a copy, for some observers to follow."""
+    def _follow_from_deal(self, beliefs: Records, observers: int) -> None:
+        """Write the beliefs of some observers, by a replay of each game that has been dealt."""
         params = copy_records(self.params)
         params["remembering"] = observers
         params["bits_per_slot"] = 0
-        variant = self._rules_variant
-        only_row = np.zeros(1, np.int64)
-        for row in np.flatnonzero(self.state["alive"]).tolist():
-            origin = self.origin(row)
-            own_params = params
-            if origin.deal is not self.deal and origin.deal is not None:
-                own_params = copy_records(params)
-                set_deal(own_params, self.rules, origin.deal, origin.shuffle)
-            copy = copy_records(self.state[row : row + 1]), own_params, beliefs[row : row + 1]
-            slots = self.slots_laid(row)
-            kernels.start_games(*copy, only_row, variant=variant)
-            if len(slots):
-                kernels.lay_slots(*copy, self.log.ring, 0, slots, variant=variant)
+        copies = np.zeros(len(self), self.layout.game), params, beliefs
+        Replay(self.history, np.flatnonzero(self.state["alive"]), copies).lay_all()
 
     def replace_contents(self, contents: Contents) -> None:
         """Hold as many other games from now on, with every observer's belief. Players stay."""
@@ -349,7 +279,7 @@ class Games:
         self.remember(spectator=True)
         with self.lock:
             contents.state["policy"] = self.state["policy"]
-            self.state = contents.state
+            self.state = self.history.state = contents.state
             self.beliefs = contents.beliefs
 
     def contents(self, rows: Ints) -> Contents:
@@ -395,7 +325,7 @@ class Games:
         """Return the params and the variant that write a kind of observation, and its width."""
         params = showing(self.params, self.rules, obs_spec)
         needed = features.for_observation(obs_spec.observation) | (self.features & {features.HANDS})
-        static = STATIC_OBSERVATION if obs_spec.remembers and self._constants_pay else ()
+        static = STATIC_OBSERVATION if obs_spec.remembers and self.constants_pay else ()
         variant = Variant(needed, constants(params, static))
         return params, variant, width(self.rules, obs_spec.observation)
 

@@ -125,6 +125,15 @@ def set_deal(packed: Records, rules: Rules, deal: Piles, shuffle: bool = False) 
     packed["shuffle"] = shuffle
 
 
+def with_deal(packed: Records, rules: Rules, deal: Piles | None, shuffle: bool) -> Records:
+    """Return params whose games start from another deal, or for None the same params."""
+    if deal is None:
+        return packed
+    changed = copy_records(packed)
+    set_deal(changed, rules, deal, shuffle)
+    return changed
+
+
 def _set_piles(packed: Records, piles: Sequence[Sequence[int]], rest: Sequence[int]) -> None:
     cards = [card for pile in piles for card in pile]
     packed["deal"][0, : len(cards)] = cards

@@ -10,12 +10,14 @@ import numpy as np
 
 from krig_env.core.checks import check_int
 from krig_env.engine import kernels
-from krig_env.engine.compiler import Bools, Floats, Ints
-from krig_env.engine.game.state import PLAYING
+from krig_env.engine.compiler import Bools, Floats, Ints, Records, Variant
+from krig_env.engine.games import Games
 from krig_env.engine.observations.fields import ObservationSpec
-from krig_env.engine.seating import Seating
+from krig_env.engine.params import STATIC_FIELDS, constants
 from krig_env.engine.slot_log import LAYERS_BETWEEN_CHECKS
 from krig_env.engine.step import ACTIVE, ENDING, FLAGS, TERMINATED, TRUNCATED, step_games
+
+NO_ACTIONS = np.zeros(0, np.int64)  # for games without agents
 
 
 class Step(NamedTuple):
@@ -50,17 +52,24 @@ _Outputs: TypeAlias = tuple[Floats, Ints, Floats, Ints, Ints]
 """The flat arrays that `step_games` fills: observations, masks, rewards, flags and totals."""
 
 
+def stepping_variant(games: Games) -> Variant:
+    """Return how to compile a kernel that steps some games."""
+    static = STATIC_FIELDS if games.agents and games.constants_pay else ()
+    return Variant(games.features, constants(games.params, static))
+
+
 class Stepper:
-    """Moves a batch of games, with actions for its agents and with its seating for the other seats.
+    """Moves a batch of games, with actions for its agents.
+
+    Every other seat lays what its scripted policy chooses, or else the slot that it was last given.
 
     Args:
-        seating: The players, with their games.
+        games: The batch.
         num_threads: How many threads share a step. The results are the same for any number.
     """
 
-    def __init__(self, seating: Seating, num_threads: int = 1) -> None:
-        self.seating = seating
-        self.games = seating.games
+    def __init__(self, games: Games, num_threads: int = 1) -> None:
+        self.games = games
         self.num_threads = num_threads
         self._size = len(self.games)
         self._rows = self._size * self.games.num_agents
@@ -70,13 +79,16 @@ class Stepper:
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
         self._kernel: Callable[..., int] = step_games
-        self._kernel_revision: int | None = None  # that of the games when it was chosen
+        # The features and the beliefs that the games had when the kernel was picked.
+        self._features: frozenset[str] | None = None
+        self._beliefs: Records | None = None
+        self._steps_left = 0  # before the log of slots needs more room
         self._single: tuple[Any, ...] = ()
         self._fresh_rows: Iterator[tuple[Floats, Ints]] = iter(())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Machine code and threads are left behind."""
-        return Stepper, (self.seating, self.num_threads)
+        return Stepper, (self.games, self.num_threads)
 
     def close(self) -> None:
         """End the threads. A later step starts new ones."""
@@ -107,24 +119,6 @@ class Stepper:
         Raises:
             KrigValueError: If an action is no slot. No card has then moved.
         """
-        if self.seating.python_seats:
-            self.check_actions(actions)
-            self.seating.ask_all()
-        return self.lay(actions)
-
-    def check_actions(self, actions: Ints) -> None:
-        """Refuse the first action that is no slot, by its place."""
-        for place in np.argwhere((actions < 0) | (actions >= self._slots)).tolist():
-            check_int(f"actions{place}", int(actions[tuple(place)]), 0, self._slots - 1)
-
-    def set_slots(self, actions: Ints) -> None:
-        """Set the slots that the agents and the scripted policies are about to lay."""
-        games = self.games
-        with games.lock:
-            kernels.set_slots(*games.arrays, actions.ravel(), variant=games.variant())
-
-    def lay(self, actions: Ints) -> Step:
-        """Finish a `step` whose Python policies have been asked."""
         size = self._size
         rows = self._rows
         assert actions.size == rows
@@ -148,16 +142,20 @@ class Stepper:
             ended,
         )
 
-    def run_to_end(self) -> Iterator[None]:
-        """Play games that have no agent to their ends. Yield at the start and after each layer."""
-        outputs = self._new_outputs()
-        no_actions = np.zeros(0, np.int64)
-        yield
-        while (self.games.state["end"] == PLAYING).any():
-            if self.seating.python_seats:
-                self.seating.ask_all()
-            self._run(no_actions, outputs)
-            yield
+    def check_actions(self, actions: Ints) -> None:
+        """Refuse the first action that is no slot, by its place."""
+        for place in np.argwhere((actions < 0) | (actions >= self._slots)).tolist():
+            check_int(f"actions{place}", int(actions[tuple(place)]), 0, self._slots - 1)
+
+    def set_slots(self, actions: Ints) -> None:
+        """Set the slots that the agents and the scripted policies are about to lay."""
+        games = self.games
+        with games.lock:
+            kernels.set_slots(*games.arrays, actions.ravel(), variant=stepping_variant(games))
+
+    def step_without_agents(self) -> None:
+        """Do `step` in games that have no agent, of which those that are over stay so."""
+        self._run(NO_ACTIONS, self._new_outputs())
 
     def step_one(self, action: int) -> tuple[Floats, Ints, float, int, int, int]:
         """Do `step` for one game with one agent, with as little work in Python as can be.
@@ -171,16 +169,14 @@ class Stepper:
         observation, mask = next(self._fresh_rows, None) or self._refill()
         actions, rewards, flags, totals, reward, ending, counts = self._single
         games = self.games
-        if self.seating.python_seats:
-            self.seating.ask_all()
         with games.lock:  # `_run`, spelled out for a kernel that is up to date
-            is_up_to_date = self._kernel_revision == games.revision
+            is_up_to_date = self._features is games.features and self._beliefs is games.beliefs
             if is_up_to_date:
                 self._kernel(
                     games.state,
                     games.params,
                     games.beliefs,
-                    games.log.ring,
+                    games.history.log.ring,
                     actions[action],
                     observation,
                     mask,
@@ -220,19 +216,24 @@ class Stepper:
     def _run(self, actions: Ints, outputs: _Outputs) -> int:
         """Call `step_games` on every game, and return what it does."""
         games = self.games
-        games.count_step()
+        if not self._steps_left:
+            games.make_room_in_log()
+            self._steps_left = LAYERS_BETWEEN_CHECKS
+        self._steps_left -= 1
         with games.lock:
             arguments = (
                 games.state,
                 games.params,
                 games.beliefs,
-                games.log.ring,
+                games.history.log.ring,
                 actions,
                 *outputs,
             )
-            if self._kernel_revision != games.revision:
-                self._kernel = step_games.machine_code(*arguments, 0, 0, variant=games.variant())
-                self._kernel_revision = games.revision
+            if self._features is not games.features or self._beliefs is not games.beliefs:
+                variant = stepping_variant(games)
+                self._kernel = step_games.machine_code(*arguments, 0, 0, variant=variant)
+                self._features = games.features
+                self._beliefs = games.beliefs
             if len(self._spans) == 1:
                 return self._kernel(*arguments, 0, self._size)
             own, *others = self._spans

@@ -39,8 +39,6 @@ from krig_env.engine.game.state import (
 from krig_env.engine.games import Games
 from krig_env.engine.params import STATIC_RULES, constants, is_usual
 from krig_env.engine.scripted.policies import choose
-from krig_env.engine.seating import Seating
-from krig_env.engine.stepper import Stepper
 
 OUTCOME = np.dtype(
     [
@@ -111,18 +109,6 @@ def outcomes_of(games: Games) -> Records:
     outcomes = np.empty(len(games), OUTCOME)
     list_outcomes(games.state, outcomes)
     return outcomes
-
-
-def played_on(seating: Seating, rows: Ints) -> Records:
-    """Return the `OUTCOME` of copies of some games, which the seated players play to the end.
-
-    It is for games whose agents are out. The games themselves do not change.
-    """
-    games = seating.games
-    copies = Games(games.rules, deal=games.deal, contents=games.contents(rows))
-    for _ in Stepper(seating.copied(copies, rows)).run_to_end():
-        pass
-    return outcomes_of(copies)
 
 
 def deals_of(games: Games, seed: int, first: int, count: int) -> Ints:

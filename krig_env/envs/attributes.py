@@ -3,39 +3,33 @@
 from __future__ import annotations
 
 from operator import attrgetter
-from typing import TYPE_CHECKING, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from krig_env.core.checks import true_or_false
 from krig_env.core.errors import KrigAttributeError
-from krig_env.core.rules import RULE_NAMES, Piles, Rules
-from krig_env.engine import ObservationSpec
+from krig_env.core.rules import RULE_NAMES, Rules
+from krig_env.envs.config import SETTINGS
 from krig_env.envs.core import EnvCore
 from krig_env.envs.rendering import check_render_mode
 
 if TYPE_CHECKING:
     from krig_env.policies.contract import Policies
 
-T = TypeVar("T")
 
-
-class Fixed(Generic[T]):
+class Fixed:
     """A setting that is fixed when the env is made."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
         holder = "core.config.rules" if name in RULE_NAMES else "core.config"
         self._read = attrgetter(f"{holder}.{name}")
 
-    @overload
-    def __get__(self, env: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, env: EnvAttributes, owner: type) -> T: ...
-    def __get__(self, env: EnvAttributes | None, owner: type) -> Self | T:
+    def __get__(self, env: EnvAttributes | None, owner: type) -> Any:
         return self if env is None else self._read(env)
 
-    def __set__(self, env: EnvAttributes, value: T) -> None:
+    def __set__(self, env: EnvAttributes, value: object) -> None:
         # Compared as text, since `==` gives no single answer for an array.
         if not hasattr(env, "core") or repr(value) != repr(self._read(env)):
             raise KrigAttributeError(
@@ -44,35 +38,18 @@ class Fixed(Generic[T]):
 
 
 class EnvAttributes:
-    """The attributes that every env has. It holds no state: each is read from the env's `core`."""
+    """The attributes that every env has. It holds no state: each is read from the env's `core`.
+
+    Every setting that has no property here is `Fixed`, by the loop below the class.
+    """
 
     core: EnvCore
+    rules: Rules
+    observation_fields: dict[str, slice]
 
-    rules = Fixed[Rules]()
-    players = Fixed[int]()
-    ranks = Fixed[int]()
-    suits = Fixed[int]()
-    jokers = Fixed[int]()
-    face_down = Fixed[int]()
-    pickup = Fixed[str]()
-    short = Fixed[str]()
-    war = Fixed[str]()
-    variant = Fixed[str]()
-    hand = Fixed[int]()
-    refill = Fixed[str]()
-    max_rounds = Fixed[int]()
+    if TYPE_CHECKING:
 
-    observation = Fixed[str]()
-    sort_hand = Fixed[bool]()
-    obs_spec = Fixed[ObservationSpec]()
-    observation_fields = Fixed[dict[str, slice]]()
-    numeric_info = Fixed[bool]()
-    reward = Fixed[str]()
-    gamma = Fixed[float]()
-    deal = Fixed[Piles | None]()
-    seat = Fixed[int | None]()
-    max_episode_steps = Fixed[int | None]()
-    num_threads = Fixed[int]()
+        def __getattr__(self, setting: str) -> Any: ...
 
     @property
     def opponent(self) -> Policies:
@@ -118,3 +95,8 @@ class EnvAttributes:
     def _repr_html_(self) -> str | None:
         """Show the first game's picture in a notebook."""
         return self.core.html()
+
+
+for _name in (*SETTINGS, "observation_fields"):
+    if not hasattr(EnvAttributes, _name):
+        setattr(EnvAttributes, _name, Fixed(_name))

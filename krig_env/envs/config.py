@@ -1,8 +1,8 @@
-"""The keywords that every env takes, and `EnvConfig`, which holds them once they are checked."""
+"""`EnvConfig`: the one declaration of the keywords that every env takes, and their checks."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -22,7 +22,8 @@ from krig_env.core.rules import (
     check_rules,
     rules_from,
 )
-from krig_env.engine import OBSERVATIONS, Contents, Games, ObservationSpec, fields, lows
+from krig_env.engine import OBSERVATIONS, Contents, Games, ObservationSpec, lows
+from krig_env.engine import fields as observation_fields
 from krig_env.envs.rendering import check_render_mode
 
 REWARDS = ("win", "shaped")
@@ -31,55 +32,50 @@ MAX_EPISODE_STEPS = 2**62
 NO_LIMIT = -1  # as `max_episode_steps`, in Gymnasium
 
 
-class EnvKeywords(RuleKeywords, total=False):
-    """The keywords that every env takes: the fields of `Rules`, and these. See `KrigEnv`."""
-
-    rules: Rules | RuleKeywords
-    observation: str
-    sort_hand: bool
-    numeric_info: bool
-    reward: str
-    gamma: float
-    deal: Deal | None
-    render_mode: str | None
-    reveal: bool
+def _keyword(default: object, check: Callable[[str, Any], object]) -> Any:
+    """Declare a keyword of every env. `check(name, value)` returns what to keep."""
+    return field(default=default, metadata={"check": check})
 
 
-DEFAULTS: EnvKeywords = {
-    "observation": "table",
-    "sort_hand": False,
-    "numeric_info": False,
-    "reward": "win",
-    "gamma": 0.999,
-    "deal": None,
-    "render_mode": None,
-    "reveal": False,
-}
-KEYWORDS = (*DEFAULTS, "rules", *RULE_NAMES)
-# Those that an env has as attributes.
-SETTINGS = (*KEYWORDS, "obs_spec", "opponent", "seat", "max_episode_steps", "num_threads")
+def _from_0_to_1(name: str, value: object) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise KrigValueError(f"{name} must be a number from 0 to 1, not {short_repr(value)}")
+    return float(value)
+
+
+def _as_given(name: str, value: object) -> object:
+    """Stand in for a check that needs the rules, and so is in `__post_init__`."""
+    return value
 
 
 @dataclass(frozen=True)
 class EnvConfig:
     """What an env was made with. `KrigEnv` and `KrigVectorEnv` explain each field.
 
-    `seat` is None where every seat is an agent. `render_mode` and `reveal` are only the values that
-    the env starts with: its `Renderer` has the current ones.
+    Each `_keyword` here is a keyword and an attribute of every env. `render_mode` and `reveal` are
+    only the values that an env starts with: its `Renderer` has the current ones.
     """
 
     rules: Rules
-    observation: str
-    sort_hand: bool
-    numeric_info: bool
-    reward: str
-    gamma: float
-    deal: Piles | None
-    render_mode: str | None
-    reveal: bool
-    seat: int | None
-    max_episode_steps: int | None
-    num_threads: int
+    observation: str = _keyword("table", partial(one_of, allowed=OBSERVATIONS))
+    sort_hand: bool = _keyword(False, true_or_false)
+    numeric_info: bool = _keyword(False, true_or_false)
+    reward: str = _keyword("win", partial(one_of, allowed=REWARDS))
+    gamma: float = _keyword(0.999, _from_0_to_1)
+    deal: Piles | None = _keyword(None, _as_given)  # noqa: RUF009 (it is a field)
+    render_mode: str | None = _keyword(None, lambda _, mode: check_render_mode(mode))
+    reveal: bool = _keyword(False, true_or_false)
+
+    # Only some envs take these.
+    seat: int | None = 0  # None where every seat is an agent
+    max_episode_steps: int | None = None
+    num_threads: int = 1
+
+    def __post_init__(self) -> None:
+        for name, check in CHECKS.items():
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+        if self.deal is not None:
+            object.__setattr__(self, "deal", check_deal(self.rules, self.deal, from_deck=True))
 
     @classmethod
     def checked(
@@ -107,18 +103,9 @@ class EnvConfig:
         """
         check_keywords(keywords, (*others, *KEYWORDS))
         rules = _rules_of(keywords)
-        values: dict[str, Any] = {**DEFAULTS, **keywords}
-        deal = values["deal"]
         return cls(
-            rules=rules,
-            observation=one_of("observation", values["observation"], OBSERVATIONS),
-            sort_hand=true_or_false("sort_hand", values["sort_hand"]),
-            numeric_info=true_or_false("numeric_info", values["numeric_info"]),
-            reward=one_of("reward", values["reward"], REWARDS),
-            gamma=_check_gamma(values["gamma"]),
-            deal=None if deal is None else check_deal(rules, deal, from_deck=True),
-            render_mode=check_render_mode(values["render_mode"]),
-            reveal=true_or_false("reveal", values["reveal"]),
+            rules,
+            **{name: keywords[name] for name in DEFAULTS if name in keywords},
             seat=None if every_seat else check_int("seat", seat, 0, rules.players - 1),
             max_episode_steps=_check_limit(max_episode_steps),
             num_threads=check_int("num_threads", num_threads, 1, MAX_THREADS),
@@ -144,7 +131,7 @@ class EnvConfig:
     @cached_property
     def observation_fields(self) -> dict[str, slice]:
         """Where each part of an observation lies."""
-        return fields(self.rules, self.observation)
+        return observation_fields(self.rules, self.observation)
 
     def observation_space(self, observation: str | None = None) -> Space[Any]:
         """Return a new space of one agent's observations, or of those of another kind."""
@@ -174,19 +161,45 @@ class EnvConfig:
         return {"rules": asdict(self.rules), "seat": self.seat or 0, **keywords}
 
 
+_DECLARED = [one for one in fields(EnvConfig) if one.metadata]
+DEFAULTS = {one.name: one.default for one in _DECLARED}
+CHECKS = {one.name: one.metadata["check"] for one in _DECLARED}
+KEYWORDS = (*DEFAULTS, "rules", *RULE_NAMES)
+# Those that an env has as attributes.
+SETTINGS = (*(one.name for one in fields(EnvConfig)), *RULE_NAMES, "obs_spec", "opponent")
+
+
+class EnvKeywords(RuleKeywords, total=False):
+    """The keywords that every env takes: the fields of `Rules`, and these. See `KrigEnv`."""
+
+    rules: Rules | RuleKeywords
+    observation: str
+    sort_hand: bool
+    numeric_info: bool
+    reward: str
+    gamma: float
+    deal: Deal | None
+    render_mode: str | None
+    reveal: bool
+
+
 def _rules_of(keywords: Mapping[str, Any]) -> Rules:
     """Return the keyword `rules` with any single rules put over it. JSON makes it a dict."""
-    whole = keywords.get("rules", {})
+    single = {name: keywords[name] for name in RULE_NAMES if keywords.get(name) is not None}
+    whole = keywords.get("rules")
+    if whole is None:
+        return Rules(**single)
     if not isinstance(whole, Mapping):
         whole = asdict(check_rules(whole))
-    single = {name: keywords[name] for name in RULE_NAMES if name in keywords}
-    return rules_from({**whole, **single})
-
-
-def _check_gamma(gamma: object) -> float:
-    if not isinstance(gamma, Real) or isinstance(gamma, bool) or not 0 <= float(gamma) <= 1:
-        raise KrigValueError(f"gamma must be a number from 0 to 1, not {short_repr(gamma)}")
-    return float(gamma)
+    given = {**whole, **single}
+    rules = rules_from(given)
+    if "variant" not in given:
+        raise KrigValueError(
+            f"rules={short_repr(whole)} replaces all the id's rules, and does not say which game "
+            'it is: add "variant": "choose" or "classic". To change only some of the id\'s rules, '
+            "give those as keywords, such as ranks=6"
+        )
+    return rules
 
 
 def _check_limit(steps: object) -> int | None:

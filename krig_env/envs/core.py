@@ -22,9 +22,7 @@ from krig_env.engine import (
     Floats,
     Ints,
     ObservationSpec,
-    Player,
-    PositionMaker,
-    Seating,
+    Origin,
     Step,
     Stepper,
 )
@@ -32,9 +30,13 @@ from krig_env.envs.config import EnvConfig
 from krig_env.envs.options import check_options, check_reset_mask
 from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
+from krig_env.envs.series import Dealer, Series
+from krig_env.policies import asking
+from krig_env.policies.player import Player
+from krig_env.policies.players import player_for, players_for
+from krig_env.policies.seating import Seating
 
 if TYPE_CHECKING:
-    from krig_env.envs.series import Dealer, Series
     from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policies, Policy
     from krig_env.policies.view import View
@@ -48,11 +50,7 @@ def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
     if config.seat is None:
         raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
     seats = config.rules.players - 1
-    if isinstance(opponent, str) and opponent == "top":  # the default needs no policy loaded
-        return [opponent] * seats
-    from krig_env.policies.players import players_for
-
-    return list(players_for(opponent, seats, config.rules, "opponent", config.obs_spec))
+    return players_for(opponent, seats, config.rules, "opponent", config.obs_spec)
 
 
 class EnvCore:
@@ -89,7 +87,7 @@ class EnvCore:
         self.config = config
         self.seating = seating
         self.games = seating.games
-        self.stepper = Stepper(seating, config.num_threads)
+        self.stepper = Stepper(self.games, config.num_threads)
         self.seeder = Seeder(self.games, seed)
         self.renderer = Renderer(self.games, config.render_mode, config.reveal)
         self.opponents = [opponent] * len(self.games)
@@ -101,7 +99,6 @@ class EnvCore:
         cls,
         config: EnvConfig,
         size: int,
-        make_position: PositionMaker,
         opponent: Policies = SELF_PLAY,
         series: Series | None = None,
     ) -> EnvCore:
@@ -110,18 +107,19 @@ class EnvCore:
         Args:
             config: What the env is made with.
             size: The number of games.
-            make_position: Makes the `position` that a policy that searches is given.
             opponent: Who plays the seats that are no agents, if there are any.
             series: The games that `evaluate` wants played, if it is scoring this env.
 
         Returns:
             A core that waits for its first reset.
         """
+        if series is not None:
+            config = _for_scoring(config, series)
         games = config.make_games(check_int("num_envs", size, 1, MAX_GAMES))
-        seating = Seating(games, make_position)
+        seating = Seating(games)
         if config.seat is not None:
             seating.assign(opponent_players(config, opponent))
-        dealer = None if series is None else _join(series, seating, opponent)
+        dealer = None if series is None else series.join(seating, opponent)
         return cls(config, seating, opponent, dealer=dealer)
 
     def forked(self, size: int, seed: int) -> EnvCore:
@@ -144,12 +142,20 @@ class EnvCore:
         from krig_env.policies.search.worlds import forked
 
         self._refuse_if_scored("be resampled; resample a copy.deepcopy of it")
-        origin = self.games.origin()
+        origin = self.games.history.origin()
         world = forked(self.games, self.config.agents[0], 1, seed)
         world.state["seed"] = origin.seed
         world.state["number"] = origin.number
         self.games.replace_contents(world)
         self.seating.clear_memories()
+
+    def take_up(self, origin: Origin, slots: Ints) -> None:
+        """Let the only game be one that has been played so far. Its seed's next games follow it."""
+        self.games.start(origin.seed, origin.number, deal=origin.deal, shuffle=origin.shuffle)
+        self.games.lay_slots(slots)
+        self.seeder = Seeder(self.games, origin.seed)
+        self.is_dealt = True
+        self.set_opponent(self.opponents[0])  # one with a state catches up
 
     # Dealing and stepping
 
@@ -201,18 +207,22 @@ class EnvCore:
         if not self.is_dealt:
             raise ResetNeeded(NOT_RUNNING)
         slots = check_int_array("actions must be a slot for each agent", actions, shape)
-        step = self.stepper.step(slots)
-        if self.dealer is not None and step.ended:
+        step = self.lay(slots)
+        if step.ended and self.dealer is not None:
             self.dealer.finish(np.flatnonzero(~step.active))
         return step
+
+    def lay(self, slots: Ints) -> Step:
+        """Ask the Python policies, and then step every game with these slots for the agents."""
+        if self.seating.python_seats:
+            self.stepper.check_actions(slots)
+            self.seating.ask_all()
+        return self.stepper.step(slots)
 
     def restart(self, step: Step, rows: Ints) -> None:
         """Deal the next game in some rows, and write its opening into the arrays of a step."""
         games = self.games
-        if self.dealer is None:
-            games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
-        else:
-            self.dealer.deal(rows)
+        games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
         agents = (rows[:, None] * games.num_agents + np.arange(games.num_agents)).ravel()
         step.observations[agents], step.masks[agents] = self.stepper.observe(rows)
         step.ends[agents] = 0
@@ -275,11 +285,9 @@ class EnvCore:
 
     def suggest(self, policy: Policy) -> Ints:
         """Return the action that a policy would take for each agent: (games, agents)."""
-        from krig_env.policies.players import player_for
-
         self.check_dealt()
-        player = player_for(policy, self.config.rules, obs_spec=self.config.obs_spec)
-        return self.seating.suggest(player)
+        player = player_for(policy, self.config.rules, env_shows=self.config.obs_spec)
+        return asking.suggest(self.games, player)
 
     def advise(self, adviser: Policy | None) -> Advice:
         """Return advice whose arrays have the axes (games, agents, slots)."""
@@ -313,14 +321,13 @@ class EnvCore:
         self.stepper.close()
 
 
-def _join(series: object, seating: Seating, opponent: Policies) -> Dealer:
-    """Let an env take part in the games that `evaluate` wants played."""
-    from krig_env.envs.series import Series
-
+def _for_scoring(config: EnvConfig, series: object) -> EnvConfig:
+    """Check that an env can play the games of a series, and return the config that it then has."""
     if not isinstance(series, Series):
         raise KrigTypeError(f"series must be what evaluate passes on, not {short_repr(series)}")
-    if seating.games.num_agents > 1:
+    if config.seat is None:
         raise KrigValueError("an env that is being scored cannot have opponent='self'")
-    if seating.games.deal is not None:
+    if config.deal is not None:
         raise KrigValueError("an env that is being scored cannot be given a deal")
-    return series.join(seating, opponent)
+    # The shaped reward tells of hidden cards, and a wrapper may show it to the agent.
+    return replace(config, reward="win")

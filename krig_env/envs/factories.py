@@ -1,17 +1,13 @@
-"""The envs that `gymnasium.make` does not give.
-
-Each function spells out every keyword, so that an editor can complete and explain it.
-"""
+"""The envs that `gymnasium.make` does not give."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Never
+from typing import TYPE_CHECKING, Any, Unpack
 
 from krig_env.core.checks import one_of, require
-from krig_env.core.rules import Deal, RuleKeywords, Rules, check_keywords
-from krig_env.envs.config import KEYWORDS
+from krig_env.envs.config import KEYWORDS, EnvKeywords
 from krig_env.envs.ids import IDS
 from krig_env.envs.seats import KrigSeatsEnv
 
@@ -32,62 +28,20 @@ def sb3_env(
     max_episode_steps: int | None = None,
     num_threads: int = 1,
     series: Series | None = None,
-    rules: Rules | RuleKeywords | None = None,
-    players: int | None = None,
-    ranks: int | None = None,
-    suits: int | None = None,
-    jokers: int | None = None,
-    face_down: int | None = None,
-    pickup: str | None = None,
-    short: str | None = None,
-    war: str | None = None,
-    variant: str | None = None,
-    hand: int | None = None,
-    refill: str | None = None,
-    max_rounds: int | None = None,
-    observation: str | None = None,
-    sort_hand: bool | None = None,
-    numeric_info: bool | None = None,
-    reward: str | None = None,
-    gamma: float | None = None,
-    deal: Deal | None = None,
-    render_mode: str | None = None,
-    reveal: bool | None = None,
-    **unknown: Never,
+    **keywords: Unpack[EnvKeywords],
 ) -> KrigVecEnv:
     """Make many games as one native Stable-Baselines3 `VecEnv`. It needs the extra `train`.
 
     Args:
         num_envs: The number of rows: one for each game, or in self-play one for each seat.
-        id: A registered id. It gives the value of each keyword that is left as None.
+        id: A registered id. It gives the value of each keyword that is left out, or is None.
         seed: Game i gets `seed + i`.
         opponent: A policy for the other seats, a list of them, or "self" to make each seat a row.
         seat: The agent's seat.
         max_episode_steps: The number of steps after which an episode is truncated.
         num_threads: How many threads share a step. The results are the same for any number.
         series: The games to play while `evaluate` scores an agent. It passes this to `make_env`.
-        rules: A `Rules` in place of all the id's rules. The next twelve each replace one rule.
-        players: The number of seats.
-        ranks: The number of different cards.
-        suits: The copies of each rank.
-        jokers: The extra cards that beat the highest rank.
-        face_down: The cards laid down before each up card of a war.
-        pickup: The order in which won cards go back.
-        short: What running out of cards in a war means.
-        war: Who fights a war.
-        variant: "classic", or "choose" to let a seat choose its card.
-        hand: How many top cards a seat chooses from.
-        refill: When a hand is drawn.
-        max_rounds: The rounds after which a game is stopped.
-        observation: "table", "cards", "memory", "odds", "outlook" or "full".
-        sort_hand: Whether the slots run from the lowest card to the highest.
-        numeric_info: Whether `info` has the same keys in every step, and only numbers.
-        reward: "win", or "shaped" to add a hint in every step.
-        gamma: The learner's discount, which the shaped reward is made for.
-        deal: The piles of every game, top card first.
-        render_mode: "ansi", "rgb_array" or "human".
-        reveal: Whether `render` shows the hidden cards too.
-        **unknown: Refused, with a list of the keywords that there are.
+        **keywords: The rules, the observation and the other keywords of `KrigEnv`.
 
     Returns:
         The env. If it has only one action, a warning says that there is nothing to learn.
@@ -96,7 +50,7 @@ def sb3_env(
         >>> env = krig_env.sb3_env(256, id="KrigChoose-v1", reward="shaped")
         >>> model = PPO("MlpPolicy", env, gamma=0.999).learn(1_000_000)
     """
-    keywords = _env_keywords(locals())
+    given = with_defaults_of(id, keywords)
     require("stable_baselines3", "train")
     from krig_env.envs.sb3 import KrigVecEnv
 
@@ -109,7 +63,7 @@ def sb3_env(
         max_episode_steps=max_episode_steps,
         num_threads=num_threads,
         series=series,
-        **keywords,
+        **given,
     )
     if env.rules.slots == 1:
         game = "the classic game" if env.variant == "classic" else "a game with hand=1"
@@ -127,58 +81,16 @@ def seats_env(
     id: str = "Krig-v0",
     max_episode_steps: int | None = None,
     num_threads: int = 1,
-    rules: Rules | RuleKeywords | None = None,
-    players: int | None = None,
-    ranks: int | None = None,
-    suits: int | None = None,
-    jokers: int | None = None,
-    face_down: int | None = None,
-    pickup: str | None = None,
-    short: str | None = None,
-    war: str | None = None,
-    variant: str | None = None,
-    hand: int | None = None,
-    refill: str | None = None,
-    max_rounds: int | None = None,
-    observation: str | None = None,
-    sort_hand: bool | None = None,
-    numeric_info: bool | None = None,
-    reward: str | None = None,
-    gamma: float | None = None,
-    deal: Deal | None = None,
-    render_mode: str | None = None,
-    reveal: bool | None = None,
-    **unknown: Never,
+    **keywords: Unpack[EnvKeywords],
 ) -> KrigSeatsEnv:
     """Make many games in which every seat is an agent, for self-play and multi-agent learners.
 
     Args:
         num_envs: The number of games.
-        id: A registered id. It gives the value of each keyword that is left as None.
+        id: A registered id. It gives the value of each keyword that is left out, or is None.
         max_episode_steps: The number of steps after which a game's episodes are truncated.
         num_threads: How many threads share a step. The results are the same for any number.
-        rules: A `Rules` in place of all the id's rules. The next twelve each replace one rule.
-        players: The number of seats.
-        ranks: The number of different cards.
-        suits: The copies of each rank.
-        jokers: The extra cards that beat the highest rank.
-        face_down: The cards laid down before each up card of a war.
-        pickup: The order in which won cards go back.
-        short: What running out of cards in a war means.
-        war: Who fights a war.
-        variant: "classic", or "choose" to let a seat choose its card.
-        hand: How many top cards a seat chooses from.
-        refill: When a hand is drawn.
-        max_rounds: The rounds after which a game is stopped.
-        observation: "table", "cards", "memory", "odds", "outlook" or "full".
-        sort_hand: Whether the slots run from the lowest card to the highest.
-        numeric_info: Whether `info` has the same keys in every step, and only numbers.
-        reward: "win", or "shaped" to add a hint in every step.
-        gamma: The learner's discount, which the shaped reward is made for.
-        deal: The piles of every game, top card first.
-        render_mode: "ansi", "rgb_array" or "human".
-        reveal: Whether `render` shows the hidden cards too.
-        **unknown: Refused, with a list of the keywords that there are.
+        **keywords: The rules, the observation and the other keywords of `KrigEnv`.
 
     Returns:
         The env. Its arrays begin with the axes (games, seats).
@@ -188,79 +100,38 @@ def seats_env(
         >>> observations, info = env.reset(seed=0)
         >>> observations, rewards, terminated, truncated, info = env.step(env.suggest("striker"))
     """
-    keywords = _env_keywords(locals())
+    given = with_defaults_of(id, keywords)
     return KrigSeatsEnv(
-        num_envs, max_episode_steps=max_episode_steps, num_threads=num_threads, **keywords
+        num_envs, max_episode_steps=max_episode_steps, num_threads=num_threads, **given
     )
 
 
 def parallel_env(
     *,
     id: str = "Krig-v0",
-    rules: Rules | RuleKeywords | None = None,
-    players: int | None = None,
-    ranks: int | None = None,
-    suits: int | None = None,
-    jokers: int | None = None,
-    face_down: int | None = None,
-    pickup: str | None = None,
-    short: str | None = None,
-    war: str | None = None,
-    variant: str | None = None,
-    hand: int | None = None,
-    refill: str | None = None,
-    max_rounds: int | None = None,
-    observation: str | None = None,
-    sort_hand: bool | None = None,
-    numeric_info: bool | None = None,
-    reward: str | None = None,
-    gamma: float | None = None,
-    deal: Deal | None = None,
-    render_mode: str | None = None,
-    reveal: bool | None = None,
-    **unknown: Never,
+    **keywords: Unpack[EnvKeywords],
 ) -> KrigParallelEnv:
     """Make one game as a PettingZoo `ParallelEnv`. It needs the extra `pettingzoo`.
 
     Args:
-        id: A registered id. It gives the value of each keyword that is left as None.
-        rules: A `Rules` in place of all the id's rules. The next twelve each replace one rule.
-        players: The number of seats.
-        ranks: The number of different cards.
-        suits: The copies of each rank.
-        jokers: The extra cards that beat the highest rank.
-        face_down: The cards laid down before each up card of a war.
-        pickup: The order in which won cards go back.
-        short: What running out of cards in a war means.
-        war: Who fights a war.
-        variant: "classic", or "choose" to let a seat choose its card.
-        hand: How many top cards a seat chooses from.
-        refill: When a hand is drawn.
-        max_rounds: The rounds after which a game is stopped.
-        observation: "table", "cards", "memory", "odds", "outlook" or "full".
-        sort_hand: Whether the slots run from the lowest card to the highest.
-        numeric_info: Whether `info` has the same keys in every step, and only numbers.
-        reward: "win", or "shaped" to add a hint in every step.
-        gamma: The learner's discount, which the shaped reward is made for.
-        deal: The piles of every game, top card first.
-        render_mode: "ansi", "rgb_array" or "human".
-        reveal: Whether `render` shows the hidden cards too.
-        **unknown: Refused, with a list of the keywords that there are.
+        id: A registered id. It gives the value of each keyword that is left out, or is None.
+        **keywords: The rules, the observation and the other keywords of `KrigEnv`.
 
     Returns:
         The env. Its agents are "player_0", "player_1" and so on.
     """
-    keywords = _env_keywords(locals())
+    given = with_defaults_of(id, keywords)
     require("pettingzoo", "pettingzoo")
     from krig_env.envs.parallel import KrigParallelEnv
 
-    return KrigParallelEnv(**keywords)
+    return KrigParallelEnv(**given)
 
 
-def _env_keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `EnvKeywords` that a function's arguments give, and its id's for the others."""
-    own = [name for name in arguments if name not in (*KEYWORDS, "unknown")]
-    check_keywords(arguments["unknown"], (*own, *KEYWORDS))
-    defaults = IDS[one_of("id", arguments["id"], IDS)]
-    keywords = {name: defaults[name] for name in KEYWORDS if name in defaults}
-    return keywords | {name: arguments[name] for name in KEYWORDS if arguments[name] is not None}
+def with_defaults_of(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords that a function was given, and an id's for those that it was not."""
+    defaults = IDS[one_of("id", id, IDS)]
+    merged = {name: defaults[name] for name in KEYWORDS if name in defaults}
+    for name, value in keywords.items():
+        if value is not None or name not in KEYWORDS:  # the env refuses one that is unknown
+            merged[name] = value
+    return merged

@@ -18,7 +18,6 @@ from krig_env.envs.attributes import EnvAttributes
 from krig_env.envs.config import EnvConfig, EnvKeywords
 from krig_env.envs.core import NOT_RUNNING, EnvCore
 from krig_env.envs.rendering import Frame, render_metadata
-from krig_env.envs.seats import position_of
 
 if TYPE_CHECKING:
     from krig_env.policies.advice.advice import Advice
@@ -42,7 +41,7 @@ class KrigParallelEnv(EnvAttributes, ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, **keywords: Unpack[EnvKeywords]) -> None:
         config = EnvConfig.checked(keywords, every_seat=True)
-        self.core = EnvCore.undealt(config, 1, position_of)
+        self.core = EnvCore.undealt(config, 1)
         self.metadata = render_metadata() | type(self).metadata
         self._seats = {f"player_{seat}": seat for seat in config.agents}
         self.possible_agents = list(self._seats)
@@ -96,7 +95,7 @@ class KrigParallelEnv(EnvAttributes, ParallelEnv):  # type: ignore[misc]
         """
         if not self.agents:
             raise ResetNeeded(NOT_RUNNING)
-        step = self.core.stepper.step(self._checked_slots(actions))
+        step = self.core.lay(self._checked_slots(actions))
         seats = [(agent, self._seats[agent]) for agent in self.agents]
         self.agents = [agent for agent, seat in seats if step.active[seat]]
         if self.render_mode == "human":

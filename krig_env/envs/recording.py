@@ -12,11 +12,9 @@ from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import RULE_NAMES, check_deal
-from krig_env.engine import Seating
-from krig_env.envs.config import EnvConfig, EnvKeywords
-from krig_env.envs.core import EnvCore, opponent_players
+from krig_env.engine import Origin
+from krig_env.envs.config import EnvKeywords
 from krig_env.envs.ids import IDS
-from krig_env.envs.seats import position_of
 from krig_env.envs.single import KrigEnv
 from krig_env.formats.records import load_record, record_of, rules_of, save_record, slots_of
 from krig_env.policies.contract import Policies
@@ -94,16 +92,11 @@ def env_at(
     rules = rules_of(saved)
     layer = check_int("layer", layer, 0, saved["layers"])
     deal = None if saved["deal"] is None else check_deal(rules, saved["deal"], from_deck=True)
-    config = EnvConfig.checked(
-        {**IDS[ID_AT], "rules": rules, **keywords}, ("opponent", "seat"), seat=seat
-    )
-
-    games = config.make_games(1)
-    games.start(saved["seed"], saved["game"], deal=deal, shuffle=saved["shuffle"])
-    games.lay_slots(slots_of(saved)[:layer])
-    seating = Seating(games, position_of)
-    seating.assign(opponent_players(config, opponent))
-    env = KrigEnv(core=EnvCore(config, seating, opponent, is_dealt=True, seed=saved["seed"]))
+    given: dict[str, Any] = {**IDS[ID_AT], "rules": rules, **keywords}
+    env = KrigEnv(opponent, seat=seat, **given)
+    origin = Origin(saved["seed"], saved["game"], deal, saved["shuffle"])
+    env._take_up(origin, slots_of(saved)[:layer])  # noqa: SLF001 (it is no method for users)
     # As `gymnasium.make` does, say how to make such an env.
-    env.spec = replace(gymnasium.spec(ID_AT), kwargs={**config.as_keywords(), "opponent": opponent})
+    kwargs = env.core.config.as_keywords() | {"opponent": opponent}
+    env.spec = replace(gymnasium.spec(ID_AT), kwargs=kwargs)
     return env

@@ -18,7 +18,6 @@ from krig_env.envs.attributes import EnvAttributes
 from krig_env.envs.config import EnvConfig, EnvKeywords
 from krig_env.envs.core import SELF_PLAY, EnvCore
 from krig_env.envs.rendering import render_metadata
-from krig_env.envs.seats import position_of
 from krig_env.envs.sub_envs import Indices, SubEnvs
 from krig_env.policies.names import is_name
 
@@ -80,7 +79,7 @@ class KrigVecEnv(EnvAttributes, VecEnv):
             raise KrigValueError(
                 f"with opponent='self', num_envs must be a multiple of players={agents}, not {rows}"
             )
-        self.core = EnvCore.undealt(config, rows // agents, position_of, opponent, series)
+        self.core = EnvCore.undealt(config, rows // agents, opponent, series)
         self.single_observation_space = config.observation_space()
         self.single_action_space = config.action_space()
         self._sub_envs = SubEnvs(self.core, id)
@@ -112,7 +111,7 @@ class KrigVecEnv(EnvAttributes, VecEnv):
         games = self.core.games
         for game, deal in enumerate(deals):
             if deal is not None:
-                origin = games.origin(game)
+                origin = games.history.origin(game)
                 games.start(origin.seed, origin.number, np.array([game]), deal)
         self._reset_options()
         self._returns = np.zeros(self.num_envs)

@@ -10,17 +10,18 @@ from numpy.typing import ArrayLike
 
 from krig_env.core.game_state import GameState
 from krig_env.core.rules import Rules, check_keywords
-from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec, Seating, Turn
+from krig_env.engine import PLAYING, WON, Bools, Floats, Games, Ints, ObservationSpec
 from krig_env.envs.attributes import EnvAttributes
 from krig_env.envs.config import EnvConfig, EnvKeywords
 from krig_env.envs.core import SELF_PLAY, EnvCore
 from krig_env.envs.rendering import Frame, render_metadata
 from krig_env.envs.seeding import Seeds
+from krig_env.policies.seating import Seating
 
 if TYPE_CHECKING:
     from krig_env.policies.advice.advice import Advice
     from krig_env.policies.contract import Policy
-    from krig_env.policies.search.position import Fork, Position
+    from krig_env.policies.search.position import Fork
     from krig_env.policies.view import View
 
 WON_AS_ARRAY = np.array(WON, np.int8)  # NumPy compares with this in half the time
@@ -63,7 +64,7 @@ class KrigSeatsEnv(EnvAttributes):
                 max_episode_steps=max_episode_steps,
                 num_threads=num_threads,
             )
-            core = EnvCore.undealt(config, num_envs, position_of)
+            core = EnvCore.undealt(config, num_envs)
         self.core = core
         self.num_envs = len(core.games)
         self.metadata = render_metadata() | type(self).metadata
@@ -192,14 +193,7 @@ class KrigSeatsEnv(EnvAttributes):
         self.core.close()
 
 
-def position_of(turn: Turn) -> Position:
-    """Return the position that a policy that searches is given. Its `fork` makes a seats env."""
-    from krig_env.policies.search.position import Position
-
-    return Position.of_turn(turn, _env_of_worlds)
-
-
-def _env_of_worlds(
+def env_of_worlds(
     rules: Rules,
     keywords: Mapping[str, Any],
     draw: Callable[[ObservationSpec, float | None], Games],
@@ -208,6 +202,6 @@ def _env_of_worlds(
     check_keywords(keywords, ("observation", "sort_hand", "reward", "gamma"))
     config = EnvConfig.checked({"rules": rules, **keywords}, every_seat=True)
     worlds = draw(config.obs_spec, config.shaping_gamma)
-    env = KrigSeatsEnv(core=EnvCore(config, Seating(worlds, position_of), SELF_PLAY, is_dealt=True))
+    env = KrigSeatsEnv(core=EnvCore(config, Seating(worlds), SELF_PLAY, is_dealt=True))
     observations, info = env.observe()
     return env, observations, info

@@ -2,57 +2,102 @@
 
 An agent's own env may be wrapped in any way, and may be many envs in several processes. So neither
 seeds nor rewards can be trusted to pass through the wrappers. Instead each of our envs that is
-given a `Series` takes the numbers of its games from it, and writes there how they ended. A series
-lives in files, which makes it the same series in every process.
+given a `Series` has a `Dealer`, to which `evaluate` speaks past the wrappers. It gives each row a
+run of the series' games in advance, and asks now and then for their results.
 """
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import NamedTuple
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
-from filelock import FileLock
 
-from krig_env.core.files import naming
 from krig_env.core.rules import Rules
-from krig_env.engine import CAP, PLAYING, Ints, Records, Seating, played_on
+from krig_env.engine import PLAYING, Ints, ObservationSpec, Records
+from krig_env.policies.player import Player
+from krig_env.policies.seating import Seating
 
 RESULT = np.dtype([("number", np.int64), ("end", np.uint8), ("alive", np.uint8)])
-UNSCORED = -1  # in place of a game's number, in a row whose game does not count
 
 
-class Member(NamedTuple):
-    """What an env says of itself when it joins a series.
+class Kind(NamedTuple):
+    """What an env was made as.
 
     Attributes:
         rules: Its rules.
-        seat: The seat of its agent.
-        opponent: The name of its opponent, or None if that was given as an object.
-        sees_all: Whether its observation shows the hidden cards.
+        obs_spec: What it shows its agent.
+        seat: The seat of that agent.
+        opponent: The name of its opponent if that came from `evaluate`, or else None.
     """
 
     rules: Rules
+    obs_spec: ObservationSpec
     seat: int
     opponent: str | None
-    sees_all: bool
 
 
-@dataclass(frozen=True)
-class Series:
-    """Games 0 to `size - 1` of a seed, each to be played once by whichever env is free.
+class Member(NamedTuple):
+    """What an env that has a series says of itself.
 
     Attributes:
-        folder: An empty folder for its files, which outlives the envs.
-        seed: Names the deals.
-        size: The number of games.
+        key: Tells it from every other, in any process.
+        kind: What it was made as.
+        rows: How many games it has in progress.
     """
 
-    folder: Path
-    seed: int
-    size: int
+    key: str
+    kind: Kind
+    rows: int
 
-    def join(self, seating: Seating, opponent: object) -> "Dealer":
+
+class News(NamedTuple):
+    """What has happened in an env since its dealer was last asked.
+
+    Attributes:
+        results: A `RESULT` for each of its games that has ended.
+        is_cut_short: Whether an episode has been ended while the agent was still in its game.
+        layers: How many layers its unfinished games have, which tells whether it is being played.
+    """
+
+    results: Records
+    is_cut_short: bool
+    layers: int
+
+
+class Series:
+    """The games of one seed, which some envs are to play between them.
+
+    A process has one object for each series, however often that is copied or sent there. So it
+    knows all the envs in that process that were given it, whatever holds them.
+
+    Args:
+        seed: Names the deals.
+        key: Names the series; by default a new one.
+    """
+
+    def __init__(self, seed: int, key: str | None = None) -> None:
+        self.seed = seed
+        self._key = key or uuid.uuid4().hex
+        self._dealers: dict[int, list[Dealer]] = {}  # by process, as a fork has its parent's too
+        _IN_THIS_PROCESS[self._key] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _series_with_key, (self.seed, self._key)
+
+    def ask_dealers(self, method: str, *arguments: object) -> list[Any]:
+        """Call a method of each dealer in this process, and return their answers."""
+        dealers = self._dealers.get(os.getpid(), [])
+        return [getattr(dealer, method)(*arguments) for dealer in dealers]
+
+    def close(self) -> None:
+        """Let go of the envs."""
+        self._dealers = {}
+
+    def join(self, seating: Seating, opponent: object) -> Dealer:
         """Let an env take part.
 
         Args:
@@ -60,169 +105,108 @@ class Series:
             opponent: Its keyword `opponent`, as it was given.
 
         Returns:
-            The dealer through which that env must deal and finish all its games.
+            The dealer through which that env must reset its games, and report their ends.
         """
         games = seating.games
-        member = Member(
-            rules=games.rules,
-            seat=games.agents[0],
-            opponent=opponent if isinstance(opponent, str) else None,
-            sees_all=games.obs_spec.observation == "full",
-        )
-        ledger = Ledger(self)
-        ledger.add_member(member)
-        return Dealer(ledger, seating)
+        name = opponent.name if isinstance(opponent, Player) else None
+        dealer = Dealer(self, seating, Kind(games.rules, games.obs_spec, games.agents[0], name))
+        self._dealers.setdefault(os.getpid(), []).append(dealer)
+        return dealer
 
 
-class Ledger:
-    """The shared files of a series: who has joined, what has been dealt, and the results.
+_IN_THIS_PROCESS: WeakValueDictionary[str, Series] = WeakValueDictionary()
 
-    No file stays open between two calls, since Windows could not delete it then.
 
-    Args:
-        series: The series whose files these are.
-    """
-
-    def __init__(self, series: Series) -> None:
-        self.series = series
-        self._members = series.folder / "members"  # a line of JSON for each env
-        self._dealt = series.folder / "dealt"  # a count, from when the series is opened
-        self._results = series.folder / "results"  # a RESULT for each game, as they finish
-        self._lock = FileLock(series.folder / "lock")
-
-    @property
-    def dealt(self) -> int:
-        """How many of the games have been handed out."""
-        with self._lock:
-            return int(self._dealt.read_bytes())
-
-    @property
-    def finished(self) -> int:
-        """How many of the games have a result."""
-        return self._results.stat().st_size // RESULT.itemsize
-
-    def open(self) -> None:
-        """Begin to hand out games. What an env has played until now does not count."""
-        with self._lock, naming(self._dealt):
-            self._members.touch()
-            self._results.touch()
-            self._dealt.write_bytes(b"0")
-
-    def add_member(self, member: Member) -> None:
-        """Note that an env has joined.
-
-        Args:
-            member: What it says of itself.
-        """
-        line = json.dumps(member._asdict(), default=asdict)
-        with self._lock, naming(self._members), self._members.open("a", encoding="utf-8") as file:
-            print(line, file=file)
-
-    def members(self) -> set[Member]:
-        """Return the different kinds of env that have joined."""
-        with self._lock:
-            lines = self._members.read_text(encoding="utf-8").splitlines()
-        members = set()
-        for line in set(lines):
-            fields = json.loads(line)
-            fields["rules"] = Rules(**fields["rules"])
-            members.add(Member(**fields))
-        return members
-
-    def claim(self, count: int) -> Ints:
-        """Hand out games that nobody has had.
-
-        Args:
-            count: How many are wanted.
-
-        Returns:
-            `count` numbers of games. They are `UNSCORED` where there is no game to hand out.
-        """
-        numbers = np.full(count, UNSCORED)
-        with self._lock, naming(self._dealt):
-            if self._dealt.exists():
-                first = self.dealt
-                given = min(count, self.series.size - first)
-                self._dealt.write_bytes(b"%d" % (first + given))
-                numbers[:given] = np.arange(first, first + given)
-        return numbers
-
-    def record(self, numbers: Ints, ends: Ints, alive: Ints) -> None:
-        """Store the results of some games.
-
-        Args:
-            numbers: The numbers of the games.
-            ends: How each ended.
-            alive: For each, a bit for every seat that was still in.
-        """
-        results = np.rec.fromarrays([numbers, ends, alive], dtype=RESULT)
-        with self._lock, naming(self._results), self._results.open("ab") as file:
-            file.write(results.tobytes())
-
-    def results(self) -> Records:
-        """Return the `RESULT` of every finished game, in the order of their numbers."""
-        with self._lock:
-            return np.sort(np.fromfile(self._results, RESULT), order="number")
+def _series_with_key(seed: int, key: str) -> Series:
+    return _IN_THIS_PROCESS.get(key) or Series(seed, key)
 
 
 class Dealer:
-    """Deals the games of a series in one env, and records how they end.
+    """Deals the games of a series in one env, and keeps how they end.
+
+    A row plays games with consecutive numbers, as it does in any env. Those beyond its run do not
+    count, and nor does any that is played before `assign`.
 
     Args:
-        ledger: The files of the series.
+        series: The series.
         seating: The env's games, and who else plays them.
+        kind: What the env was made as.
     """
 
-    def __init__(self, ledger: Ledger, seating: Seating) -> None:
-        self._ledger = ledger
+    def __init__(self, series: Series, seating: Seating, kind: Kind) -> None:
+        self._series = series
         self._seating = seating
         self._games = seating.games
-        # The number of the game in each row, until it has a result.
-        self._numbers = np.full(len(seating.games), UNSCORED)
+        self._kind = kind
+        self._key = uuid.uuid4().hex
+        # For each row, the number of its game that has no result yet, and the end of its run.
+        self._next: Ints = np.zeros(len(seating.games), np.int64)
+        self._stop: Ints = np.zeros(len(seating.games), np.int64)
+        self._results: list[Records] = []
+        self._is_cut_short = False
 
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
         """Make a copy None: the games that an agent imagines in a copy of its env do not count."""
         return type(None), ()
 
+    # What `evaluate` calls
+
+    def member(self) -> Member:
+        """Describe the env."""
+        return Member(self._key, self._kind, int(np.count_nonzero(self._games.read("alive"))))
+
+    def assign(self, bounds_by_key: Mapping[str, Ints]) -> None:
+        """Give row i the games from `bounds[i]` up to `bounds[i + 1]`, if this env has bounds."""
+        if self._key in bounds_by_key:
+            bounds = bounds_by_key[self._key]
+            self._next = bounds[:-1].copy()
+            self._stop = bounds[1:].copy()
+            self._games.start(self._series.seed, self._next)
+
+    def news(self) -> News:
+        """Return what has happened since the last call."""
+        rows = np.flatnonzero(self._next < self._stop)
+        self.finish(rows[self._is_over_for_agent(rows)])
+        results = np.concatenate([np.empty(0, RESULT), *self._results])
+        self._results = []
+        layers = self._games.read("layers")[self._next < self._stop]
+        return News(results, self._is_cut_short, int(layers.sum()))
+
+    # What the env calls
+
     def deal(self, rows: Ints) -> None:
-        """Start the next games of the series in some rows.
+        """Start the next game in some rows, whatever seed a wrapper has asked for.
 
-        A game that is given up half-way counts as capped. One in which no card has been laid is
-        dealt again, since wrappers may reset twice. Rows that the series has no game for get one
-        that does not count.
-
-        Args:
-            rows: The rows that begin an episode.
+        One in which no card has been laid is dealt again, since wrappers may reset twice.
         """
         self.finish(rows[self._games.read("layers", rows) > 0])
-        free = rows[self._numbers[rows] == UNSCORED]
-        self._numbers[free] = self._ledger.claim(len(free))
-
-        series = self._ledger.series
-        numbers = self._numbers[rows]
-        spares = series.size + rows
-        self._games.start(series.seed, np.where(numbers == UNSCORED, spares, numbers), rows)
+        self._games.start(self._series.seed, self._next[rows], rows)
 
     def finish(self, rows: Ints) -> None:
-        """Record the results in rows whose episodes are over.
+        """Keep the results in rows whose episodes are over, unless they are kept already.
 
-        A game that the agent is out of is played to its end without it. One that a time limit has
-        stopped counts as capped. The env's own games stay as they are.
-
-        Args:
-            rows: The rows whose episodes have ended, and which have not been dealt anew yet.
+        A game that the agent is out of is played to its end without it, in a copy.
         """
-        rows = rows[self._numbers[rows] != UNSCORED]
-        if len(rows) == 0:
-            return
-        ends = self._games.read("end", rows)
-        alive = self._games.read("alive", rows)
-        agent_is_out = (alive & (1 << self._games.agents[0])) == 0
-        goes_on = (ends == PLAYING) & agent_is_out
+        rows = rows[self._games.read("number", rows).astype(np.int64) == self._next[rows]]
+        counted = rows[self._next[rows] < self._stop[rows]]
+        if not self._is_over_for_agent(counted).all():
+            self._is_cut_short = True
+        elif len(counted):
+            self._results.append(self._results_in(counted))
+        self._next[rows] += 1
+
+    def _is_over_for_agent(self, rows: Ints) -> np.ndarray:
+        is_out = (self._games.read("alive", rows) >> self._kind.seat) & 1 == 0
+        return is_out | (self._games.read("end", rows) != PLAYING)
+
+    def _results_in(self, rows: Ints) -> Records:
+        results = np.empty(len(rows), RESULT)
+        results["number"] = self._next[rows]
+        results["end"] = self._games.read("end", rows)
+        results["alive"] = self._games.read("alive", rows)
+        goes_on = results["end"] == PLAYING
         if goes_on.any():
-            outcomes = played_on(self._seating, rows[goes_on])
-            ends[goes_on] = outcomes["end"]
-            alive[goes_on] = outcomes["alive"]
-        ends[ends == PLAYING] = CAP
-        self._ledger.record(self._numbers[rows], ends, alive)
-        self._numbers[rows] = UNSCORED
+            outcomes = self._seating.played_on(rows[goes_on])
+            results["end"][goes_on] = outcomes["end"]
+            results["alive"][goes_on] = outcomes["alive"]
+        return results

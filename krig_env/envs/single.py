@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Never
 
 import gymnasium
 import numpy as np
@@ -11,12 +11,12 @@ from gymnasium.error import ResetNeeded
 from krig_env.core.checks import MAX_SEED, action_slot, check_int, seed_or_random
 from krig_env.core.errors import KrigTypeError
 from krig_env.core.game_state import GameState
-from krig_env.engine import CAP, MAX_GAMES, PLAYING, Bools, Floats
+from krig_env.core.rules import Deal, RuleKeywords, Rules
+from krig_env.engine import CAP, MAX_GAMES, PLAYING, Bools, Floats, Ints, Origin
 from krig_env.envs.attributes import EnvAttributes
-from krig_env.envs.config import EnvConfig, EnvKeywords
+from krig_env.envs.config import KEYWORDS, EnvConfig
 from krig_env.envs.core import NOT_RUNNING, EnvCore
 from krig_env.envs.rendering import render_metadata
-from krig_env.envs.seats import position_of
 from krig_env.envs.vector import KrigVectorEnv
 
 if TYPE_CHECKING:
@@ -50,23 +50,32 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
         opponent: Who plays the other seats: a policy's name or path, a function of (observations,
             masks), or a list with one for each of those seats.
         seat: The agent's seat.
+        observation: "table" or "cards" for what a player sees; "memory", "odds" or "outlook" for
+            what a player remembers too; or "full" for every card.
+        sort_hand: Whether the slots run from the lowest card to the highest.
+        numeric_info: Whether `info` always has `outcome` (0 playing, 1 won, 2 lost, 3 draw, 4 cap)
+            in place of `end`, and so holds only numbers.
+        reward: "win", or "shaped" to add a hint in every step.
+        gamma: The learner's discount, which the shaped reward is made for.
+        deal: The piles of every game, top card first.
+        render_mode: "ansi", "rgb_array" or "human".
+        reveal: Whether `render` shows the hidden cards too.
+        rules: A `Rules` in place of all the id's rules, or a dict of its fields that names the
+            variant. Each of the next keywords replaces one rule, and with None leaves the id's.
+        players: The number of seats.
+        ranks: The number of different cards.
+        suits: The copies of each rank.
+        face_down: The cards laid down before each up card of a war.
+        pickup: The order in which won cards go back.
+        short: What running out of cards in a war means.
+        war: Who fights a war.
+        variant: "classic", or "choose" to let a seat choose its card.
+        hand: How many top cards a seat chooses from.
+        refill: When a hand is drawn.
+        max_rounds: The rounds after which a game is stopped.
+        jokers: The extra cards that beat the highest rank.
         series: The games to play while `evaluate` scores an agent. It passes this to `make_env`.
-        core: A game in progress, as `env_at` makes it. It comes with all its settings.
-        **keywords: Any field of `Rules`, such as `players` or `ranks`, and those below.
-
-    Keyword Args:
-        rules (Rules | dict): Rules in place of all the id's. A field that is also given as a
-            keyword takes the keyword's value.
-        observation (str): "table" or "cards" for what a player sees; "memory", "odds" or "outlook"
-            for what a player remembers too; or "full" for every card.
-        sort_hand (bool): Whether the slots run from the lowest card to the highest.
-        numeric_info (bool): Whether `info` always has `outcome` (0 playing, 1 won, 2 lost, 3 draw,
-            4 cap) in place of `end`, and so holds only numbers.
-        reward (str): "win", or "shaped" to add a hint in every step.
-        gamma (float): The learner's discount, which the shaped reward is made for.
-        deal (list): The piles of every game, top card first.
-        render_mode (str): "ansi", "rgb_array" or "human".
-        reveal (bool): Whether `render` shows the hidden cards too.
+        **unknown: Refused, with a list of the keywords that there are.
 
     Example:
         >>> env = gymnasium.make("KrigChoose-v1", opponent="striker")
@@ -81,19 +90,41 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
         opponent: Policies = "top",
         *,
         seat: int = 0,
+        observation: str = "table",
+        sort_hand: bool = False,
+        numeric_info: bool = False,
+        reward: str = "win",
+        gamma: float = 0.999,
+        deal: Deal | None = None,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        rules: Rules | RuleKeywords | None = None,
+        players: int | None = None,
+        ranks: int | None = None,
+        suits: int | None = None,
+        face_down: int | None = None,
+        pickup: str | None = None,
+        short: str | None = None,
+        war: str | None = None,
+        variant: str | None = None,
+        hand: int | None = None,
+        refill: str | None = None,
+        max_rounds: int | None = None,
+        jokers: int | None = None,
         series: Series | None = None,
-        core: EnvCore | None = None,
-        **keywords: Unpack[EnvKeywords],
+        **unknown: Never,
     ) -> None:
-        if core is None:
-            config = EnvConfig.checked(keywords, ("opponent", "seat"), seat=seat)
-            core = EnvCore.undealt(config, 1, position_of, opponent, series)
+        arguments = locals()
+        keywords = {name: arguments[name] for name in KEYWORDS} | unknown
+        config = EnvConfig.checked(keywords, ("opponent", "seat"), seat=seat)
+        core = EnvCore.undealt(config, 1, opponent, series)
         self.core = core
         self.metadata = render_metadata() | type(self).metadata
         self.observation_space = core.config.observation_space()
         self.action_space = core.config.action_space()
-        self._is_running = core.is_dealt and core.endings().item() == PLAYING
+        self._is_running = False
         # A step takes about a microsecond, so what it needs is kept at hand.
+        self._seating = core.seating
         self._stepper = core.stepper
         self._renderer = core.renderer
         self._slots = core.config.rules.slots
@@ -142,11 +173,13 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
             action = int(action)
         if type(action) is not int or not 0 <= action < self._slots:
             action = action_slot("action", action, self._slots)
+        if self._seating.python_seats:
+            self._seating.ask_all()
         observation, mask, reward, end, rounds, wars = self._stepper.step_one(action)
         if self._renderer.mode == "human":
             self.render()
         if end:
-            self._end_episode()
+            self._is_running = False
             info = self.core.info(mask, rounds, wars, end)
             return observation, reward, end != CAP, end == CAP, info
         # `core.info`, spelled out for speed.
@@ -155,10 +188,10 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
             info["outcome"] = PLAYING
         return observation, reward, False, False, info
 
-    def _end_episode(self) -> None:
-        self._is_running = False
-        if self.core.dealer is not None:
-            self.core.dealer.finish(np.arange(1))
+    def _take_up(self, origin: Origin, slots: Ints) -> None:
+        """Stand in a game that began elsewhere, in place of a reset. `env_at` calls this."""
+        self.core.take_up(origin, slots)
+        self._is_running = self.core.endings().item() == PLAYING
 
     def _check_running(self) -> None:
         if not self._is_running:

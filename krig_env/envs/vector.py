@@ -18,7 +18,6 @@ from krig_env.envs.attributes import EnvAttributes
 from krig_env.envs.config import EnvConfig, EnvKeywords
 from krig_env.envs.core import EnvCore
 from krig_env.envs.rendering import render_metadata
-from krig_env.envs.seats import position_of
 from krig_env.envs.seeding import Seeds
 from krig_env.envs.sub_envs import Indices, SubEnvs
 
@@ -77,7 +76,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
                 max_episode_steps=max_episode_steps,
                 num_threads=num_threads,
             )
-            core = EnvCore.undealt(config, num_envs, position_of, opponent, series)
+            core = EnvCore.undealt(config, num_envs, opponent, series)
         self.core = core
         self.num_envs = len(core.games)
         self._autoreset_mode = AutoresetMode(autoreset_mode)
@@ -89,7 +88,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._sub_envs = SubEnvs(core)
         self._everyone = np.ones(self.num_envs, bool)
-        self._waiting = NO_ROWS  # the games that have ended, if the engine is not to deal them
+        self._waiting = NO_ROWS  # the games that have ended, if autoreset is disabled
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -131,9 +130,11 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
         """
         core = self.core
         if len(self._waiting):
-            step = self._step_with_waiting_games(actions)
-        else:
-            step = core.step(actions, (self.num_envs,))
+            raise ResetNeeded(
+                f"autoreset is disabled and game {self._waiting[0]} has ended: "
+                "call reset(options={'reset_mask': terminated | truncated}) first"
+            )
+        step = core.step(actions, (self.num_envs,))
         finals = self._end_episodes(step) if step.ended else None
         ends = step.ends if step.ended else None
         infos = self._infos(step.masks, step.rounds, step.wars, ends, self._everyone)
@@ -143,25 +144,13 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
             core.render(0, self.metadata)
         return step.observations, step.rewards, step.terminated, step.truncated, infos
 
-    def _step_with_waiting_games(self, actions: ArrayLike) -> Step:
-        if self._autoreset_mode is AutoresetMode.DISABLED:
-            raise ResetNeeded(
-                f"autoreset is disabled and game {self._waiting[0]} has ended: "
-                "call reset(options={'reset_mask': terminated | truncated}) first"
-            )
-        step = self.core.step(actions, (self.num_envs,))
-        self.core.restart(step, self._waiting)
-        self._waiting = NO_ROWS
-        return step
-
     def _end_episodes(self, step: Step) -> Infos | None:
         """See to the games that have just ended. Return what that adds to `info`."""
         if self._autoreset_mode is AutoresetMode.SAME_STEP:
             finals = self._finals(step)
             self.core.restart(step, np.flatnonzero(~step.active))
             return finals
-        # In its next step the engine deals a seed's next game, but a dealer picks its own games.
-        if self._autoreset_mode is AutoresetMode.DISABLED or self.core.dealer is not None:
+        if self._autoreset_mode is AutoresetMode.DISABLED:
             self._waiting = np.flatnonzero(~step.active)
         return None
 

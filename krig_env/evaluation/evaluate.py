@@ -6,22 +6,23 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import Rules, check_rules
+from krig_env.core.rules import CHOOSE, Rules
 from krig_env.evaluation.agents import Agent
 from krig_env.evaluation.match import Match, Played, matches, mean_points
 from krig_env.evaluation.own_env import MakeEnv, OwnEnv
 from krig_env.evaluation.replies import Exploit, Progress, plan_replies, wanted_replies
-from krig_env.evaluation.report import Report
-from krig_env.policies.contract import Policy, sees_all
-from krig_env.policies.names import CHAMPIONS, MASTERS, champion_for, is_name, name_of, resolve
+from krig_env.evaluation.report import DEFAULT_SEED, REPLY_NAMES, Report
+from krig_env.policies.contract import Policy, name_of
+from krig_env.policies.identity import identity_of
+from krig_env.policies.names import champion_for, rules_for
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
-from krig_env.training.config import CHOOSE
 
 # Scores can be compared between releases only while this set of opponents stays as it is.
 BENCHMARK = ("top", "random", "highest", "lowest", "striker", "saver", "counter")
@@ -33,7 +34,7 @@ def evaluate(
     policy: Policy | Agent,
     rules: Rules | None = None,
     games: int | None = None,
-    seed: int | None = 0,
+    seed: int | None = DEFAULT_SEED,
     exploit: Exploit = None,
     *,
     opponent: Policy | None = None,
@@ -53,10 +54,12 @@ def evaluate(
         policy: A name, a path or a function of (observations, masks). With `make_env` it is an
             agent: an object with Stable-Baselines3's `predict`, or a function from that env's
             observation to its action.
-        rules: By default the policy's own, or those of its env, or else the `choose` game.
+        rules: By default the policy's own, or those of its env, or the opponent's, or else the
+            `choose` game.
         games: The games against each opponent: by default 4,000, and 2,000 for a reply that
             searches. They are rounded up to a multiple of the seats.
-        seed: Names the deals. None draws a fresh one.
+        seed: Names the deals. The default, 2**61, is one that no agent is likely to have been
+            trained on. None draws a fresh one.
         exploit: "search" adds a reply (an approximate best response) that searches. True adds a
             trained reply too, which needs PyTorch and a few minutes.
         opponent: Play this policy alone, in all other seats. `score` is then that match's.
@@ -98,8 +101,9 @@ def evaluate(
         own_env = OwnEnv(cast(Agent, policy), make_env, deterministic)
         rules = own_env.checked_rules(rules)
         opponents = opponents_for(rules, opponent)
-        played = own_env.matches([*opponents.values()], games, seed, partial(progress, "game"))
-        return _report(policy, rules, seed, opponent, opponents, played, own_env.sees_all)
+        played = own_env.matches(opponents.players, games, seed, partial(progress, "game"))
+        sees_all = own_env.obs_spec.observation == "full"
+        return _report(name_of(policy), sees_all, seed, opponents, played)
 
     if deterministic is not None:
         raise KrigValueError(
@@ -107,13 +111,14 @@ def evaluate(
             "load_policy(path, deterministic=...) or from_sb3(model, deterministic=...)"
         )
     policy = cast(Policy, policy)
-    rules = rules_for(policy) if rules is None else check_rules(rules)
+    if rules is None:
+        rules = rules_for([policy] if opponent is None else [policy, opponent]) or CHOOSE
     player = player_for(policy, rules)
-    plan = plan_replies(policy, rules, seed, exploit, exploit_steps)
+    plan = plan_replies(player, seed, exploit, exploit_steps)
     opponents = opponents_for(rules, opponent)
-    pairs = [(player, other) for other in opponents.values()]
+    pairs = [(player, other) for other in opponents.players]
     played = matches(rules, pairs, games, seed, workers, executor, partial(progress, "game"))
-    report = _report(policy, rules, seed, opponent, opponents, played, sees_all(player))
+    report = _report(player.name, player.sees_all, seed, opponents, played)
     replies = plan.play(
         games=games,
         search_games=search_games,
@@ -124,7 +129,19 @@ def evaluate(
     return _with_replies(report, replies)
 
 
-def opponents_for(rules: Rules, opponent: Policy | None = None) -> dict[str, Policy]:
+class Opponents(NamedTuple):
+    """Whom `evaluate` plays.
+
+    Attributes:
+        players: The opponent in each match.
+        chosen: The one opponent that the caller asked for, or None.
+    """
+
+    players: list[Player]
+    chosen: Player | None
+
+
+def opponents_for(rules: Rules, opponent: Policy | None = None) -> Opponents:
     """List the opponents that `evaluate` plays.
 
     Args:
@@ -133,44 +150,16 @@ def opponents_for(rules: Rules, opponent: Policy | None = None) -> dict[str, Pol
 
     Returns:
         That opponent alone; or else the seven scripted policies, and the champion if these rules
-        have one. The keys are their names.
+        have one.
     """
     if opponent is not None:
-        player_for(opponent, rules, "opponent")  # so that an error names the right argument
-        return {name_of(opponent): opponent}
-    opponents: dict[str, Policy] = {name: name for name in BENCHMARK}
+        chosen = player_for(opponent, rules, "opponent")
+        return Opponents([chosen], chosen)
+    players = [player_for(name, rules) for name in BENCHMARK]
     champion = champion_for(rules)
     if champion is not None:
-        opponents["champion"] = champion
-    return opponents
-
-
-def own_rules(policy: Policy) -> Rules | None:
-    """Find the rules that a policy was made for.
-
-    Args:
-        policy: Any policy.
-
-    Returns:
-        Its rules. A scripted policy has none, and nor have the names "champion" and "master",
-        which stand for another agent in each set of rules.
-    """
-    if is_name(policy, *CHAMPIONS, *MASTERS):
-        return None
-    rules = getattr(resolve(policy), "rules", None)
-    return rules if isinstance(rules, Rules) else None
-
-
-def rules_for(policy: Policy) -> Rules:
-    """Choose the rules in which to score a policy.
-
-    Args:
-        policy: Any policy.
-
-    Returns:
-        Its own rules, or else the `choose` game.
-    """
-    return own_rules(policy) or CHOOSE
+        players.append(player_for(champion, rules))
+    return Opponents(players, chosen=None)
 
 
 def _ignore_progress(unit: str, done: int, total: int) -> None:
@@ -178,28 +167,24 @@ def _ignore_progress(unit: str, done: int, total: int) -> None:
 
 
 def _report(
-    policy: object,
-    rules: Rules,
-    seed: int,
-    opponent: Policy | None,
-    names: Iterable[str],
-    results: Iterable[Played],
-    sees_hidden_cards: bool,
+    name: str, sees_all: bool, seed: int, opponents: Opponents, results: Iterable[Played]
 ) -> Report:
-    """Gather the matches against the opponents of these `names` in a report with no replies."""
-    counted = BENCHMARK if opponent is None else (name_of(opponent),)
+    """Gather the matches of the policy with this `name` in a report with no replies."""
+    chosen = opponents.chosen
+    rules = opponents.players[0].rules
+    counted = BENCHMARK if chosen is None else (chosen.name,)
     played: dict[str, Match] = {}
     deal_points = np.zeros(1, np.int32)
-    for name, (match, points) in zip(names, results, strict=True):
-        played[name] = match
-        if name in counted:
-            deal_points = deal_points + points
-    if opponent is not None:
-        played["opponent"] = played[counted[0]]
+    for opponent, result in zip(opponents.players, results, strict=True):
+        played[opponent.name] = result.match
+        if opponent.name in counted:
+            deal_points = deal_points + result.points
+    if chosen is not None:
+        played["opponent"] = played[chosen.name]
 
     score, interval = mean_points(deal_points, len(counted) * rules.players)
     return Report(
-        policy=name_of(policy),
+        policy=name,
         rules=rules,
         games=len(deal_points) * rules.players,
         seed=seed,
@@ -209,20 +194,30 @@ def _report(
         champion=played["champion"].score if "champion" in played else None,
         exploiter=None,
         matches=played,
-        sees_all=sees_hidden_cards,
-        opponent=None if opponent is None else name_of(opponent),
+        sees_all=sees_all,
+        opponent=None if chosen is None else chosen.name,
         deal_points=deal_points,
+        opponent_identity=None if chosen is None else identity_of(chosen),
     )
 
 
 def _with_replies(report: Report, replies: Mapping[str, Match]) -> Report:
-    """Add the matches of the replies to a report, and the best of them as its exploiter."""
+    """Add the matches of the replies to a report, and name the policy's exploiter.
+
+    With two seats, an opponent's score is as much a lower bound as a reply's. With more it is not,
+    since the opponent had all the other seats, and a reply has one.
+    """
     if not replies:
         return report
-    exploiter = max(replies.values(), key=lambda match: match.score)
+    candidates = [(REPLY_NAMES[name], match) for name, match in replies.items()]
+    if report.rules.players == 2:
+        names = report.matches if report.opponent is None else [report.opponent]
+        candidates += [(name, report.matches[name].for_opponent()) for name in names]
+    name, best = max(candidates, key=lambda candidate: candidate[1].score)
     return replace(
         report,
-        exploiter=exploiter.score,
-        matches={**report.matches, **replies, "exploiter": exploiter},
+        exploiter=best.score,
+        exploited_by=name,
+        matches={**report.matches, **replies, "exploiter": best},
         replies={name: match.score for name, match in replies.items()},
     )

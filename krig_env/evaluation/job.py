@@ -1,6 +1,6 @@
 """`Job`: a series of games, checked once, any stretch of which can be played anywhere."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import cloudpickle
 import numpy as np
@@ -14,17 +14,14 @@ from krig_env.engine import (
     Bools,
     Games,
     Ints,
-    PythonPolicy,
     Records,
-    Seating,
-    Stepper,
     deals_of,
     features,
     outcomes_of,
     play_series,
 )
-from krig_env.envs.seats import position_of
 from krig_env.policies.players import players_for
+from krig_env.policies.seating import Seating
 from krig_env.version import __version__
 
 BUILD = f"{__version__} (engine {FINGERPRINT})"
@@ -83,23 +80,19 @@ class Job:
         vars(self).update(cloudpickle.loads(state))
 
     @property
-    def _python_policies(self) -> list[PythonPolicy]:
-        return [player for player in self.players if isinstance(player, PythonPolicy)]
-
-    @property
     def calls_python(self) -> bool:
         """Whether any policy is a Python function, which the compiled code cannot run."""
-        return bool(self._python_policies)
+        return not all(player.scripted for player in self.players)
 
     @property
     def searches(self) -> bool:
         """Whether any policy searches."""
-        return any(policy.searches for policy in self._python_policies)
+        return any(player.searches for player in self.players)
 
     @property
     def thread_safe(self) -> bool:
         """Whether several threads may ask the policies at once."""
-        return all(policy.thread_safe for policy in self._python_policies)
+        return all(player.thread_safe for player in self.players)
 
     @property
     def chunk(self) -> int:
@@ -128,7 +121,7 @@ class Job:
         games = Games(self.rules, size, deal=self.deal, shuffle=self.shuffle, keeps_log=keeps_log)
         if self.rules.variant == "choose":
             games.add_features(features.for_policies(self.compile_with))
-        seating = Seating(games, position_of)
+        seating = Seating(games)
         seating.assign(self.players)
         return seating
 
@@ -158,16 +151,21 @@ class Job:
         Raises:
             KrigRuntimeError: If the job was made by another release or engine than this one.
         """
+        self.check_build()
+        if stop is None:
+            stop = np.zeros(1, bool)
+        if self.calls_python:
+            games = play_side_by_side([self], first, count, stop)
+            return outcomes_of(games)[: 0 if stop[0] else count]
+        outcomes, _ = self.play_scripted(first, count, stop)
+        return outcomes
+
+    def check_build(self) -> None:
+        """Refuse a job that was made by another release or engine than this one."""
         if self.build != BUILD:
             raise KrigRuntimeError(
                 f"a worker has krig-env {BUILD}, but the driver has {self.build}"
             )
-        if stop is None:
-            stop = np.zeros(1, bool)
-        if self.calls_python:
-            return self._play_side_by_side(first, count, stop)
-        outcomes, _ = self.play_scripted(first, count, stop)
-        return outcomes
 
     def play_scripted(self, first: int, count: int, stop: Bools) -> tuple[Records, Games]:
         """Play games between scripted policies, one after the other, in compiled code.
@@ -184,12 +182,28 @@ class Job:
         long = self.size >= WORTH_FIXING
         return play_series(games, self.seed, first, count, stop, long=long), games
 
-    def _play_side_by_side(self, first: int, count: int, stop: Bools) -> Records:
-        """Play games layer by layer, so that a Python policy is asked once for all of them."""
-        seating = self.seating(count)
-        games = seating.games
-        games.start(self.seed, np.arange(first, first + count))
-        for _ in Stepper(seating).run_to_end():
-            if stop[0]:
-                return outcomes_of(games)[:0]
-        return outcomes_of(games)
+
+def play_side_by_side(
+    jobs: Sequence[Job], first: int, count: int, stop: Bools | None, keeps_log: bool = False
+) -> Games:
+    """Play games layer by layer in one batch, so that a Python policy is asked once for them all.
+
+    Args:
+        jobs: Jobs that differ only in who sits where.
+        first: The number of the first game.
+        count: How many of each job's games to play.
+        stop: As for `Job.outcomes`.
+        keeps_log: Whether the slots that are laid are kept, as a record needs.
+
+    Returns:
+        The games as they ended, with all of one job's before the next's.
+    """
+    first_job, *other_jobs = jobs
+    seating = first_job.seating(len(jobs) * count, keeps_log)
+    for place, job in enumerate(other_jobs, 1):
+        seating.assign(job.players, np.arange(place * count, (place + 1) * count))
+    seating.games.start(first_job.seed, np.tile(np.arange(first, first + count), len(jobs)))
+    for _ in seating.run_to_end():
+        if stop is not None and stop[0]:
+            break
+    return seating.games

@@ -1,41 +1,33 @@
 """Matches: one policy against another in all other seats, with every deal played from every seat.
 
 A game has one point. The winner gets it; at a draw or the cap, the seats still in share it.
+
+`play_matches` is the one way to play a match. A `Pairing` says who its players are: policies, here
+or in a contest's processes, or an agent in its own env.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from krig_env.core.checks import check_int
+from krig_env.core.errors import KrigError
 from krig_env.core.intervals import Interval, score_interval
 from krig_env.core.rules import MAX_PLAYERS, Rules
-from krig_env.engine import (
-    CAP,
-    CYCLE,
-    DRAW,
-    SCRIPTED_POLICIES,
-    WON,
-    Bools,
-    Ints,
-    PythonPolicy,
-    Records,
-)
-from krig_env.evaluation.job import Job
-from krig_env.evaluation.workers import worker_pool
-from krig_env.policies.contract import Policy
+from krig_env.engine import CAP, CYCLE, DRAW, WON, Bools, Games, Ints, Records, outcomes_of
+from krig_env.evaluation.job import Job, play_side_by_side
+from krig_env.evaluation.workers import Workers, worker_pool
+from krig_env.formats.records import Record, record_of
+from krig_env.policies.player import Player
 
 POINT = math.lcm(*range(1, MAX_PLAYERS + 1))  # so that every share, and every sum, is whole
 MAX_GAMES = 10**9
 SEES_ALL = " (sees all cards)"  # after the name of such a policy, in every table
-
-Side: TypeAlias = Policy | PythonPolicy
-"""One side of a match: a policy as a user gives it, or one that has been checked already."""
 
 
 @dataclass(frozen=True)
@@ -60,23 +52,66 @@ class Match:
     score: float
     interval: Interval
 
+    def for_opponent(self) -> "Match":
+        """Return the same match of two seats as the opponent's result."""
+        low, high = self.interval
+        return replace(
+            self,
+            wins=self.losses,
+            losses=self.wins,
+            score=1 - self.score,
+            interval=(1 - high, 1 - low),
+        )
+
+
+class KeptGame(NamedTuple):
+    """The record of a game of a match, with the seat that the scored policy had in it."""
+
+    seat: int
+    record: Record
+
 
 class Played(NamedTuple):
-    """A match, and the policy's points on each deal: over all seats, in units of 1 / `POINT`."""
+    """All that came of a match.
+
+    Attributes:
+        match: Its result.
+        points: The policy's points on each deal, over all seats, in units of 1 / `POINT`.
+        kept: The games of its first deals, if those were asked for.
+    """
 
     match: Match
     points: Ints
+    kept: Sequence[KeptGame] = ()
 
 
-class _Stretch(NamedTuple):
-    """How a policy did in one seat, on the deals from number `first` on."""
+class Part(NamedTuple):
+    """What a worker plays at once: some deals, with the scored policy in each of some seats."""
 
-    first: int
+    seats: range
+    deals: range
+
+
+class Stretch(NamedTuple):
+    """How the scored policy did in one seat, on some deals. `stretch_of` makes it."""
+
+    deals: slice | Ints
     points: Ints
     wins: int
     losses: int
     draws: int
     capped: int
+    kept: Sequence[KeptGame] = ()
+
+
+class Pairing(Protocol):
+    """The two sides of a match, and how their games are played."""
+
+    def parts(self, deals: int) -> Iterable[Part]:
+        """Cut the match into parts, which together have each deal from each seat once."""
+
+    def play(self, part: Part, stop: Bools | None) -> Iterable[Stretch]:
+        """Play one part. `stop` is as for `Job.outcomes`."""
 
 
 class _MatchTally:
@@ -89,13 +124,15 @@ class _MatchTally:
         self.losses = 0
         self.draws = 0
         self.capped = 0
+        self.kept: list[KeptGame] = []
 
-    def add(self, stretch: _Stretch) -> None:
-        self.points[stretch.first : stretch.first + len(stretch.points)] += stretch.points
+    def add(self, stretch: Stretch) -> None:
+        self.points[stretch.deals] += stretch.points
         self.wins += stretch.wins
         self.losses += stretch.losses
         self.draws += stretch.draws
         self.capped += stretch.capped
+        self.kept += stretch.kept
 
     def result(self) -> Played:
         score, interval = mean_points(self.points, self.seats)
@@ -108,7 +145,7 @@ class _MatchTally:
             score=score,
             interval=interval,
         )
-        return Played(match, self.points)
+        return Played(match, self.points, self.kept)
 
 
 def deals_for(rules: Rules, games: int) -> int:
@@ -142,32 +179,56 @@ def mean_points(points: Ints, games: int) -> tuple[float, Interval]:
     return score, score_interval(score, variance, len(points))
 
 
-def match_of(outcomes: Sequence[Records]) -> Played:
-    """Add up a match whose games have been played elsewhere.
+def play_matches(
+    pairings: Sequence[Pairing],
+    seats: int,
+    deals: int,
+    pool: Workers,
+    progress: Callable[[int, int], None] | None = None,
+) -> Generator[Played, None, None]:
+    """Play a match for each pairing.
 
     Args:
-        outcomes: For each seat, the outcome of every deal with the policy in that seat. The
-            fields `end` and `alive` are read.
+        pairings: Who plays in each match.
+        seats: The number of seats.
+        deals: How many deals each match has.
+        pool: Where the games are played.
+        progress: Is called with the games that are done, and the games in all.
 
-    Returns:
-        The match, and the points on each deal.
+    Yields:
+        What came of each match, in the order of `pairings`.
     """
-    tally = _MatchTally(seats=len(outcomes), deals=len(outcomes[0]))
-    for seat, in_seat in enumerate(outcomes):
-        tally.add(_stretch_of(in_seat, seat, first=0))
-    return tally.result()
+    tasks = ((pairing, part) for pairing in pairings for part in pairing.parts(deals))
+    games_done = 0
+    with closing(pool.results(_play_part, tasks)) as results:
+        for pairing in pairings:
+            tally = _MatchTally(seats, deals)
+            for _ in pairing.parts(deals):
+                for stretch in next(results):
+                    tally.add(stretch)
+                    games_done += len(stretch.points)
+                    if progress is not None:
+                        progress(games_done, len(pairings) * seats * deals)
+            yield tally.result()
+
+
+def _play_part(pairing: Pairing, part: Part, stop: Bools | None) -> Iterable[Stretch]:
+    """This is the task that a worker runs."""
+    return pairing.play(part, stop)
 
 
 def matches(
     rules: Rules,
-    pairs: Sequence[tuple[Side, Side]],
+    pairs: Sequence[tuple[Player, Player]],
     games: int,
     seed: int,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
+    *,
+    kept_deals: int = 0,
 ) -> Generator[Played, None, None]:
-    """Play a match for each pair. All pairs get the same deals.
+    """Play a match for each pair of policies. All pairs get the same deals.
 
     Args:
         rules: The rules of every game.
@@ -177,66 +238,103 @@ def matches(
         workers: The number of threads, or of tasks that the executor runs at once.
         executor: Where to play the games. By default they are played in this process.
         progress: Is called with the games that are done, and the games in all.
+        kept_deals: Of how many deals to keep the games, from every seat.
 
     Yields:
-        Each pair's match and its points on each deal, in the order of `pairs`.
+        What came of each match, in the order of `pairs`.
     """
     deals = deals_for(rules, games)
-    sides = [side for pair in pairs for side in pair]
-    scripted = {side for side in sides if isinstance(side, str) and side in SCRIPTED_POLICIES}
-    jobs_by_pair = [_job_for_each_seat(rules, pair, seed, scripted) for pair in pairs]
-    all_jobs = [job for jobs in jobs_by_pair for job in jobs]
-    tasks = (task for jobs in jobs_by_pair for task in _tasks(jobs, deals))
-
-    games_done = 0
-    with (
-        worker_pool(all_jobs, workers, executor) as pool,
-        closing(pool.results(_play_stretch, tasks)) as stretches,
-    ):
-        for jobs in jobs_by_pair:
-            tally = _MatchTally(rules.players, deals)
-            for _ in _tasks(jobs, deals):
-                stretch = next(stretches)
-                tally.add(stretch)
-                games_done += len(stretch.points)
-                if progress is not None:
-                    progress(games_done, len(all_jobs) * deals)
-            yield tally.result()
+    scripted = {player.scripted for pair in pairs for player in pair if player.scripted}
+    pairings = [_Policies(rules, pair, seed, scripted, kept_deals) for pair in pairs]
+    jobs = [job for pairing in pairings for job in pairing.jobs]
+    with worker_pool(jobs, workers, executor) as pool:
+        yield from play_matches(pairings, rules.players, deals, pool, progress)
 
 
-def _job_for_each_seat(
-    rules: Rules, pair: tuple[Side, Side], seed: int, scripted: set[str]
-) -> list[Job]:
-    """Return a job for each seat that the first of a pair can take."""
-    policy, opponent = pair
-    jobs = []
-    for seat in range(rules.players):
-        seating = [opponent] * rules.players
-        seating[seat] = policy
-        jobs.append(Job(rules, seed, seating, deal=None, shuffle=False, compile_with=scripted))
-    return jobs
+class _Policies:
+    """The pairing of two policies.
+
+    Args:
+        rules: The rules of every game.
+        pair: The policy that is scored, and its opponent.
+        seed: Names the deals.
+        scripted: As `compile_with` in `Job`.
+        kept_deals: Of how many deals to keep the games.
+
+    Attributes:
+        jobs: One for each seat that the scored policy can take.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        pair: tuple[Player, Player],
+        seed: int,
+        scripted: Collection[str],
+        kept_deals: int,
+    ) -> None:
+        policy, opponent = pair
+        self.jobs = []
+        for seat in range(rules.players):
+            seated = [opponent] * rules.players
+            seated[seat] = policy
+            self.jobs.append(Job(rules, seed, seated, None, shuffle=False, compile_with=scripted))
+        self._kept_deals = kept_deals
+        functions = [player for player in pair if not player.scripted]
+        self._in_one_batch = bool(functions) and all(one.all_seats_at_once for one in functions)
+
+    def parts(self, deals: int) -> Iterator[Part]:
+        seats = range(len(self.jobs))
+        groups = [seats] if self._in_one_batch else [range(seat, seat + 1) for seat in seats]
+        chunk = self.jobs[0].chunk
+        for group in groups:
+            for first in range(0, deals, chunk):
+                yield Part(group, range(first, min(first + chunk, deals)))
+
+    def play(self, part: Part, stop: Bools | None) -> list[Stretch]:
+        jobs = [self.jobs[seat] for seat in part.seats]
+        first = part.deals.start
+        count = len(part.deals)
+        deals = slice(first, first + count)
+        kept_deals = min(self._kept_deals - first, count)
+        if len(jobs) == 1 and kept_deals <= 0:
+            return [stretch_of(jobs[0].outcomes(first, count, stop), part.seats[0], deals)]
+
+        jobs[0].check_build()
+        games = play_side_by_side(jobs, first, count, stop, keeps_log=kept_deals > 0)
+        outcomes = outcomes_of(games).reshape(len(jobs), count)
+        stretches = []
+        for place, seat in enumerate(part.seats):
+            kept = _kept_games(games, seat, range(place * count, place * count + kept_deals))
+            stretches.append(stretch_of(outcomes[place], seat, deals)._replace(kept=kept))
+        return stretches
 
 
-def _tasks(jobs: Sequence[Job], deals: int) -> Iterator[tuple[Job, int, int, int]]:
-    """Yield the arguments of `_play_stretch` for all of one match."""
-    for seat, job in enumerate(jobs):
-        for first in range(0, deals, job.chunk):
-            yield job, seat, first, min(job.chunk, deals - first)
+def _kept_games(games: Games, seat: int, rows: range) -> list[KeptGame]:
+    kept = []
+    for row in rows:
+        with suppress(KrigError):  # a game may be too long for a record
+            kept.append(KeptGame(seat, record_of(games, row)))
+    return kept
 
 
-def _play_stretch(job: Job, seat: int, first: int, count: int, stop: Bools | None) -> _Stretch:
-    """Play `count` deals, from number `first` on. This is the task that a worker runs."""
-    return _stretch_of(job.outcomes(first, count, stop), seat, first)
+def stretch_of(outcomes: Records, seat: int, deals: slice | Ints) -> Stretch:
+    """Count the points and the endings of one seat.
 
+    Args:
+        outcomes: Those of some games. The fields `end` and `alive` are read.
+        seat: The seat that the scored policy had in them.
+        deals: The numbers of their deals.
 
-def _stretch_of(outcomes: Records, seat: int, first: int) -> _Stretch:
-    """Count the points and the endings of one seat."""
+    Returns:
+        The stretch.
+    """
     ends = outcomes["end"]
     alive = outcomes["alive"]  # a bit for each seat that is still in
     still_in = (alive & (1 << seat)) != 0
     share = POINT // np.bitwise_count(alive).astype(np.int16)
-    return _Stretch(
-        first=first,
+    return Stretch(
+        deals=deals,
         points=np.where(still_in, share, 0),
         wins=int(np.sum((ends == WON) & still_in)),
         losses=int(np.sum((ends == WON) & ~still_in)),

@@ -1,25 +1,32 @@
 """Matches of an agent in its own env: one of ours, inside whatever wrappers the agent needs."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import RULE_NAMES, Rules, check_rules
-from krig_env.engine import PythonPolicy, Records
-from krig_env.envs.series import Ledger, Member, Series
-from krig_env.evaluation.agents import Actor, Agent, Driver, accepts, driver_for
-from krig_env.evaluation.match import Played, deals_for, match_of
-from krig_env.policies.contract import Policy
+from krig_env.engine import Bools, ObservationSpec
+from krig_env.envs.series import Kind, Member, News, Series
+from krig_env.evaluation.agents import Actor, Agent, accepts
+from krig_env.evaluation.drivers import Driver, driver_for
+from krig_env.evaluation.match import Part, Played, Stretch, deals_for, play_matches, stretch_of
+from krig_env.evaluation.model_checks import check_model_fits, check_normalizers
+from krig_env.evaluation.workers import Workers
+from krig_env.policies.networks.logit_policy import Setting
+from krig_env.policies.networks.wrappers import normalizers_of
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 
 MakeEnv: TypeAlias = Callable[..., object]
 """Builds an env round one of ours, to which it passes its keywords: opponent, seat and series."""
 
-PLENTY = 10**12  # deals: more than any env can take at one reset
+STEPS_BETWEEN_NEWS = 16  # asking takes about as long as a step
+MOST_IDLE_STEPS = 10_000  # in which no card is laid in any game that counts
 PASS_THEM_ON = 'write def make_env(**keywords), and in it gym.make("KrigChoose-v1", **keywords)'
 
 
@@ -36,7 +43,7 @@ class OwnEnv:
 
     Attributes:
         rules: The rules of the env.
-        sees_all: Whether its observation shows the hidden cards.
+        obs_spec: What our env inside it shows.
     """
 
     def __init__(self, agent: Agent, make_env: MakeEnv, deterministic: bool | None) -> None:
@@ -53,14 +60,16 @@ class OwnEnv:
         self._make_env = make_env
 
         # No id has this opponent or this seat by default, so a keyword that is dropped shows.
-        with self._env("lowest", seat=1, seed=0, deals=PLENTY) as (driver, ledger):
-            samples = _samples_in_normalizers(driver)
-            _, episode_starts = driver.reset()
-            member = _checked_member(ledger, "lowest", seat=1)
-            _check_all_are_shown(ledger, shown=len(episode_starts))
-            _check_normalizers(samples, _samples_in_normalizers(driver))
-        self.rules = member.rules
-        self.sees_all = member.sees_all
+        opponent = player_for("lowest")
+        with self._env(opponent, seat=1, seed=0) as env:
+            before_reset = normalizers_of(env.driver.env)
+            observation, members = env.first_reset()
+            check_normalizers(before_reset, normalizers_of(env.driver.env))
+            kind = members[0].kind
+            setting = Setting(kind.rules, kind.obs_spec)
+            check_model_fits(self._actor.agent, env.driver.env, setting, observation)
+        self.rules: Rules = kind.rules
+        self.obs_spec: ObservationSpec = kind.obs_spec
 
     def checked_rules(self, rules: Rules | None) -> Rules:
         """Return the env's rules.
@@ -84,129 +93,148 @@ class OwnEnv:
 
     def matches(
         self,
-        opponents: Sequence[Policy],
+        opponents: Sequence[Player],
         games: int,
         seed: int,
         progress: Callable[[int, int], None],
     ) -> Iterator[Played]:
-        """Play a match against each opponent, on the deals that `match.matches` would play.
-
-        Args:
-            opponents: The policy in all other seats, for each match.
-            games: The games in each match, rounded up as by `deals_for`.
-            seed: Names the deals.
-            progress: Is called with the games that are done, and the games in all.
-
-        Yields:
-            Each match and the agent's points on each deal, in the order of `opponents`.
-        """
+        """Play a match against each opponent. The arguments are those of `match.matches`."""
+        pairings = [_AgentPairing(self, opponent, seed) for opponent in opponents]
+        this_thread = Workers(pool=None, count=1, stop=None)
         deals = deals_for(self.rules, games)
-        total = len(opponents) * self.rules.players * deals
-        done = 0
+        return play_matches(pairings, self.rules.players, deals, this_thread, progress)
 
-        def advance(games: int) -> None:
-            nonlocal done
-            done += games
-            progress(done, total)
-
-        for opponent in opponents:
-            # Checked here, or else the env would show it the observation of the agent.
-            player = player_for(opponent, self.rules, "opponent")
-            seats = range(self.rules.players)
-            yield match_of([self._play_seat(player, seat, seed, deals, advance) for seat in seats])
-
-    def _play_seat(
-        self,
-        opponent: str | PythonPolicy,
-        seat: int,
-        seed: int,
-        deals: int,
-        advance: Callable[[int], None],
-    ) -> Records:
-        """Play every deal with the agent in one seat, and return the games' results."""
+    def play_seat(self, opponent: Player, seat: int, seed: int, deals: int) -> Iterator[Stretch]:
+        """Play every deal with the agent in one seat. Yield the results as they come in."""
         self._actor.forget()
-        with self._env(opponent, seat, seed, deals) as (driver, ledger):
-            observation, episode_starts = driver.reset()
-            if _checked_member(ledger, opponent, seat).rules != self.rules:
-                raise KrigValueError("make_env must give an env with the same rules in every call")
-
-            finished = 0
-            while finished < deals:
-                action = self._actor.act(observation, episode_starts, driver)
-                observation, episode_starts = driver.step(action)
-                newly_finished = ledger.finished - finished
-                if newly_finished:
-                    finished += newly_finished
-                    advance(newly_finished)
-            return ledger.results()
+        with self._env(opponent, seat, seed) as env:
+            _, members = env.first_reset()
+            if (members[0].kind.rules, members[0].kind.obs_spec) != (self.rules, self.obs_spec):
+                raise KrigValueError(
+                    "make_env must give an env with the same rules and observation in every call"
+                )
+            env.share_out(deals, members)
+            observation, episode_starts = env.driver.reset()
+            deals_left = deals
+            while deals_left:
+                for _ in range(STEPS_BETWEEN_NEWS):
+                    action = self._actor.act(observation, episode_starts, env.driver)
+                    observation, episode_starts = env.driver.step(action)
+                results = env.new_results()
+                if len(results):
+                    deals_left -= len(results)
+                    yield stretch_of(results, seat, results["number"])
 
     @contextmanager
-    def _env(
-        self, opponent: str | PythonPolicy, seat: int, seed: int, deals: int
-    ) -> Iterator[tuple[Driver, Ledger]]:
-        """Build an env for a new series of games, whose first deals come at its next reset."""
-        with tempfile.TemporaryDirectory(prefix="krig-", ignore_cleanup_errors=True) as folder:
-            series = Series(Path(folder), seed, size=deals)
+    def _env(self, opponent: Player, seat: int, seed: int) -> Iterator["_ScoredEnv"]:
+        with closing(Series(seed)) as series:
             env = self._make_env(opponent=opponent, seat=seat, series=series)
             with closing(driver_for(env)) as driver:
-                ledger = Ledger(series)
-                ledger.open()
-                yield driver, ledger
+                yield _ScoredEnv(driver, series, opponent, seat)
 
 
-def _checked_member(ledger: Ledger, opponent: str | PythonPolicy, seat: int) -> Member:
-    """Return what the envs inside say of themselves, if a reset has shown all keywords to work."""
-    if ledger.dealt == 0:
-        raise KrigValueError(
-            "make_env drops the keyword series, which names the deals: it must build a new env in "
-            f"each call. To pass every keyword on, {PASS_THEM_ON}"
-        )
-    members = ledger.members()
-    asked_for = {"seat": seat, "opponent": opponent if isinstance(opponent, str) else None}
-    for name, value in asked_for.items():
-        if any(getattr(member, name) != value for member in members):
-            raise KrigValueError(
-                f"make_env drops or replaces the keyword {name}, which evaluate sets: to pass "
-                f"every keyword on, {PASS_THEM_ON}. To choose the opponent, give evaluate opponent="
-            )
-    if len(members) > 1:
-        raise KrigValueError("the envs from make_env must all have the same rules and observation")
-    return members.pop()
+@dataclass(frozen=True)
+class _AgentPairing:
+    """The `Pairing` of an agent in its own env and a policy."""
+
+    own_env: OwnEnv
+    opponent: Player
+    seed: int
+
+    def parts(self, deals: int) -> list[Part]:
+        seats = range(self.own_env.rules.players)
+        return [Part(range(seat, seat + 1), range(deals)) for seat in seats]
+
+    def play(self, part: Part, stop: Bools | None) -> Iterator[Stretch]:
+        return self.own_env.play_seat(self.opponent, part.seats[0], self.seed, len(part.deals))
 
 
-def _check_all_are_shown(ledger: Ledger, shown: int) -> None:
-    """Refuse games that the agent is not shown: they would never end, or count without its play."""
-    under_way = ledger.dealt - ledger.finished
-    if under_way > shown:
-        raise KrigValueError(
-            f"the env from make_env shows the agent {shown:,} of the {under_way:,} games that its "
-            "reset deals: give the keyword series only to the envs that the agent plays in"
-        )
+class _ScoredEnv:
+    """An env from `make_env`, and the dealers of our envs inside it, in whichever process.
 
-
-def _samples_in_normalizers(driver: Driver) -> list[float]:
-    """Return how many observations each normalizing wrapper has learned from.
-
-    Those of Gymnasium and of Stable-Baselines3 all keep their statistics as `obs_rms`.
+    Args:
+        driver: Steps the env.
+        series: What `make_env` was given as that keyword.
+        opponent: Likewise.
+        seat: Likewise.
     """
-    samples = []
-    for statistics in driver.attributes("obs_rms"):
-        by_key = statistics if isinstance(statistics, dict) else {"": statistics}
-        samples += [float(running.count) for running in by_key.values()]
-    return samples
 
+    def __init__(self, driver: Driver, series: Series, opponent: Player, seat: int) -> None:
+        self.driver = driver
+        self._series = series
+        self._asked_for = {"seat": seat, "opponent": opponent.name}
+        self._ask_workers = driver.in_workers(series.ask_dealers)
+        self._layers = 0
+        self._idle_steps = 0
 
-def _check_normalizers(before_reset: list[float], after_reset: list[float]) -> None:
-    """Refuse a normalizing wrapper that would not show the agent what it saw in training."""
-    if any(samples < 1 for samples in before_reset):
-        raise KrigValueError(
-            "a wrapper from make_env normalizes observations, but is new, and lacks the statistics "
-            "that the agent learned with: use VecNormalize.load(path, env) and set training = "
-            "False, or give NormalizeObservation the saved obs_rms and update_running_mean = False"
-        )
-    if after_reset != before_reset:
-        raise KrigValueError(
-            "a wrapper from make_env normalizes observations and is still learning, so the agent "
-            "would change while it is scored: set training = False on VecNormalize, or "
-            "update_running_mean = False on NormalizeObservation"
-        )
+    def first_reset(self) -> tuple[Any, list[Member]]:
+        """Reset the env, to learn which of ours it plays in. Return its observation, and those."""
+        observation, episode_starts = self.driver.reset()
+        members: list[Member] = [member for member in self._ask("member") if member.rows]
+        if not members:
+            raise KrigValueError(
+                "make_env drops the keyword series, which names the deals: it must build a new env "
+                f"in each call. To pass every keyword on, {PASS_THEM_ON}"
+            )
+        self._check_kinds({member.kind for member in members})
+        rows = sum(member.rows for member in members)
+        if rows > len(episode_starts):  # the others would never end, or count without its play
+            raise KrigValueError(
+                f"the env from make_env shows the agent {len(episode_starts):,} of the {rows:,} "
+                "games that its reset deals: give the keyword series only to the envs that the "
+                "agent plays in"
+            )
+        return observation, members
+
+    def _check_kinds(self, kinds: set[Kind]) -> None:
+        for name, value in self._asked_for.items():
+            if any(getattr(kind, name) != value for kind in kinds):
+                raise KrigValueError(
+                    f"make_env drops or replaces the keyword {name}, which evaluate sets: to pass "
+                    f"every keyword on, {PASS_THEM_ON}. To choose the opponent, give evaluate "
+                    "opponent="
+                )
+        if len(kinds) > 1:
+            raise KrigValueError(
+                "the envs from make_env must all have the same rules and observation"
+            )
+
+    def share_out(self, deals: int, members: Sequence[Member]) -> None:
+        """Give each row of some envs an even share of the deals, from their next reset on."""
+        rows = sum(member.rows for member in members)
+        bounds = np.arange(rows + 1) * deals // rows
+        bounds_by_key = {}
+        first_row = 0
+        for member in members:
+            bounds_by_key[member.key] = bounds[first_row : first_row + member.rows + 1]
+            first_row += member.rows
+        self._ask("assign", bounds_by_key)
+
+    def new_results(self) -> np.ndarray:
+        """Return the results that have come in during the last `STEPS_BETWEEN_NEWS` steps."""
+        all_news: list[News] = self._ask("news")
+        if any(news.is_cut_short for news in all_news):
+            raise KrigValueError(
+                "a time limit or another wrapper from make_env has ended a game early, which would "
+                "count it as a draw whoever was ahead: leave out max_episode_steps and TimeLimit. "
+                "To stop long games, set the rule max_rounds"
+            )
+        results = np.concatenate([news.results for news in all_news])
+        layers = sum(news.layers for news in all_news)
+        if len(results) or layers != self._layers:
+            self._idle_steps = 0
+        else:
+            self._idle_steps += STEPS_BETWEEN_NEWS
+        self._layers = layers
+        if self._idle_steps > MOST_IDLE_STEPS:
+            raise KrigValueError(
+                f"the env from make_env has laid no card of its deals in {MOST_IDLE_STEPS:,} "
+                "steps: it must go on playing in the envs that it had at its first reset"
+            )
+        return results
+
+    def _ask(self, method: str, *arguments: object) -> list[Any]:
+        """Call a method of every dealer, and return their answers."""
+        by_process = [self._series.ask_dealers(method, *arguments)]
+        by_process += self._ask_workers(method, *arguments)
+        return [answer for answers in by_process for answer in answers]

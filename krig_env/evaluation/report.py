@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import InitVar, dataclass, field
-from typing import NamedTuple
+from dataclasses import InitVar, asdict, dataclass, field
+from typing import Any, NamedTuple
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
@@ -14,7 +14,10 @@ from krig_env.engine import Floats, Ints
 from krig_env.evaluation.match import POINT, SEES_ALL, Match
 from krig_env.view.table import Rows, Tabulated
 
-REPLY_LABELS = {"search": "a reply that searches scores", "trained": "a trained reply scores"}
+# The seed of a score, unless the caller gives one. People train with small seeds, and `train` has
+# those from 2**63 up.
+DEFAULT_SEED = 2**61
+REPLY_NAMES = {"search": "a reply that searches", "trained": "a trained reply"}
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,15 @@ class Report(Tabulated):
         interval: The 95% interval of `score`.
         scores: The score against each of the seven scripted policies, or against `opponent` alone.
         champion: The score against the champion, if that match was played.
-        exploiter: The best of `replies`: a lower bound on what a best response can score.
+        exploiter: A lower bound on what a best response can score, or None if no reply was asked
+            for. It is the best of `replies`, and with two seats of all who played the policy.
         matches: The counts and intervals behind all those, by the same names. The key "opponent"
             has the match against `opponent`, or against a saved run's training opponent.
         replies: The score of each reply that was asked for: "search" and "trained".
         sees_all: Whether the policy is shown the hidden cards.
         opponent: The name of the one opponent that was asked for, or None.
+        exploited_by: Who scored `exploiter`: an opponent's name, "a reply that searches" or
+            "a trained reply".
     """
 
     policy: str
@@ -84,11 +90,15 @@ class Report(Tabulated):
     replies: dict[str, float] = field(default_factory=dict)
     sees_all: bool = False
     opponent: str | None = None
-    # The points behind `score`, by deal. It is no field, so that `asdict` and `==` leave it out.
+    exploited_by: str | None = None
+    # These are no fields, so that `asdict` and `==` leave them out: the points behind `score`, by
+    # deal, and what tells `opponent` from another of the same name.
     deal_points: InitVar[Ints | None] = None
+    opponent_identity: InitVar[object] = None
 
-    def __post_init__(self, deal_points: Ints | None) -> None:
+    def __post_init__(self, deal_points: Ints | None, opponent_identity: object) -> None:
         object.__setattr__(self, "deal_points", deal_points)
+        object.__setattr__(self, "opponent_identity", opponent_identity)
 
     @property
     def label(self) -> str:
@@ -98,7 +108,19 @@ class Report(Tabulated):
     @property
     def conditions(self) -> str:
         """What was played, in words: "4,000 games against each opponent, seed 0"."""
-        return f"{self.games:,} games against {self.opponent or 'each opponent'}, seed {self.seed}"
+        opponent = self.opponent or "each opponent"
+        return f"{self.games:,} games against {opponent}, seed {seed_text(self.seed)}"
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the fields as plain values, as `krig evaluate --json` prints them.
+
+        Returns:
+            A dict, in which the default seed is None, since readers of JSON would round it.
+        """
+        content = asdict(self)
+        if self.seed == DEFAULT_SEED:
+            content["seed"] = None
+        return content
 
     def deal_scores(self) -> Floats:
         """Return the score on each deal.
@@ -152,12 +174,12 @@ class Report(Tabulated):
             lines = [self._line(f"against {self.opponent}", "opponent")]
 
         for name in self.replies:
-            label = REPLY_LABELS[name]
+            label = f"{REPLY_NAMES[name]} scores"
             if self.matches[name].games != self.games:
                 label += f", in {self.matches[name].games:,} games"
             lines.append(self._line(label, name))
         if self.replies:
-            lines.append(self._line("its exploiter's score", "exploiter"))
+            lines.append(self._line(f"its exploiter's score, by {self.exploited_by}", "exploiter"))
         return lines
 
     def _benchmark_lines(self) -> list[_Line]:
@@ -187,6 +209,11 @@ class Report(Tabulated):
         return [row[:2] for row in rows]
 
 
+def seed_text(seed: int) -> str:
+    """Return a seed as tables show it."""
+    return "default" if seed == DEFAULT_SEED else str(seed)
+
+
 def check_same_games(reports: Sequence[Report]) -> None:
     """Refuse reports that did not meet the same deals and opponents under the same rules.
 
@@ -207,12 +234,22 @@ def check_same_games(reports: Sequence[Report]) -> None:
                 raise KrigValueError(
                     f"reports must have the same {name}, not {expected[name]} and {value}"
                 )
+        _check_same_opponent(reports[0], report)
+
+
+def _check_same_opponent(first: Report, second: Report) -> None:
+    if vars(first).get("opponent_identity") == vars(second).get("opponent_identity"):
+        return
+    names = [report.opponent or "the seven scripted policies" for report in (first, second)]
+    raise KrigValueError(
+        f"reports must have the same opponent, not {names[0]} and {names[1]}. A name does not "
+        "settle that: it must be the same built-in policy, equal weights, or the very same function"
+    )
 
 
 def _conditions_by_name(report: Report) -> dict[str, object]:
     return {
         "rules": report.rules,
-        "seed": report.seed,
+        "seed": seed_text(report.seed),
         "games": report.games,
-        "opponent": report.opponent or "the seven scripted policies",
     }

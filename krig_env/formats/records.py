@@ -69,14 +69,14 @@ def record_of(games: Games, row: int = 0, players: Players | None = None) -> Rec
     """
     layers = int(games.read("layers", row))
     check_length(layers)
-    if not games.is_logged(row):
+    if not games.history.is_logged(row):
         raise KrigValueError("this game cannot be recorded: resample() has changed its cards")
 
     slots = []
     if games.rules.variant == "choose":
-        digits = games.slots_laid(row).astype(np.uint8) + ord("0")
+        digits = games.history.slots_laid(row).astype(np.uint8) + ord("0")
         slots = [of_seat.tobytes().decode() for of_seat in digits.T]
-    origin = games.origin(row)
+    origin = games.history.origin(row)
     record = Record(
         format_version=FORMAT_VERSION,
         rules=asdict(games.rules),

@@ -13,10 +13,11 @@ from krig_env.analysis.solvers.tree import Nodes
 from krig_env.core.checks import check_int
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules, rules_from
-from krig_env.engine import SCRIPTED_POLICIES, Floats, PythonPolicy
+from krig_env.engine import Floats
 from krig_env.openspiel.game import NAME
 from krig_env.openspiel.walk import ONLY_ROW, Origin, replay, tree_for
 from krig_env.policies.contract import Policy
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 
 
@@ -43,15 +44,10 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         super().__init__(game, list(range(game.num_players())))
         rules = _rules_of(game)
         player = player_for(policy, rules)
-        if isinstance(player, str):
-            remembers = SCRIPTED_POLICIES[player].remembers
-            self._state_size = 0
-        else:
-            _check_playable(player)
-            remembers = player.obs_spec.remembers
-            self._state_size = player.state_size
+        _check_playable(player)
+        self._state_size = player.state_size
         self._player = player
-        self._tree = tree_for(rules, memory=remembers)
+        self._tree = tree_for(rules, memory=player.remembers)
         self._answers: dict[bytes, dict[int, float]] = {}  # by a digest of the information state
         self._last_replayed: dict[int, _Replayed] = {}  # by seat, in games that were really dealt
 
@@ -114,8 +110,8 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         return probabilities, state
 
 
-def _check_playable(player: PythonPolicy) -> None:
-    if player.obs_spec.observation == "full":
+def _check_playable(player: Player) -> None:
+    if player.sees_all:
         raise KrigValueError(f"a policy that sees 'full' cannot play {NAME}, which hides cards")
     if player.searches:
         raise KrigValueError(

@@ -1,28 +1,29 @@
 """What a policy is, and the one place where a function's optional attributes are read.
 
-docs/policies.md states the contract. `engine.PythonPolicy` checks each answer.
+docs/policies.md states the contract. `answers.py` checks each answer.
 """
 
+from __future__ import annotations
+
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from krig_env.core.checks import check_int, one_of, short_repr, true_or_false
+from krig_env.core.checks import check_int, one_of, plain_text, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError, KrigValueError
-from krig_env.core.rules import Rules
-from krig_env.engine import (
-    OBSERVATIONS,
-    SCRIPTED_POLICIES,
-    Bools,
-    Floats,
-    ObservationSpec,
-    PythonPolicy,
-)
-from krig_env.policies.search.position import Position
+from krig_env.core.rules import RULE_NAMES, Rules, check_same_game
+from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES, Bools, Floats, ObservationSpec
+from krig_env.policies.player import Player
 
+if TYPE_CHECKING:
+    from krig_env.policies.search.position import Position
+
+TABLE = ObservationSpec()  # what a function without attributes is shown
+# Every id that shows one of these sorts the hand, so for them no order goes without saying.
+NEED_SORT_HAND = ("odds", "outlook", "cards")
 MAX_STATE_SIZE = 1_000_000
 
 
@@ -39,97 +40,151 @@ Policy: TypeAlias = (
     | Callable[[Floats, Bools], ArrayLike]
     | Callable[[Floats, Bools, Floats], ArrayLike]
     | Searcher
+    | Player
 )
 """A name, a path, or a function of (observations, masks) that gives slots or probabilities.
 
-A function's attributes `observation` and `sort_hand` say what it is shown. With `state_size = k` it
-gets a third argument of shape (rows, k) to write its memory into, and with `searches = True` the
-keyword `position`.
+`batch_policy` says what a function is shown. With `state_size=k` it gets a third argument of shape
+(rows, k) to write its memory into, and with `searches=True` the keyword `position`.
 """
 Policies: TypeAlias = Policy | Sequence[Policy]
 """One policy for all the seats in question, or one for each."""
 
 
 def checked_player(
-    policy: object, rules: Rules, name: str, obs_spec: ObservationSpec
-) -> str | PythonPolicy:
-    """Check a policy that is loaded already, and describe it for the engine.
+    policy: object, name: str, rules: Rules, role: str, env_shows: ObservationSpec = TABLE
+) -> Player:
+    """Check a policy that is loaded already, and read what it asks for.
 
     Args:
         policy: A scripted policy's name, or a function.
+        name: What tables call it.
         rules: The rules that it is to play.
-        name: What an error calls it, such as "opponent".
-        obs_spec: What a function is shown unless its attributes ask for something else.
+        role: What an error calls it, such as "opponent".
+        env_shows: What the env in which it is to play shows its agent, if there is such an env.
 
     Returns:
-        The scripted policy's name, or the function with all that it asks for.
+        The player.
 
     Raises:
-        KrigError: If it is no policy, or refuses these rules.
+        KrigError: If it is no policy, leaves open what it is to be shown, or refuses these rules.
     """
-    if isinstance(policy, PythonPolicy):
-        return policy
     if isinstance(policy, str):
         if policy == "human":
-            raise KrigValueError(f"{name} cannot be 'human' here: people play in krig_env.play")
-        return one_of(name, policy, SCRIPTED_POLICIES)
-    _check_is_function(policy, name)
-    return _read_attributes(policy, rules, name, obs_spec)
+            raise KrigValueError(f"{role} cannot be 'human' here: people play in krig_env.play")
+        return Player(name, rules, scripted=one_of(role, policy, SCRIPTED_POLICIES))
+    _check_is_function(policy, role)
+    function = _bound_to(rules, policy, name)
+    state_size = getattr(function, "state_size", None)
+    if state_size is None:
+        state_size = 0
+    return Player(
+        name,
+        rules,
+        function=function,
+        obs_spec=_obs_spec_of(function, name, role, env_shows),
+        state_size=check_int(f"{role}.state_size", state_size, 0, MAX_STATE_SIZE),
+        searches=true_or_false(f"{role}.searches", getattr(function, "searches", False)),
+        # Not inherited, as a user's subclass may count on being asked in every layer.
+        only_to_choose=vars(type(function)).get("only_to_choose", False),
+        thread_safe=getattr(function, "thread_safe", False) is True,
+        source=policy,
+    )
 
 
-def sees_all(player: str | PythonPolicy) -> bool:
-    """Return whether a player is shown the hidden cards, so that its score is no fair one."""
-    return isinstance(player, PythonPolicy) and player.obs_spec.observation == "full"
+def name_of(policy: object) -> str:
+    """Return what a table calls a policy."""
+    if isinstance(policy, str | PathLike):
+        return getattr(policy, "label", "") or plain_text(policy)
+    if isinstance(policy, Player):
+        return policy.name
+    source = getattr(policy, "source", None)
+    return str(source or getattr(policy, "__name__", type(policy).__name__))
 
 
-def _check_is_function(policy: object, name: str) -> None:
+def rules_attribute(policy: object) -> Rules | None:
+    """Return the rules that a loaded policy was made for, or None if it plays any."""
+    rules = getattr(policy, "rules", None)
+    if isinstance(rules, Mapping) and not rules.keys().isdisjoint(RULE_NAMES):
+        raise KrigTypeError(
+            f"the rules of {name_of(policy)} must be a Rules, such as "
+            f'Rules(variant="choose", ranks=6), not {short_repr(rules)}'
+        )
+    return rules if isinstance(rules, Rules) else None
+
+
+def shown_to(name: str, observation: str, sort_hand: object, role: str = "") -> ObservationSpec:
+    """Return what a policy is shown that asks for a kind of observation.
+
+    Args:
+        name: The policy's name.
+        observation: The kind, which has been checked.
+        sort_hand: What it says of the order of its hand, or None.
+        role: What an error calls the policy whose attribute that is.
+
+    Raises:
+        KrigValueError: If it must say that order, and does not.
+    """
+    if sort_hand is not None:
+        attribute = f"{role}.sort_hand" if role else "sort_hand"
+        return ObservationSpec(observation, true_or_false(attribute, sort_hand))
+    if observation in NEED_SORT_HAND:
+        raise KrigValueError(
+            f"{name} asks for {observation!r}, but does not say whether its hand is sorted. For "
+            f"the sorted hand that our ids show with it, write {_decorator(observation, True)}"
+        )
+    return ObservationSpec(observation)
+
+
+def _obs_spec_of(
+    function: object, name: str, role: str, env_shows: ObservationSpec
+) -> ObservationSpec:
+    observation = getattr(function, "observation", None)
+    if observation is None:
+        if env_shows != TABLE:
+            raise KrigValueError(
+                f"{name} does not say what it sees, and this env shows its agent something else "
+                f"than a function gets elsewhere. For what the agent sees, write "
+                f"{_decorator(*env_shows)} above it; for the table as dealt, {_decorator(*TABLE)}"
+            )
+        observation = TABLE.observation
+    observation = one_of(f"{role}.observation", observation, OBSERVATIONS)
+    return shown_to(name, observation, getattr(function, "sort_hand", None), role)
+
+
+def _decorator(observation: str, sort_hand: bool) -> str:
+    return f'@krig_env.batch_policy(observation="{observation}", sort_hand={sort_hand})'
+
+
+def _bound_to(rules: Rules, policy: Any, name: str) -> Any:
+    """Return the function with which a policy plays some rules, unless it is made for others."""
+    own_rules = rules_attribute(policy)
+    if hasattr(policy, "check_rules"):
+        policy.check_rules(rules)
+    elif own_rules is not None:
+        check_same_game(own_rules, rules, f"{name} is made for")
+    if hasattr(policy, "for_rules"):  # it decodes observations, whose fields depend on the rules
+        return policy.for_rules(rules)
+    return policy
+
+
+def _check_is_function(policy: object, role: str) -> None:
     """Refuse what cannot take observations and masks, with a hint for the usual mistakes."""
     is_model = hasattr(policy, "predict") and (not callable(policy) or hasattr(policy, "forward"))
     if is_model or (inspect.ismethod(policy) and policy.__name__ == "predict"):
         raise KrigTypeError(
-            f"{name} cannot be a model or its predict method, which takes no masks and returns a "
+            f"{role} cannot be a model or its predict method, which takes no masks and returns a "
             "pair; use krig_env.from_sb3(model), or krig_env.load_policy(run) for a saved run"
         )
     if not callable(policy):
         raise KrigTypeError(
-            f"{name} must be one of {', '.join(SCRIPTED_POLICIES)}, a path, or a function of "
+            f"{role} must be one of {', '.join(SCRIPTED_POLICIES)}, a path, or a function of "
             f"(observations, masks), not {short_repr(policy)}"
         )
     if inspect.isfunction(policy):
         code = policy.__code__
         if code.co_argcount == 1 and not code.co_flags & inspect.CO_VARARGS:
             raise KrigTypeError(
-                f"{name} must take (observations, masks), but {policy.__name__} takes one "
+                f"{role} must take (observations, masks), but {policy.__name__} takes one "
                 "argument: if that is a view, write @krig_env.simple_policy above it"
             )
-
-
-def _read_attributes(
-    source: Any, rules: Rules, name: str, obs_spec: ObservationSpec
-) -> PythonPolicy:
-    if hasattr(source, "check_rules"):
-        source.check_rules(rules)
-    function = source
-    if hasattr(source, "for_rules"):  # it decodes observations, whose fields depend on the rules
-        function = source.for_rules(rules)
-
-    observation = getattr(function, "observation", None)
-    if observation is not None:
-        obs_spec = ObservationSpec(one_of(f"{name}.observation", observation, OBSERVATIONS))
-    sort_hand = getattr(function, "sort_hand", None)
-    if sort_hand is not None:
-        obs_spec = obs_spec._replace(sort_hand=true_or_false(f"{name}.sort_hand", sort_hand))
-    state_size = getattr(function, "state_size", None)
-    if state_size is None:
-        state_size = 0
-
-    return PythonPolicy(
-        function=function,
-        obs_spec=obs_spec,
-        state_size=check_int(f"{name}.state_size", state_size, 0, MAX_STATE_SIZE),
-        searches=true_or_false(f"{name}.searches", getattr(function, "searches", False)),
-        # Not inherited, as a user's subclass may count on being asked in every layer.
-        only_to_choose=vars(type(function)).get("only_to_choose", False),
-        thread_safe=getattr(function, "thread_safe", False) is True,
-        source=source,
-    )

@@ -6,22 +6,26 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from krig_env.core.checks import check_int, short_repr, true_or_false
+from krig_env.core.checks import check_int, plain_text, short_repr, true_or_false
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import MAX_PLAYERS, Rules, check_rules, check_same_game
-from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec
+from krig_env.core.rules import CHOOSE, MAX_PLAYERS, Rules, check_rules, check_same_game
+from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats import runs
-from krig_env.policies.contract import Policy, checked_player
+from krig_env.policies.contract import Policy, checked_player, name_of, rules_attribute
 from krig_env.policies.entries import PYTHON_FILE, import_policy
+from krig_env.policies.networks.files import read_policy_file
+from krig_env.policies.networks.logit_policy import LogitPolicy
 from krig_env.policies.networks.network import Network, read_network
 from krig_env.policies.networks.saved_runs import read_run_network
+from krig_env.policies.player import Player
 from krig_env.policies.search.layer_search import LayerSearch, check_can_search
 
 # A name with a version keeps its meaning for ever: the first that we shipped for a set of rules.
@@ -29,12 +33,11 @@ CHAMPIONS = ("champion", "champion-v0")
 MASTERS = ("master", "master-v0")
 MASTER_WORLDS = 64
 
-USUAL_RULES = Rules(variant="choose")
 SHORT_RULES = Rules(variant="choose", ranks=6)
 CHAMPION_FILES = {
-    USUAL_RULES: "champion-v0.safetensors",
-    replace(USUAL_RULES, players=3): "champion-v0-three.safetensors",
-    replace(USUAL_RULES, players=4): "champion-v0-four.safetensors",
+    CHOOSE: "champion-v0.safetensors",
+    replace(CHOOSE, players=3): "champion-v0-three.safetensors",
+    replace(CHOOSE, players=4): "champion-v0-four.safetensors",
     SHORT_RULES: "champion-v0-short.safetensors",
 }
 
@@ -103,8 +106,7 @@ class Search(LayerSearch):
         opponent = None
         self.source = f"Search({name_of(network)})"
         if against is not None:
-            rules = loaded.rules
-            opponent = checked_player(resolve(against, rules), rules, "against", ObservationSpec())
+            opponent = _player_against(against, loaded.rules)
             self.source = f"Search({name_of(network)}, against={name_of(against)})"
         self.against = against
         super().__init__(
@@ -118,6 +120,12 @@ class Search(LayerSearch):
         return f"<{self.source} with {self.worlds} worlds>"
 
 
+def _player_against(policy: Policy, rules: Rules) -> Player:
+    if isinstance(policy, Player):
+        return policy
+    return checked_player(resolve(policy, rules), name_of(policy), rules, "against")
+
+
 def load_policy(
     run: Where,
     deterministic: bool | None = None,
@@ -128,13 +136,13 @@ def load_policy(
     """Load a trained policy. That runs no code from its files.
 
     Args:
-        run: A weights file, a saved run's folder, "champion" or "master".
+        run: A weights file, an ONNX policy, a saved run's folder, "champion" or "master".
         deterministic: Whether it lays its likeliest slot or samples one; by default as saved.
         players: Picks the champion for the full deck with 2, 3 or 4 seats.
         rules: Picks the champion or the master for these rules; by default "choose" with two seats.
 
     Returns:
-        A `Network`, or for "master" a `Search`.
+        The policy: a `Network`, or that of an ONNX file, or for "master" a `Search`.
 
     Raises:
         KrigError: If the file is missing or damaged, or if the policy does not play `rules`.
@@ -146,6 +154,13 @@ def load_policy(
     if not isinstance(run, str | PathLike):
         raise KrigTypeError(
             f"load_policy takes a weights file or a run's folder, not {short_repr(run)}"
+        )
+    if isinstance(run, str):
+        run = plain_text(run)
+    if is_name(run, *SCRIPTED_POLICIES):
+        raise KrigValueError(
+            f"{run} is a scripted policy, which has nothing to load: give its name, {run!r}, "
+            "wherever a policy is asked for"
         )
     _refuse_python(run)
     if deterministic is not None:
@@ -164,7 +179,7 @@ def load_policy(
     return network
 
 
-def resolve(policy: Any, rules: Rules = USUAL_RULES) -> Any:
+def resolve(policy: Any, rules: Rules = CHOOSE) -> Any:
     """Load a policy that is a path, a champion or a master.
 
     Args:
@@ -185,6 +200,8 @@ def resolve(policy: Any, rules: Rules = USUAL_RULES) -> Any:
         or is_name(policy, "human")
     ):
         return policy
+    if isinstance(policy, str):
+        policy = plain_text(policy)
     if is_name(policy, *CHAMPIONS, *MASTERS):
         return _shared(str(policy), _without_cap(rules))
     _refuse_python(policy)
@@ -202,14 +219,28 @@ def is_name(policy: object, *names: str) -> bool:
     return isinstance(policy, str) and policy in names and not runs.is_run(policy)
 
 
-def name_of(policy: object) -> str:
-    """Return what a table calls a policy."""
-    if isinstance(policy, TrustedPath):
-        return policy.label or policy.path
-    if isinstance(policy, str | PathLike):
-        return str(policy)
-    source = getattr(policy, "source", None)
-    return str(source or getattr(policy, "__name__", type(policy).__name__))
+def own_rules(policy: Policy) -> Rules | None:
+    """Find the rules that a policy was made for.
+
+    Args:
+        policy: Any policy.
+
+    Returns:
+        Its rules. A scripted policy has none, and nor have the names "champion" and "master",
+        which stand for another agent in each set of rules.
+    """
+    if is_name(policy, *CHAMPIONS, *MASTERS):
+        return None
+    return rules_attribute(resolve(policy))
+
+
+def rules_for(policies: Iterable[Policy]) -> Rules | None:
+    """Return the rules of the first of some policies that has any of its own, or else None."""
+    for policy in policies:
+        rules = own_rules(policy)
+        if rules is not None:
+            return rules
+    return None
 
 
 def champion_file(rules: Rules) -> Path | None:
@@ -225,15 +256,15 @@ def champion_for(rules: Rules) -> Network | None:
 
 def _without_cap(rules: Rules) -> Rules:
     """A trained policy plays under any `max_rounds`."""
-    return replace(rules, max_rounds=USUAL_RULES.max_rounds)
+    return replace(rules, max_rounds=CHOOSE.max_rounds)
 
 
 def _wanted_rules(players: int | None, rules: Rules | None) -> Rules:
     if players is None:
-        return USUAL_RULES if rules is None else check_rules(rules)
+        return CHOOSE if rules is None else check_rules(rules)
     players = check_int("players", players, 2, MAX_PLAYERS)
     if rules is None:
-        return replace(USUAL_RULES, players=players)
+        return replace(CHOOSE, players=players)
     if check_rules(rules).players != players:
         raise KrigValueError(f"players is {players}, but the rules are for {rules.players}")
     return rules
@@ -244,7 +275,7 @@ def _champion(name: str, rules: Rules) -> Network:
         raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {rules.players}")
     path = champion_file(rules)
     if path is None:
-        nearest = replace(USUAL_RULES, players=rules.players)
+        nearest = replace(CHOOSE, players=rules.players)
         if (rules.players, rules.ranks) == (SHORT_RULES.players, SHORT_RULES.ranks):
             nearest = SHORT_RULES
         what = f"we ship agents for the full deck and for ranks=6, but {name} was trained on"
@@ -261,11 +292,11 @@ def _master(name: str, rules: Rules) -> Search:
     return master
 
 
-def _read(run: Where) -> Network:
+def _read(run: Where) -> LogitPolicy:
     path = runs.outside(Path(run))
     if not path.exists():
         raise KrigFileNotFoundError(f"{run} is no saved run and no weights file: it does not exist")
-    network = read_run_network(path) if path.is_dir() else read_network(path)
+    network = read_run_network(path) if path.is_dir() else read_policy_file(path)
     network.source = str(run)
     return network
 

@@ -1,48 +1,63 @@
-"""From the policies that a caller names to the players that the engine seats."""
+"""The edge: from the policies that a caller gives to the `Player`s that all other code takes."""
 
 from typing import Any
 
 from krig_env.core.checks import is_list
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import Rules
-from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec, PythonPolicy
-from krig_env.policies.contract import checked_player
+from krig_env.core.rules import CHOOSE, Rules, check_rules, check_same_game
+from krig_env.engine import SCRIPTED_POLICIES, ObservationSpec
+from krig_env.policies.contract import TABLE, checked_player, name_of, rules_attribute
+from krig_env.policies.player import Player
 
 
 def player_for(
-    policy: object, rules: Rules, name: str = "policy", obs_spec: ObservationSpec | None = None
-) -> str | PythonPolicy:
+    policy: object,
+    rules: Rules | None = None,
+    role: str = "policy",
+    env_shows: ObservationSpec = TABLE,
+) -> Player:
     """Load and check a policy.
 
     Args:
-        policy: A name, a path or a function.
-        rules: The rules that it is to play. They pick the champion and the master.
-        name: What an error calls it, such as "opponent".
-        obs_spec: What a function is shown unless it asks for something else; by default "table".
+        policy: A name, a path or a function. A `Player` comes back as it is.
+        rules: The rules that it is to play, which pick the champion and the master. By default
+            they are its own, or else the `choose` game.
+        role: What an error calls it, such as "opponent".
+        env_shows: What the env in which it is to play shows its agent, if there is such an env.
 
     Returns:
-        The player. In the classic game nobody has a choice, so there it is always "top".
+        The player. In the classic game nobody has a choice, so there it always plays as "top".
 
     Raises:
         KrigError: If it is no policy, cannot be loaded, or refuses these rules.
     """
+    if rules is not None:
+        check_rules(rules)
+    if isinstance(policy, Player):
+        if rules is not None and not policy.scripted:
+            check_same_game(policy.rules, rules, f"{policy.name} was checked for")
+        return policy
+    name = name_of(policy)
     is_scripted = isinstance(policy, str) and policy in SCRIPTED_POLICIES
     if not is_scripted:
         # Imported here, so that a scripted opponent does not wait for networks and file formats.
         from krig_env.policies.names import resolve
 
-        policy = resolve(policy, rules)
-    player = checked_player(policy, rules, name, obs_spec or ObservationSpec())
-    return "top" if rules.variant == "classic" else player
+        policy = resolve(policy, rules or CHOOSE)
+    rules = rules or rules_attribute(policy) or CHOOSE
+    player = checked_player(policy, name, rules, role, env_shows)
+    if rules.variant == "classic":
+        return Player(name, rules, scripted="top")
+    return player
 
 
-def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
+def per_seat(policies: Any, seats: int, role: str = "policies") -> list[Any]:
     """Return a policy for each seat.
 
     Args:
         policies: One policy for all, a list with one for each, or None for "top".
         seats: How many seats are to be filled.
-        name: What an error calls the argument.
+        role: What an error calls the argument.
 
     Returns:
         A new list of the policies, which are not checked yet.
@@ -56,7 +71,7 @@ def per_seat(policies: Any, seats: int, name: str = "policies") -> list[Any]:
         return [policies] * seats
     if len(policies) != seats:
         raise KrigValueError(
-            f"{name} must be one policy or a list of {seats}, not of {len(policies)}"
+            f"{role} must be one policy or a list of {seats}, not of {len(policies)}"
         )
     return list(policies)
 
@@ -65,8 +80,8 @@ def players_for(
     policies: object,
     seats: int,
     rules: Rules,
-    name: str = "policies",
-    obs_spec: ObservationSpec | None = None,
-) -> list[str | PythonPolicy]:
+    role: str = "policies",
+    env_shows: ObservationSpec = TABLE,
+) -> list[Player]:
     """Return a player for each of `seats` seats: `per_seat`, and then `player_for` on each."""
-    return [player_for(one, rules, name, obs_spec) for one in per_seat(policies, seats, name)]
+    return [player_for(one, rules, role, env_shows) for one in per_seat(policies, seats, role)]

@@ -11,18 +11,17 @@ from typing import Any
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
-from krig_env.core.rules import RULE_NAMES, Rules, check_rules
+from krig_env.core.rules import CHOOSE, RULE_NAMES, Rules, check_rules
 from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 from krig_env.formats import runs
-from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, MASTERS, is_name, name_of, resolve
+from krig_env.policies.contract import Policy, name_of
+from krig_env.policies.names import CHAMPIONS, MASTERS, is_name, resolve
 from krig_env.training.settings import Between, ByMode, Option, option
 from krig_env.view.table import fields_repr
 
 MAX_SEED = 2**31 - 1
 MAX_ROLLOUT = 2**22  # steps that are in memory at once
 REWARDS = ("shaped", "win", "success")
-CHOOSE = Rules(variant="choose")
 SHARE = Between(0.0, 1.0)
 POLICY_FIELDS = ("opponent", "start")
 # What a run of format 1 does not state. Only a run against the pool names no opponent there.

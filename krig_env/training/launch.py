@@ -9,7 +9,6 @@ from krig_env.core.checks import require, short_repr
 from krig_env.core.errors import KrigFileExistsError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.evaluation.evaluate import evaluate
-from krig_env.evaluation.match import matches
 from krig_env.evaluation.report import Report
 from krig_env.formats import runs
 from krig_env.policies.names import is_name
@@ -156,7 +155,7 @@ def _score(training: Training) -> Report:
     if is_name(config.opponent, *report.matches):
         match = report.matches[str(config.opponent)]
     else:
-        pairs = [(agent, config.opponent)]
-        [(match, _)] = matches(config.rules, pairs, config.eval_games, config.seed)
+        alone = evaluate(agent, games=config.eval_games, seed=config.seed, opponent=config.opponent)
+        match = alone.matches["opponent"]
     report.matches["opponent"] = match
     return report

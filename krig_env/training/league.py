@@ -17,14 +17,13 @@ from krig_env.engine import (
     Games,
     Ints,
     ObservationSpec,
-    Seating,
     Stepper,
     lows,
 )
-from krig_env.envs.seats import position_of
 from krig_env.policies.contract import Policy
 from krig_env.policies.players import players_for
 from krig_env.policies.search.branches import Branches
+from krig_env.policies.seating import Seating
 from krig_env.training.config import TrainConfig
 from krig_env.training.lookahead_step import Asked, step_with_lookahead
 
@@ -80,7 +79,8 @@ class Division:
             obs_spec=ObservationSpec(config.observation, config.sort_hand),
             gamma=config.gamma if config.reward == "shaped" else None,
         )
-        self._stepper = Stepper(Seating(self.games, position_of))
+        self._seating = Seating(self.games)
+        self._stepper = Stepper(self.games)
         self.lookahead: tuple[Asked, Branches] | None = None
 
     def seat_opponent(self, opponent: Policy, games: Ints | None = None) -> None:
@@ -90,7 +90,7 @@ class Division:
         """
         rules = self.games.rules
         players = players_for(opponent, rules.players - 1, rules, "opponent")
-        self._stepper.seating.assign(players, games)
+        self._seating.assign(players, games)
 
     def reset(self) -> tuple[Floats, Bools]:
         """Deal each game's first deal, and return the rows' observations and masks."""
@@ -101,9 +101,10 @@ class Division:
     def step(self, slots: Ints) -> RowsStep:
         """Lay a slot for each row, and deal anew each game in which all of its rows are done."""
         if self._looks_ahead:
-            step, asked, branches = step_with_lookahead(self._stepper, slots)
+            step, asked, branches = step_with_lookahead(self._seating, self._stepper, slots)
             self.lookahead = asked, branches
         else:
+            self._seating.ask_all()
             step = self._stepper.step(slots)
         ended = step.terminated | step.truncated
         infos: list[dict[str, Any]] = [{}] * len(self.rows)

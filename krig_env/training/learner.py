@@ -12,7 +12,8 @@ import numpy as np
 from krig_env.core.checks import check_int, require
 from krig_env.core.errors import KrigValueError
 from krig_env.formats.checkpoints import Checkpoint
-from krig_env.policies.names import name_of, resolve
+from krig_env.policies.contract import name_of
+from krig_env.policies.names import resolve
 from krig_env.policies.networks.logit_policy import Setting
 from krig_env.policies.networks.network import Network
 from krig_env.policies.networks.sb3 import TorchPolicy

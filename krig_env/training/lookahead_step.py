@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine import Step, Stepper
+from krig_env.engine import Step, Stepper, stepping_variant
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
 from krig_env.engine.game.hands import sorted_place
 from krig_env.engine.game.layer import chosen
 from krig_env.engine.game.rewards import potential
 from krig_env.engine.game.state import FROM_PYTHON, PLAYING, AllBeliefs, Game, read_params
 from krig_env.engine.observations.global_state import global_state_width, write_global_state
-from krig_env.engine.python_policy import as_probabilities
+from krig_env.policies.answers import as_probabilities
 from krig_env.policies.search.branches import Branches, branch
+from krig_env.policies.seating import Seating
 
 
 class Asked(NamedTuple):
@@ -34,10 +35,13 @@ class Asked(NamedTuple):
     taken: Ints
 
 
-def step_with_lookahead(stepper: Stepper, actions: Ints) -> tuple[Step, Asked, Branches]:
+def step_with_lookahead(
+    seating: Seating, stepper: Stepper, actions: Ints
+) -> tuple[Step, Asked, Branches]:
     """Do `stepper.step(actions)` in a batch of two seats, and see where other slots would have led.
 
     Args:
+        seating: Who plays the seat that is no agent, if there is one.
         stepper: Its agents are seat 0, or both seats.
         actions: Their slots.
 
@@ -49,7 +53,7 @@ def step_with_lookahead(stepper: Stepper, actions: Ints) -> tuple[Step, Asked, B
     slots = games.rules.slots
     probabilities = np.zeros((len(games), slots), np.float32)
     is_sorted = np.full(len(games), games.obs_spec.sort_hand)
-    for choice in stepper.seating.ask_all():
+    for choice in seating.ask_all():
         probabilities[choice.rows] = as_probabilities(choice.answer, slots)
         is_sorted[choice.rows] = choice.is_sorted
     stepper.set_slots(actions)
@@ -64,9 +68,9 @@ def step_with_lookahead(stepper: Stepper, actions: Ints) -> tuple[Step, Asked, B
         probabilities=probabilities[rows],
         taken=np.empty_like(rows),
     )
-    describe_choices(*games.arrays, is_sorted[rows], asked, variant=games.variant())
+    describe_choices(*games.arrays, is_sorted[rows], asked, variant=stepping_variant(games))
     branches = branch(games, rows, 0, asked.probabilities, is_sorted[rows])
-    return stepper.lay(actions), asked, branches
+    return stepper.step(actions), asked, branches
 
 
 @Kernel

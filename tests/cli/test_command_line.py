@@ -8,7 +8,7 @@ import pytest
 import krig_env
 from krig_env import Rules, cli
 from krig_env.cli.commands import COMMANDS
-from krig_env.cli.flags import as_flags
+from krig_env.cli.rule_flags import as_flags
 
 
 def test_version(krig):

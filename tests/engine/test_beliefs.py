@@ -18,10 +18,12 @@ from krig_env.engine import (
     SCRIPTED_POLICIES,
     Games,
     ObservationSpec,
-    Seating,
     Stepper,
 )
 from krig_env.engine import games as games_module
+from krig_env.policies import asking
+from krig_env.policies.players import player_for, players_for
+from krig_env.policies.seating import Seating
 
 FAIR = [kind for kind in OBSERVATIONS if kind != "full"]
 
@@ -31,9 +33,9 @@ FAIR = [kind for kind in OBSERVATIONS if kind != "full"]
 def test_beliefs_and_their_totals_are_never_wrong_also_if_begun_late(rules, seed, begin):
     games = Games(rules)
     seating = Seating(games)
-    seating.assign(["random"] * rules.players)
+    seating.assign(players_for("random", rules.players, rules))
     games.start(seed, 0)
-    for layer, _ in enumerate(Stepper(seating).run_to_end()):
+    for layer, _ in enumerate(seating.run_to_end()):
         if layer >= begin:
             games.remember()
             for observer in range(min(3, rules.players)):
@@ -44,7 +46,8 @@ def told(seating):
     """All that seat 0 of each game is told, but for its scene."""
     kinds = [ObservationSpec(kind, sort) for kind in FAIR for sort in (False, True)]
     arrays = [array for obs_spec in kinds for array in seating.games.observe(0, obs_spec)]
-    return np.hstack([*arrays, *map(seating.suggest, SCRIPTED_POLICIES)]).round(6)
+    slots = [asking.suggest(seating.games, player_for(name)) for name in SCRIPTED_POLICIES]
+    return np.hstack([*arrays, *slots]).round(6)
 
 
 def leaks(rules, seed, size=60):
@@ -52,8 +55,8 @@ def leaks(rules, seed, size=60):
     the order of a pickup, the cards set aside. Those that have looked alike must be told alike."""
     games = Games(rules, size, agents=range(1))
     seating = Seating(games)
-    seating.assign(["random"] * (rules.players - 1))
-    stepper = Stepper(seating)
+    seating.assign(players_for("random", rules.players - 1, rules))
+    stepper = Stepper(games)
     groups = {}
     rng = np.random.default_rng(seed)
     games.remember()

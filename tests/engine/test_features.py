@@ -10,9 +10,11 @@ import pytest
 from helpers import python
 
 from krig_env import Rules
-from krig_env.engine import Games, Seating, Stepper
+from krig_env.engine import Games, Stepper
 from krig_env.engine.game.state import FROM_PYTHON
 from krig_env.engine.step import step_games
+from krig_env.policies.players import player_for
+from krig_env.policies.seating import Seating
 
 LIST_COMPILED = """
 import json, gymnasium
@@ -66,7 +68,7 @@ def test_other_numbers_in_the_rules_compile_nothing_more():
     for numbers in ({}, {"face_down": 3, "hand": 5, "ranks": 7, "max_rounds": 9}):
         games = Games(Rules(variant="choose", **numbers), agents=range(2))
         games.start(0, 0)
-        Stepper(Seating(games)).step(np.zeros((1, 2), int))
+        Stepper(games).step(np.zeros((1, 2), int))
         counts.append(len(step_games.results))
     assert counts[0] == counts[1]
 
@@ -82,7 +84,7 @@ def test_an_env_that_shows_no_memory_keeps_none(name):
 def test_a_policy_is_not_seated_while_a_kernel_without_it_is_running():
     games = Games(Rules(variant="choose"), 4, agents=range(1))
     seating = Seating(games)
-    other_thread = threading.Thread(target=seating.assign, args=(["striker"],))
+    other_thread = threading.Thread(target=seating.assign, args=([player_for("striker")],))
     with games.lock:  # as in a step
         other_thread.start()
         other_thread.join(0.2)

@@ -16,19 +16,21 @@ from reference import Reference, play_classic
 from krig_env import Rules, play, simulate
 from krig_env.core.pickups import PICKUPS, pickup, reads
 from krig_env.core.rules import beyond_deck, check_deal
-from krig_env.engine import SCRIPTED_POLICIES, Games, Seating, Stepper
+from krig_env.engine import SCRIPTED_POLICIES, Games
 from krig_env.engine.scripted.policies import scripted
+from krig_env.policies.players import player_for
+from krig_env.policies.seating import Seating
 
 
 def follow(rules, deal, seed, policies):
     """Play both statements of the rules side by side. A None policy lays any slot, empty or not."""
     games = Games(rules, deal=deal)
     seating = Seating(games)
-    seating.assign(policies)
+    seating.assign([policy and player_for(policy) for policy in policies])
     games.start(seed, 0)
     rng = random.Random(seed)
     cards = sorted(sum(games.piles(), []))
-    layers = Stepper(seating).run_to_end()
+    layers = seating.run_to_end()
     next(layers)
 
     def engine_order(seat, loose):

@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from krig_env import Rules
-from krig_env.engine import Games, ObservationSpec, PythonPolicy, Seating, Stepper, slot_log
+from krig_env import Rules, batch_policy
+from krig_env.engine import Games, ObservationSpec, Stepper, slot_log
+from krig_env.policies.players import player_for
+from krig_env.policies.seating import Seating
 
 STALLING = Rules(variant="choose", refill="each")
 
@@ -19,7 +21,7 @@ def batch(rules, size=4, seed=0, **keywords):
     """Return a stepper of dealt games in which every seat is an agent."""
     games = Games(rules, size, agents=range(rules.players), **keywords)
     games.start(seed, np.arange(size))
-    return Stepper(Seating(games))
+    return Stepper(games)
 
 
 def assert_same_beliefs(games, other):
@@ -57,9 +59,9 @@ def test_a_game_with_a_deal_of_its_own_is_replayed_from_that_deal():
             stepper.step(np.ones((4, 2), int))
     late.games.remember(spectator=True)
     assert_same_beliefs(late.games, followed.games)
-    assert late.games.origin(2).shuffle
+    assert late.games.history.origin(2).shuffle
     late.games.start(7, 0)
-    assert late.games.origin(2).deal is None
+    assert late.games.history.origin(2).deal is None
 
 
 @pytest.mark.parametrize(("players", "hand"), [(2, 2), (2, 3), (3, 3), (8, 8)])
@@ -72,26 +74,26 @@ def test_the_log_holds_every_slot_of_games_that_outlast_its_ring(players, hand):
         stepper.step(one)
     assert stepper.games.read("layers").tolist() == [layers] * 2
     for games in (stepper.games, pickle.loads(pickle.dumps(stepper.games))):
-        np.testing.assert_equal(games.slots_laid(1), actions[:, 1])
+        np.testing.assert_equal(games.history.slots_laid(1), actions[:, 1])
     assert stepper.games.beliefs is None
 
     again = Games(rules)
     again.start(0, 1)
     again.lay_slots(actions[:, 1])
     assert again.piles() == stepper.games.piles(1)
-    np.testing.assert_equal(again.slots_laid(), actions[:, 1])
+    np.testing.assert_equal(again.history.slots_laid(), actions[:, 1])
 
 
 def test_a_single_envs_quick_step_keeps_the_log_too():
     games = Games(Rules(suits=32, variant="choose"), agents=range(1))
     games.start(0, 0)
-    stepper = Stepper(Seating(games))
+    stepper = Stepper(games)
     actions = np.random.default_rng(0).integers(3, size=3000)
     for layer, action in enumerate(actions.tolist()):
         if layer == 1500:
             stepper = copy.deepcopy(stepper)
         stepper.step_one(action)
-    np.testing.assert_equal(stepper.games.slots_laid()[:, 0], actions)
+    np.testing.assert_equal(stepper.games.history.slots_laid()[:, 0], actions)
 
 
 def test_games_that_outgrow_the_log_go_over_to_live_beliefs(monkeypatch):
@@ -103,14 +105,16 @@ def test_games_that_outgrow_the_log_go_over_to_live_beliefs(monkeypatch):
     for actions in np.random.default_rng(0).integers(3, size=(2500, 4, 2)):
         late.step(actions)
         followed.step(actions)
-    assert not late.games.is_logged()
+    assert not late.games.history.is_logged()
     assert_same_beliefs(late.games, followed.games)
-    with_state = PythonPolicy(pytest.fail, ObservationSpec(), state_size=1)
+    with_state = player_for(
+        batch_policy(observation="table", state_size=1)(lambda *_: pytest.fail("it was asked"))
+    )
     with pytest.raises(RuntimeError, match="too long to be played again"):
-        late.seating.assign_seat(1, with_state)
+        Seating(late.games).assign_seat(1, with_state)
     late.games.start(1, 0)
-    assert late.games.is_logged()
-    late.seating.assign_seat(1, with_state)
+    assert late.games.history.is_logged()
+    Seating(late.games).assign_seat(1, with_state)
 
 
 def test_a_batch_without_a_log_refuses_to_make_up_a_belief():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from krig_env import Rules, play
-from krig_env.engine import CAP, DRAW, LOST, PLAYING, WON, Games, Seating, Stepper
+from krig_env.engine import CAP, DRAW, LOST, PLAYING, WON, Games, Stepper
 
 pytestmark = pytest.mark.plain_python
 
@@ -14,7 +14,7 @@ def dealt(deal, rules=None, **keywords):
     rules = rules or Rules(players=len(deal))
     games = Games(rules, deal=deal, agents=range(len(deal)), **keywords)
     games.start(0, 0)
-    return Stepper(Seating(games))
+    return Stepper(games)
 
 
 def lay_top(stepper):

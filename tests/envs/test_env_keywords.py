@@ -3,7 +3,9 @@
 import inspect
 import pydoc
 import warnings
-from dataclasses import replace
+from dataclasses import fields, replace
+from enum import Enum
+from typing import get_type_hints
 
 import gymnasium as gym
 import numpy as np
@@ -13,8 +15,11 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import data_equivalence
 from helpers import python
 
-from krig_env import KrigError, Rules, parallel_env, play, sb3_env, seats_env
-from krig_env.envs.config import KEYWORDS, SETTINGS
+from krig_env import KrigError, Rules, env_at, parallel_env, play, sb3_env, seats_env
+from krig_env.core.rules import Deal, RuleKeywords
+from krig_env.envs import single
+from krig_env.envs.config import SETTINGS, EnvConfig, EnvKeywords
+from krig_env.envs.single import KrigEnv
 
 EASY = "KrigMemoryEasy-v0"
 
@@ -137,11 +142,59 @@ def test_set_wrapper_attr_changes_the_opponent():
         env.set_wrapper_attr("gamma", 0.9)
 
 
-@pytest.mark.parametrize("function", [sb3_env, seats_env, parallel_env])
-def test_a_factory_spells_out_and_explains_every_keyword(function):
-    parameters = inspect.signature(function).parameters
-    assert [name for name in KEYWORDS if name not in parameters] == []
-    assert [name for name in parameters if f"{name}: " not in function.__doc__] == []
+def declared():
+    """Return the type and the default of every keyword, from `EnvConfig` and `Rules`."""
+    of_envs = {one.name: (one.type, one.default) for one in fields(EnvConfig) if one.metadata}
+    of_rules = {rule.name: (rule.type | None, None) for rule in fields(Rules)}
+    given_deal = {"deal": (Deal | None, None)}  # the config holds it as checked piles
+    return of_envs | given_deal | {"rules": (Rules | RuleKeywords | None, None)} | of_rules
+
+
+def test_krig_env_spells_out_and_explains_the_declared_keywords():
+    parameters = dict(inspect.signature(KrigEnv).parameters)
+    assert [name for name in parameters if f"{name}: " not in KrigEnv.__doc__] == []
+    for name in ("opponent", "seat", "series", "unknown"):
+        del parameters[name]
+    spelled_out = {
+        name: (eval(parameter.annotation, vars(single)), parameter.default)
+        for name, parameter in parameters.items()
+    }
+    assert spelled_out == declared()
+
+
+def test_the_typed_dict_has_the_declared_keywords():
+    types = {name: kind | None for name, kind in get_type_hints(EnvKeywords).items()}
+    assert types == {name: kind | None for name, (kind, _) in declared().items()}
+
+
+@pytest.mark.parametrize("function", [sb3_env, seats_env, parallel_env, env_at])
+def test_an_editor_completes_the_keywords_of_a_factory(function):
+    assert inspect.signature(function).parameters["keywords"].annotation == "Unpack[EnvKeywords]"
+
+
+@for_envs()
+def test_none_leaves_a_rule_as_the_id_has_it(make):
+    assert make(EASY, ranks=None, pickup=None).rules == gym.make(EASY).rules
+
+
+@for_envs()
+def test_a_dict_of_rules_must_say_which_game_it_is(make):
+    with pytest.raises(KrigError, match='add "variant": "choose"'):
+        make(rules={"ranks": 6})
+    expected = Rules(variant="choose", ranks=6)
+    assert make(EASY, rules={"ranks": 6, "variant": "choose"}).rules == expected
+    assert make(EASY, rules={"ranks": 6}, variant="choose").rules == expected
+
+
+@for_envs(*ONE_AGENT)
+def test_a_member_of_a_str_enum_is_the_word_that_it_equals(make):
+    words = {"reward": "shaped", "observation": "memory", "pickup": "seat", "opponent": "saver"}
+    members = Enum("Word", {word.upper(): word for word in words.values()}, type=str)
+    env = make(**{name: members(word) for name, word in words.items()})
+    plain = make(**words)
+    assert data_equivalence(reset(env, 0), reset(plain, 0))
+    for _ in range(9):
+        assert data_equivalence(step(env, 0)[:2], step(plain, 0)[:2])
 
 
 @for_envs()
@@ -176,6 +229,7 @@ def test_a_plain_env_steps_without_loading_what_it_does_not_use():
         "print(*sys.modules)"
     )
     loaded = python("-c", program).stdout.split()
-    ours = [f"krig_env.{name}" for name in ("advice", "search", "networks", "policies", "view")]
+    ours = [f"krig_env.policies.{name}" for name in ("advice", "search", "networks", "names")]
+    ours += ["krig_env.view", "krig_env.formats"]
     extras = ["torch", "pettingzoo", "PIL", "pygame", "matplotlib", "distributed", "scipy.stats"]
     assert [name for name in (*ours, *extras) if name in loaded] == []

@@ -13,6 +13,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
 from krig_env import Network
+from krig_env.engine import stepping_variant
 
 SIZE = 5
 SMALL = {"ranks": 3, "suits": 3, "max_rounds": 12}
@@ -210,4 +211,4 @@ def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent
     for actions in np.random.default_rng(0).integers(3, size=(400, 64)):
         results = [part[:8] for part in large.step(actions)[:4]]
         assert data_equivalence(results, [*small.step(actions[:8])[:4]])
-    assert large.core.games.variant() != small.core.games.variant()
+    assert stepping_variant(large.core.games) != stepping_variant(small.core.games)

@@ -140,15 +140,71 @@ def test_games_that_an_agent_imagines_in_a_copy_do_not_count():
     assert_usual_figures(planner, make_env)
 
 
-@pytest.mark.parametrize("make", [single, vector, synchronous])
-def test_a_time_limit_counts_as_the_cap(make):
+@pytest.mark.parametrize("kind", ENVS)
+def test_a_game_that_a_time_limit_ends_early_is_refused(kind):
     """All cards differ, so there is no war, and a step is a round."""
-    rules = Rules(variant="choose", ranks=8, suits=1)
-    make_env = partial(make, rules, max_episode_steps=6)
-    report = evaluate(highest, games=GAMES, opponent="random", make_env=make_env)
-    capped = evaluate("highest", replace(rules, max_rounds=6), games=GAMES, opponent="random")
-    assert report.matches == capped.matches
-    assert 0 < report.matches["opponent"].capped < GAMES
+    rules = Rules(variant="choose", ranks=8, suits=1, max_rounds=7)
+    with pytest.raises(KrigError, match=r"ended a game early.*max_rounds"):
+        evaluate(highest, games=GAMES, make_env=partial(ENVS[kind], rules, max_episode_steps=6))
+    assert_usual_figures(highest, partial(ENVS[kind], rules, max_episode_steps=7), rules)
+
+
+def test_a_wrapper_that_shows_the_agent_its_reward_shows_no_hidden_card():
+    rewards = set()
+
+    class WithReward(gymnasium.Wrapper):
+        def step(self, action):
+            step = super().step(action)
+            rewards.add(step[1])
+            return step
+
+    assert_usual_figures(
+        highest, lambda **keywords: WithReward(single(reward="shaped", **keywords))
+    )
+    assert rewards == {-1, 0, 1}
+
+
+def test_a_wrapper_that_seeds_every_reset_does_not_choose_the_deals():
+    class Seeded(gymnasium.Wrapper):
+        def reset(self, **_):
+            super().reset(seed=1)
+            return super().reset(seed=2)
+
+    assert_usual_figures(highest, lambda **keywords: Seeded(single(**keywords)))
+
+
+class Holder(gymnasium.Env):
+    """An env of a user's own, which holds one of ours and is no wrapper."""
+
+    def __init__(self, renews=False, **keywords):
+        self.keywords = keywords
+        self.renews = renews
+        self.inner = single(**keywords)
+        self.observation_space = self.inner.observation_space
+        self.action_space = self.inner.action_space
+
+    def reset(self, **_):
+        if self.renews:
+            self.inner = single(**self.keywords)
+        return self.inner.reset()
+
+    def step(self, action):
+        return self.inner.step(action)
+
+
+def test_an_env_that_holds_ours_is_scored_also_in_a_worker():
+    def in_workers(**keywords):
+        make_one = partial(Holder, **keywords)
+        return gymnasium.vector.AsyncVectorEnv([make_one] * 2, context=QUICKEST_START)
+
+    assert_usual_figures(highest, Holder)
+    assert_usual_figures(highest, in_workers)
+
+
+def test_an_env_that_leaves_its_deals_unplayed_is_refused(monkeypatch):
+    monkeypatch.setattr("krig_env.evaluation.own_env.MOST_IDLE_STEPS", 50)
+    with pytest.raises(KrigError, match="has laid no card of its deals"):
+        evaluate(highest, opponent="top", make_env=partial(Holder, renews=True))
 
 
 class StepCounter:
@@ -178,6 +234,39 @@ def test_predict_gets_its_state_back_and_is_told_when_an_episode_starts(kind):
     assert_usual_figures(StepCounter(), ENVS[kind], policy=count_steps)
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_episode_start_is_numpy_bools_behind_tensors(mode):
+    import torch
+
+    class Counter:
+        def predict(self, observation, state, episode_start, deterministic):
+            assert (type(episode_start), episode_start.dtype) == (np.ndarray, bool)
+            steps = np.zeros(len(observation), int) if state is None else state + 1
+            steps[episode_start] = 0
+            return torch.tensor(steps % 3), steps
+
+    def make_env(**keywords):
+        return AsTensors(vector(autoreset_mode=mode, **keywords))
+
+    class AsTensors(gymnasium.vector.VectorWrapper):
+        def step(self, actions):
+            *arrays, info = super().step(actions.numpy())
+            return *map(torch.tensor, arrays), info
+
+    assert_usual_figures(Counter(), make_env, policy=count_steps)
+
+
+def test_a_function_with_a_reset_method_is_refused():
+    class Remembers:
+        __call__ = staticmethod(highest)
+
+        def reset(self):
+            pass
+
+    with pytest.raises(KrigError, match=r"has a method reset.*predict"):
+        evaluate(Remembers(), make_env=single)
+
+
 def test_the_method_predict_serves_as_its_model():
     assert_usual_figures(StepCounter().predict, vector, policy=count_steps)
 
@@ -198,17 +287,27 @@ def test_an_agent_that_takes_masks_gets_them(make):
     assert_usual_figures(LastSlot(), make, policy=lambda _, masks: masks.sum(axis=1) - 1)
 
 
+@pytest.mark.parametrize("make", [vector, synchronous])
+def test_the_masks_are_the_outermost_wrappers(make):
+    class OnlyFirst(gymnasium.vector.VectorWrapper):
+        def action_masks(self):
+            return np.tile([True, False, False], (self.num_envs, 1))
+
+    class LastAllowed:
+        def predict(self, observation, state, episode_start, deterministic, action_masks):
+            return action_masks.sum(axis=-1) - 1, None
+
+    def make_env(**keywords):
+        return wrappers.vector.RecordEpisodeStatistics(OnlyFirst(make(**keywords)))
+
+    assert_usual_figures(LastAllowed(), make_env, policy="top")
+
+
 def test_an_env_that_shows_all_cards_marks_the_report():
     make_env = partial(vector, observation="full")
     report = evaluate(highest, games=2, opponent="top", make_env=make_env)
     assert report.sees_all
     assert "(sees all cards)" in str(report)
-
-
-def test_no_file_is_left_behind(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    evaluate(highest, games=4, opponent="top", make_env=vector)
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_progress_counts_up_to_all_games():
@@ -287,7 +386,8 @@ def normalizing(env, *, trained, frozen):
     is_batch = isinstance(env, gymnasium.vector.VectorEnv)
     env = (wrappers.vector if is_batch else wrappers).NormalizeObservation(env)
     if trained:
-        env.obs_rms.count = 1000
+        env.obs_rms.mean += 0.25  # restored by hand, without their count
+        env.obs_rms.var *= 2
     env.update_running_mean = not frozen
     return env
 

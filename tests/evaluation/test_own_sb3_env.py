@@ -1,14 +1,21 @@
 """`evaluate(model, make_env=...)` with the models and the wrappers of Stable-Baselines3."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 
 import gymnasium
+import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    VecCheckNan,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 
 import krig_env
 from krig_env import KrigError, Rules, evaluate, from_sb3
@@ -66,13 +73,41 @@ def test_masks_and_recurrent_state_reach_the_models_that_take_them(algorithm, ke
 
 
 @pytest.mark.parametrize("make", [native, dummy])
-def test_a_time_limit_counts_as_the_cap(make):
-    """All cards differ, so there is no war, and a step is a round."""
-    rules = Rules(variant="choose", ranks=8, suits=1)
-    make_env = partial(make, rules, max_episode_steps=6)
-    limited = points(lambda observations: observations[:, :3].argmax(axis=1), make_env=make_env)
-    assert limited == points("highest", replace(rules, max_rounds=6))
-    assert limited != points("highest", rules)
+def test_a_game_that_a_time_limit_ends_early_is_refused(make):
+    with pytest.raises(KrigError, match="ended a game early"):
+        points(untrained(PPO, native()), make_env=partial(make, max_episode_steps=3))
+
+
+@pytest.mark.parametrize("through", ["action_masks", "env_method"])
+def test_the_masks_are_the_outermost_wrappers(through):
+    def only_first(wrapper, *_):
+        return np.tile([True, False, False], (wrapper.num_envs, 1))
+
+    def make_env(**keywords):
+        masking = type("Masking", (VecCheckNan,), {through: only_first})
+        return VecMonitor(masking(native(**keywords)))
+
+    model = untrained(MaskablePPO, native())
+    assert points(model, make_env=make_env) == points("top", SMALL)
+
+
+def test_an_env_that_sorts_the_hand_otherwise_than_the_models_own_is_refused():
+    model = untrained(PPO, native(sort_hand=True))
+    with pytest.raises(KrigError, match="build it with sort_hand=True"):
+        points(model, make_env=native)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_an_env_without_the_normalizer_that_the_model_learned_behind_is_refused(frames, tmp_path):
+    def make_env(**keywords):
+        return VecFrameStack(native(**keywords), frames)
+
+    model = untrained(PPO, VecNormalize(make_env()), n_steps=8, batch_size=128, n_epochs=1)
+    model.learn(128).save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model")
+    for agent in (model, loaded, PPO.load(tmp_path / "model", env=make_env())):
+        with pytest.raises(KrigError, match="learned behind VecNormalize"):
+            points(agent, make_env=make_env)
 
 
 def test_a_frame_stack_starts_empty_in_each_game():

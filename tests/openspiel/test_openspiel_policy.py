@@ -5,8 +5,9 @@ import pytest
 from spiel_games import SMALL, dealt, load, load_turn_based, openspiel, pyspiel
 
 from krig_env import Rules, exploitability
-from krig_env.engine import Games, Seating, Stepper
+from krig_env.engine import Games
 from krig_env.policies.players import player_for
+from krig_env.policies.seating import Seating
 
 KrigPolicy = openspiel.KrigPolicy
 
@@ -47,7 +48,7 @@ def test_our_policies_play_there_as_they_do_here(policy):
     seating = Seating(games)
     seating.assign([player_for(policy, rules)] * 2)
     games.start(3, 0)
-    layers = Stepper(seating).run_to_end()
+    layers = seating.run_to_end()
     next(layers)  # the deal
 
     game = load_turn_based(rules)

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 
 import generate
 import numpy as np
@@ -9,28 +10,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from krig_env import Rules
-from krig_env.engine import Games, ObservationSpec, PythonPolicy, Seating, Stepper
+from krig_env import Rules, batch_policy
+from krig_env.envs.config import EnvConfig
+from krig_env.envs.core import EnvCore
 from krig_env.training.lookahead_step import step_with_lookahead
 
 
 def dealt(rules, seed, opponent=None, size=1, sort_hand=True):
-    """Returns a stepper for seat 0 against an opponent, or without one for both seats."""
-    agents = range(1 if opponent else 2)
-    games = Games(rules, size, agents=agents, obs_spec=ObservationSpec("table", sort_hand))
-    games.remember()
-    seating = Seating(games)
-    seating.assign([opponent] if opponent else [])
-    games.start(seed, np.arange(size))
-    return Stepper(seating)
+    """Returns an env's core for seat 0 against an opponent, or without one for both seats."""
+    config = EnvConfig(rules, sort_hand=sort_hand, seat=0 if opponent else None)
+    core = EnvCore.undealt(config, size, opponent)
+    core.games.remember()
+    core.games.start(seed, np.arange(size))
+    return core
 
 
-def real_outcome(stepper, slots):
+def real_outcome(core, slots):
     """Lays slots on a copy, and returns the global state at the next choice, or else the payoff."""
-    stepper = copy.deepcopy(stepper)
-    step = stepper.step(np.array([slots]))
+    core = copy.deepcopy(core)
+    step = core.lay(np.array([slots]))
     while step.active[0]:
-        step, asked, _ = step_with_lookahead(stepper, np.zeros((1, 2), int))
+        step, asked, _ = step_with_lookahead(core.seating, core.stepper, np.zeros((1, 2), int))
         if len(asked.games):
             return asked.before[0].tolist()
     return step.rewards[0]
@@ -44,14 +44,14 @@ def states_by_place(branches):
 @given(generate.rules(variants=["choose"]), generate.seeds, st.booleans())
 def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
     rules = replace(rules, players=2, hand=min(rules.hand + 1, 4), max_rounds=7)
-    stepper = dealt(rules, seed, sort_hand=sort_hand)
+    core = dealt(rules, seed, sort_hand=sort_hand)
     rng = np.random.default_rng(seed)
     for _ in range(6):
-        _, masks = stepper.observe()
+        _, masks = core.stepper.observe()
         held = masks.sum(axis=1)
-        before = copy.deepcopy(stepper)
+        before = copy.deepcopy(core)
         slots = rng.integers(held)
-        _, asked, branches = step_with_lookahead(stepper, slots[None])
+        _, asked, branches = step_with_lookahead(core.seating, core.stepper, slots[None])
         if not len(asked.games):
             continue
         payoffs = branches.table(np.zeros(len(branches.after), np.float32))
@@ -75,9 +75,9 @@ def last_card(observations, masks):
         None,
         "counter",
         "random",
-        PythonPolicy(first_or_third, ObservationSpec("table", sort_hand=False)),
-        PythonPolicy(first_or_third, ObservationSpec("table", sort_hand=True)),
-        PythonPolicy(last_card, ObservationSpec("table", sort_hand=True)),
+        batch_policy(observation="table", sort_hand=False)(partial(first_or_third)),
+        batch_policy(observation="table", sort_hand=True)(partial(first_or_third)),
+        batch_policy(observation="table", sort_hand=True)(partial(last_card)),
     ],
 )
 def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(opponent):
@@ -89,8 +89,8 @@ def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(oppon
     checked = 0
     for _ in range(80):
         slots = rng.integers(3, size=(30, looking.games.num_agents))
-        step, asked, branches = step_with_lookahead(looking, slots)
-        np.testing.assert_equal(step, plain.step(slots))
+        step, asked, branches = step_with_lookahead(looking.seating, looking.stepper, slots)
+        np.testing.assert_equal(step, plain.lay(slots))
         states = states_by_place(branches)
         for row, game in enumerate(asked.games):
             if foreseen.get(game):

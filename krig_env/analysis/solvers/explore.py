@@ -13,8 +13,9 @@ from krig_env.analysis.solvers.numbering import Detail, Numbering
 from krig_env.analysis.solvers.tree import Nodes, Tree
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Deal, Rules, check_deal
-from krig_env.engine import SCRIPTED_POLICIES, Bools, Floats, Ints, Player, PythonPolicy
+from krig_env.engine import SCRIPTED_POLICIES, Bools, Floats, Ints
 from krig_env.policies.contract import Policy
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 
 BATCH = 8192  # nodes or moves at a time: they fit the processor's cache, and Ctrl-C is soon heard
@@ -67,9 +68,9 @@ def explore(
         KrigValueError: If the game is too large, or a policy cannot be solved.
     """
     fixed = [player_for(policy, rules) for policy in policies]
-    players: list[Player] = [None] * (rules.players - len(fixed))
+    players: list[Player | None] = [None] * (rules.players - len(fixed))
     players += fixed
-    is_observed = any(isinstance(player, PythonPolicy) for player in players)
+    is_observed = not all(player.scripted for player in fixed)
     piles = None if deal is None else check_deal(rules, deal, from_deck=is_observed)
     detail, sortable_seats = needs_of(players)
     max_nodes = size.node_limit(rules, piles, detail)
@@ -92,7 +93,7 @@ def explore(
     return builder.build()
 
 
-def needs_of(players: Sequence[Player]) -> tuple[Detail, list[int]]:
+def needs_of(players: Sequence[Player | None]) -> tuple[Detail, list[int]]:
     """Work out which positions the players can tell apart.
 
     Args:
@@ -110,13 +111,13 @@ def needs_of(players: Sequence[Player]) -> tuple[Detail, list[int]]:
     return detail, [seat for seat, player in enumerate(players) if _ignores_hand_order(player)]
 
 
-def _detail_of(player: Player, seat: int) -> Detail:
+def _detail_of(player: Player | None, seat: int) -> Detail:
     if player is None or _is_equilibrium(player):
         return Detail.HAND
-    if isinstance(player, str):
-        if not SCRIPTED_POLICIES[player].remembers:
-            return DETAILS[SCRIPTED_POLICIES[player].depends_on]
-        why = f"{player!r} remembers the game so far"
+    if player.scripted:
+        if not player.remembers:
+            return DETAILS[SCRIPTED_POLICIES[player.scripted].depends_on]
+        why = f"{player.scripted!r} remembers the game so far"
     elif player.searches:
         why = "it searches, and its worlds follow from its memory and its random numbers"
     elif player.state_size:
@@ -133,21 +134,19 @@ def _detail_of(player: Player, seat: int) -> Detail:
 
 def _is_equilibrium(player: Player) -> bool:
     """Return whether it is an equilibrium's policy, which reads less than it is shown."""
-    if not isinstance(player, PythonPolicy):
-        return False
     return isinstance(player.function, SolvedPolicy) and player.function.sorts
 
 
-def _ignores_hand_order(player: Player) -> bool:
+def _ignores_hand_order(player: Player | None) -> bool:
     if player is None or _is_equilibrium(player):
         return True
-    if isinstance(player, str):
-        return False
     # "cards" shows the order in which even a sorted hand was drawn.
     return player.obs_spec.sort_hand and player.obs_spec.observation == "table"
 
 
-def _option_probabilities(tree: Tree, nodes: Nodes, players: Sequence[Player]) -> list[Floats]:
+def _option_probabilities(
+    tree: Tree, nodes: Nodes, players: Sequence[Player | None]
+) -> list[Floats]:
     """Return the factors of a move: (nodes, options) for each seat, and then for the draw.
 
     Each holds the probability of each option, but a free seat has a 1 for every one that is open.
@@ -161,7 +160,9 @@ def _option_probabilities(tree: Tree, nodes: Nodes, players: Sequence[Player]) -
     return [*factors, copies / copies.sum(axis=1, keepdims=True)]
 
 
-def _slot_probabilities(tree: Tree, nodes: Nodes, hands: Ints, seat: int, player: Player) -> Floats:
+def _slot_probabilities(
+    tree: Tree, nodes: Nodes, hands: Ints, seat: int, player: Player | None
+) -> Floats:
     """Return a seat's factor. Equal cards side by side are one option, in the first's slot."""
     is_option = np.ones(hands.shape, bool)
     is_option[:, 1:] = (hands[:, 1:] > 0) & (hands[:, 1:] != hands[:, :-1])
@@ -169,7 +170,7 @@ def _slot_probabilities(tree: Tree, nodes: Nodes, hands: Ints, seat: int, player
     rows = np.flatnonzero(is_option[:, 1:].any(axis=1))
     if player is None or not len(rows):
         return factor
-    if isinstance(player, PythonPolicy):
+    if not player.scripted:
         _check_repeatable(tree, nodes, rows[:ASKED_TWICE], seat, player)
     probabilities = tree.probabilities(nodes, rows, seat, player)
     for slot in range(hands.shape[1] - 1, 0, -1):
@@ -178,9 +179,7 @@ def _slot_probabilities(tree: Tree, nodes: Nodes, hands: Ints, seat: int, player
     return factor
 
 
-def _check_repeatable(
-    tree: Tree, nodes: Nodes, rows: Ints, seat: int, player: PythonPolicy
-) -> None:
+def _check_repeatable(tree: Tree, nodes: Nodes, rows: Ints, seat: int, player: Player) -> None:
     once = tree.probabilities(nodes, rows, seat, player)
     again = tree.probabilities(nodes, rows, seat, player)
     if not np.allclose(once, again, rtol=0, atol=1e-6):
@@ -229,7 +228,7 @@ class _GraphBuilder:
         moves: How many moves those have.
     """
 
-    def __init__(self, numbering: Numbering, players: Sequence[Player]) -> None:
+    def __init__(self, numbering: Numbering, players: Sequence[Player | None]) -> None:
         self.nodes = numbering.endings
         self.moves = 0
         self._numbering = numbering

@@ -15,12 +15,13 @@ from krig_env.analysis.solvers.tree_kernels import (
     make_moves,
 )
 from krig_env.core.rules import Piles, Rules
-from krig_env.engine import Bools, Floats, Ints, ObservationSpec, PythonPolicy, Records, width
-from krig_env.engine.asking import scripted_probabilities
+from krig_env.engine import Bools, Floats, Ints, ObservationSpec, Records, width
 from krig_env.engine.game.state import CARD_VALUES, layout
 from krig_env.engine.kernels import observe_games
 from krig_env.engine.params import copy_records, make_params, showing
-from krig_env.engine.python_policy import as_probabilities
+from krig_env.policies.answers import as_probabilities
+from krig_env.policies.asking import scripted_probabilities
+from krig_env.policies.player import Player
 from krig_env.policies.search.worlds import FORK_KEY, OWN_BELIEF, Draw, deal_worlds
 
 
@@ -156,7 +157,7 @@ class Tree:
         nodes: Nodes,
         rows: Ints,
         seat: int,
-        player: str | PythonPolicy,
+        player: Player,
         state: Floats | None = None,
     ) -> Floats:
         """Ask a policy how likely it is to lay each slot.
@@ -165,14 +166,14 @@ class Tree:
             nodes: The nodes.
             rows: Those of them to ask about.
             seat: The policy's seat.
-            player: The name of a scripted policy, or a function.
+            player: The player.
             state: The function's memory, if it has one. The function may change it.
 
         Returns:
             (rows, slots), in the order that the hand is held. An empty slot has 0.
         """
-        if isinstance(player, str):
-            return scripted_probabilities(nodes, rows, seat, player)
+        if player.scripted:
+            return scripted_probabilities(nodes, rows, seat, player.scripted)
         observations, masks = self.observe(nodes, rows, seat, player.obs_spec)
         answer = player.ask(observations, masks, state, seat)
         probabilities = as_probabilities(answer, self.rules.slots)

@@ -14,8 +14,9 @@ from krig_env.analysis.simulation.simulate import simulate
 from krig_env.analysis.solvers.equilibrium import equilibrium, exploitability
 from krig_env.analysis.solvers.solve import solve
 from krig_env.analysis.verification.claims import GAMES, Claim, Z, mean_rounds, share, within
-from krig_env.apps.interactive.play import play
 from krig_env.core.rules import Rules
+from krig_env.evaluation.job import Job
+from krig_env.evaluation.one_game import scripted_result
 from krig_env.policies.contract import Policy
 
 SMALL_GAMES = ((2, 4, 2), (3, 3, 3), (4, 4, 2))  # players, ranks and suits
@@ -63,7 +64,8 @@ def single_env(seed: int) -> Iterator[Claim]:
         _, info = env.reset(seed=game_seed)
         while "end" not in info:
             *_, info = env.step(0)
-        result = play(Rules(), seed=game_seed)
+        job = Job(Rules(), game_seed, policies=None, deal=None, shuffle=False)
+        result = scripted_result(job, 0)  # as `play` does
         end = "lost" if result.winner == 1 else result.end
         if (info["end"], info["rounds"], info["wars"]) != (end, result.rounds, result.wars):
             different += 1

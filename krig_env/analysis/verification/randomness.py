@@ -6,14 +6,13 @@ Each check takes a seed and yields claims.
 import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from krig_env.analysis.simulation.simulate import simulate
 from krig_env.analysis.verification.claims import GAMES, Claim, equally_often
 from krig_env.core.rules import Piles, Rules
-from krig_env.engine import Games, Seating, Stepper
+from krig_env.engine import Games, Stepper
 
 SHUFFLES = 36_000
 
@@ -47,7 +46,9 @@ def _cards_after(layers: int, rules: Rules, deal: Piles | None, seed: int) -> li
     """Return the cards of both seats, end to end, after so many layers of each of many games."""
     games = Games(rules, SHUFFLES, deal=deal, keeps_log=False)
     games.start(seed, np.arange(SHUFFLES))
-    next(islice(Stepper(Seating(games)).run_to_end(), layers, None))
+    stepper = Stepper(games)
+    for _ in range(layers):
+        stepper.step_without_agents()
     return [(*first, *second) for first, second in map(games.piles, range(SHUFFLES))]
 
 

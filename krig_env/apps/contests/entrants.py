@@ -11,10 +11,9 @@ from krig_env.apps.contests.folder import Entries
 from krig_env.core.checks import is_list, short_repr
 from krig_env.core.errors import KrigRuntimeError, KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules
-from krig_env.engine import PythonPolicy
-from krig_env.policies.contract import Policy
+from krig_env.policies.contract import Policy, name_of
 from krig_env.policies.entry_errors import cause
-from krig_env.policies.names import name_of
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 
 Entrants: TypeAlias = Sequence[Policy | Entries] | Mapping[str, Policy] | Entries
@@ -63,7 +62,7 @@ def skipped_in(folders: list[Entries]) -> dict[str, str]:
     return skipped
 
 
-def named_player(name: str, policy: Policy, rules: Rules) -> str | PythonPolicy:
+def named_player(name: str, policy: Policy, rules: Rules) -> Player:
     """Load an entrant into this process.
 
     Args:
@@ -76,8 +75,6 @@ def named_player(name: str, policy: Policy, rules: Rules) -> str | PythonPolicy:
     """
     with _naming_errors(name):
         player = player_for(policy, rules)
-    if isinstance(player, str):
-        return player
     return replace(player, around=partial(_naming_errors, name))
 
 

@@ -19,8 +19,10 @@ from krig_env.apps.contests.programs import Program
 from krig_env.apps.contests.remote_position import drawing_through
 from krig_env.apps.contests.seeding import seed_globals
 from krig_env.core.rules import Rules
-from krig_env.engine import PythonPolicy, answer_as_array, while_compiling
+from krig_env.engine import while_compiling
+from krig_env.policies.answers import answer_as_array
 from krig_env.policies.entry_errors import cause
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 from krig_env.policies.simple import SimplePolicy
 
@@ -88,8 +90,8 @@ def _without_folder(reason: str, folder: Path) -> str:
     return reason.replace(quoted, "").replace(prefix, "")
 
 
-def _play(player: str | PythonPolicy, pipe: wire.Pipe) -> None:
-    if isinstance(player, str):
+def _play(player: Player, pipe: wire.Pipe) -> None:
+    if player.scripted:
         wire.send(pipe, wire.LOADED, player, None, False)
         return
     # The referee gets what the policy asks for, and none of its code.
@@ -100,7 +102,7 @@ def _play(player: str | PythonPolicy, pipe: wire.Pipe) -> None:
         _take_turn(player, pipe)
 
 
-def _take_turn(player: PythonPolicy, pipe: wire.Pipe) -> None:
+def _take_turn(player: Player, pipe: wire.Pipe) -> None:
     _, sent_position, *packed = wire.receive(pipe)
     arrays = [wire.unpack(one) for one in packed]
     _, masks, *state = arrays
@@ -114,7 +116,7 @@ def _take_turn(player: PythonPolicy, pipe: wire.Pipe) -> None:
     wire.send(pipe, wire.ANSWER, wire.pack(answer), *map(wire.pack, state))
 
 
-def _definition_of(player: PythonPolicy) -> Frame | None:
+def _definition_of(player: Player) -> Frame | None:
     """Find where a policy is defined, to name for a failure that has no line of its own."""
     function: Any = getattr(player.function, "function", player.function)
     code = getattr(function, "__code__", None)

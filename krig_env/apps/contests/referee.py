@@ -15,16 +15,18 @@ from typing import BinaryIO, NoReturn
 
 import psutil
 
-from krig_env.apps.contests.match import Players, play_match
 from krig_env.apps.contests.processes import kill_descendants
 from krig_env.apps.contests.remote_entry import HAS_FORK_SERVER, EntryFailedError, RemoteEntry
 from krig_env.apps.contests.seeding import seed_for
 from krig_env.apps.contests.tasks import KeptGame, Settings, Task, Verdict
 from krig_env.core.errors import KrigError
 from krig_env.core.files import PAUSES
-from krig_env.engine import PythonPolicy, while_compiling
-from krig_env.policies.contract import sees_all
+from krig_env.engine import while_compiling
+from krig_env.evaluation.match import Played, matches
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
+
+KEPT_DEALS = 2  # of each match, from every seat
 
 
 def main() -> None:
@@ -67,7 +69,7 @@ def judge(settings: Settings, task: Task) -> Verdict:
     names = list(task.programs)
     played = None
     failures = {}
-    players: Players = {}
+    players: dict[str, Player] = {}
     kept: list[KeptGame] = []
     with ExitStack() as stack:
         entries: dict[str, RemoteEntry] = {}
@@ -82,24 +84,38 @@ def judge(settings: Settings, task: Task) -> Verdict:
                 stack.callback(while_compiling.remove, entry.clock.paused)
                 players[name] = entry.load()
             if len(players) == 2:
-                is_simple = all(
-                    isinstance(player, str) or (name in entries and entries[name].is_simple)
-                    for name, player in players.items()
-                )
-                played, kept = play_match(settings, players, all_seats_at_once=is_simple)
+                played, kept = _play(settings, players)
         except EntryFailedError as failure:
             failures[failure.name] = failure.reason
         printed = {name: entry.printed() for name, entry in entries.items()}
     return Verdict(
         played=played,
         failures=failures,
-        sees_all=[name for name, player in players.items() if sees_all(player)],
+        sees_all=[name for name, player in players.items() if player.sees_all],
         games=kept,
         printed={name: text for name, text in printed.items() if text},
     )
 
 
-def _our_own(name: str, policy: str, settings: Settings) -> str | PythonPolicy:
+def _play(settings: Settings, players: dict[str, Player]) -> tuple[Played, list[KeptGame]]:
+    first, other = players
+    [played] = matches(
+        settings.rules,
+        [(players[first], players[other])],
+        settings.games,
+        settings.seed,
+        workers=1,
+        kept_deals=KEPT_DEALS if settings.keeps_games else 0,
+    )
+    seats = range(settings.rules.players)
+    kept = [
+        KeptGame([first if seat == own else other for seat in seats], record["game"], record)
+        for own, record in played.kept
+    ]
+    return played._replace(kept=()), kept
+
+
+def _our_own(name: str, policy: str, settings: Settings) -> Player:
     """Load a policy that we ship. It needs no process, and its kernels stay loaded here."""
     try:
         return player_for(policy, settings.rules, "it")

@@ -23,8 +23,9 @@ from krig_env.apps.contests.programs import Program
 from krig_env.apps.contests.remote_position import draw_for, without_games
 from krig_env.apps.contests.tasks import Settings
 from krig_env.core.errors import KrigError, KrigRuntimeError
-from krig_env.engine import Bools, Floats, PythonPolicy
+from krig_env.engine import Bools, Floats
 from krig_env.policies.entry_errors import users_line
+from krig_env.policies.player import Player
 from krig_env.policies.search.position import Position
 
 HAS_FORK_SERVER = "forkserver" in multiprocessing.get_all_start_methods()
@@ -144,7 +145,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def load(self) -> str | PythonPolicy:
+    def load(self) -> Player:
         """Wait until the entry has loaded.
 
         Returns:
@@ -157,10 +158,16 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         self.clock.left = self._seconds + START_UP
         player, self._definition, self.is_simple = self._exchange(None, None)
         self.clock.left = self._seconds
-        if isinstance(player, str):
+        if player.scripted:
             return player
         blame = _Blame(self.name, self._where_defined())
-        return replace(player, function=self._take_turn, source=self, around=lambda: blame)
+        return replace(
+            player,
+            function=self._take_turn,
+            source=self,
+            all_seats_at_once=self.is_simple,
+            around=lambda: blame,
+        )
 
     def _hand_over_assignment(self) -> None:
         """Wait until the process is ready, and tell it what to play.

@@ -29,10 +29,9 @@ from krig_env.core.checks import check_int, seed_or_random, short_repr, true_or_
 from krig_env.core.errors import KrigError, KrigRuntimeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import Rules, check_rules
-from krig_env.engine import PythonPolicy
 from krig_env.evaluation.match import deals_for, matches
 from krig_env.evaluation.workers import MAX_THREADS, cores
-from krig_env.policies.contract import sees_all
+from krig_env.policies.player import Player
 
 SECONDS = 60
 MAX_SECONDS = 1e9
@@ -144,12 +143,12 @@ class RoundRobin:
         return executor is None and sum(map(is_python_file, self._policies.values())) >= 2
 
     @cached_property
-    def seated_pairs(self) -> list[tuple[str | PythonPolicy, str | PythonPolicy]]:
+    def seated_pairs(self) -> list[tuple[Player, Player]]:
         """The players of each match, loaded into this process."""
         players = {
             name: named_player(name, policy, self._rules) for name, policy in self._policies.items()
         }
-        self.scoreboard.sees_all.update(name for name in players if sees_all(players[name]))
+        self.scoreboard.sees_all.update(name for name in players if players[name].sees_all)
         return [(players[first], players[second]) for first, second in self.scoreboard.pairs]
 
     def play(

@@ -4,15 +4,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import numpy as np
-
-from krig_env.apps.interactive.result import Result, result_of
-from krig_env.apps.interactive.scripted_games import play_scripted
 from krig_env.core.files import Where, check_writable
 from krig_env.core.interrupts import saving
-from krig_env.engine import PLAYING, Games, Seating, Stepper
-from krig_env.envs.seats import position_of
+from krig_env.engine import NO_ACTIONS, PLAYING, Games, Stepper
 from krig_env.evaluation.job import Job
+from krig_env.evaluation.one_game import play_scripted
+from krig_env.evaluation.result import Result, result_of
 from krig_env.formats.records import (
     Players,
     Record,
@@ -22,8 +19,7 @@ from krig_env.formats.records import (
     save_record,
     slots_of,
 )
-
-NO_ACTIONS = np.zeros(0, np.int64)  # a live game has no agents
+from krig_env.policies.seating import Seating
 
 
 class LiveGame:
@@ -66,10 +62,10 @@ class LiveGame:
         if resume is not None:
             self.games.lay_slots(slots_of(resume))
         # A stand-in is not seated until it is asked for, so the first card need not compile it.
-        self._seating = Seating(self.games, position_of)
+        self._seating = Seating(self.games)
         for seat, player in enumerate(job.players):
             self._seating.assign_seat(seat, None if seat in self.people else player)
-        self._stepper = Stepper(self._seating)
+        self._stepper = Stepper(self.games)
 
     @property
     def cycle_length(self) -> int | None:
@@ -105,7 +101,7 @@ class LiveGame:
         self._seating.ask_all()
         seats = range(self.job.rules.players)
         scripted = [seat for seat in seats if self._has_scripted_policy(seat)]
-        if any(self.job.players[seat] != "top" for seat in scripted):
+        if any(self.job.players[seat].scripted != "top" for seat in scripted):
             self._stepper.set_slots(NO_ACTIONS)
         else:
             for seat in scripted:
@@ -115,13 +111,13 @@ class LiveGame:
 
     def play_to_end(self) -> None:
         """Lay all the layers that are left, as quickly as can be. No person is asked for a card."""
-        for _ in self._stepper.run_to_end():
+        for _ in self._seating.run_to_end():
             self._check_length()
             if self.is_over:
                 return
 
     def _has_scripted_policy(self, seat: int) -> bool:
-        return seat not in self.people and isinstance(self.job.players[seat], str)
+        return seat not in self.people and bool(self.job.players[seat].scripted)
 
     def _check_length(self) -> None:
         if self.record_path is not None:

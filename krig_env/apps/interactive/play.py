@@ -8,14 +8,14 @@ from pathlib import Path
 
 from krig_env.apps.interactive.host import Host
 from krig_env.apps.interactive.live import LiveGame
-from krig_env.apps.interactive.result import Result, result_of
 from krig_env.apps.interactive.resume import HUMAN, describe_players
-from krig_env.apps.interactive.scripted_games import play_scripted
 from krig_env.apps.interactive.tips import Tips
 from krig_env.core.checks import MAX_SEED, check_int
 from krig_env.core.files import Where, check_writable
 from krig_env.core.rules import Deal, Rules, check_rules
 from krig_env.evaluation.job import Job
+from krig_env.evaluation.one_game import play_scripted, scripted_result
+from krig_env.evaluation.result import Result
 from krig_env.formats.records import Players, check_length
 from krig_env.policies.contract import Policies, Policy
 from krig_env.policies.names import is_name
@@ -83,9 +83,9 @@ def play_unseen(job: Job, number: int, record: Where | None, players: Players | 
     if record is not None:
         check_writable(record)
     if not job.calls_python:
-        outcomes, games = play_scripted(job, number)
         if record is None:
-            return result_of(games, int(outcomes["cycle_length"][0]) or None)
+            return scripted_result(job, number)
+        _, games = play_scripted(job, number)
         check_length(int(games.read("layers", 0)))  # now, and not after a million slow layers
 
     live = LiveGame(job, number, record_path=record, players=players)

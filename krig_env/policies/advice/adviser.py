@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -15,19 +14,19 @@ from krig_env.engine import (
     Games,
     Ints,
     ObservationSpec,
-    PythonPolicy,
-    Seating,
-    Turn,
     decode,
 )
+from krig_env.policies import asking
 from krig_env.policies.advice.advice import Advice
 from krig_env.policies.advice.critics import critic_for
 from krig_env.policies.advice.waves import MOST_WORLDS, played_out_scores
-from krig_env.policies.contract import Policy, sees_all
-from krig_env.policies.names import champion_file, name_of
+from krig_env.policies.contract import Policy
+from krig_env.policies.names import champion_file
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 from krig_env.policies.search.layer_search import LayerSearch
 from krig_env.policies.search.position import Position
+from krig_env.policies.turn import Turn
 
 # Policy keys in place of a game's own, so that its seed has no say in advice. The values have
 # worlds of their own, or the slots that a search's worlds happen to favour would seem better.
@@ -35,8 +34,6 @@ KEY_FOR_PROBABILITIES, KEY_FOR_VALUES = range(2)
 
 CRITIC_WORLDS = 128
 CRITIC_ROWS = 32  # games that a critic values at once
-
-_make_position = partial(Position.of_turn, make_env=None)
 
 
 class Adviser:
@@ -63,18 +60,16 @@ class Adviser:
             raise KrigValueError("there is nothing to choose in the classic game, and so no advice")
         if policy is None:
             policy = default_adviser(rules)
-        self.name = name_of(policy)
         self.rules = rules
         self.most_worlds = most_worlds
         self._player = player_for(policy, rules, "adviser")
+        self.name = self._player.name
         self._model = self._model_of(self._player)  # how every seat is expected to play
         self._critic = critic_for(self._model, rules)
 
-    def _model_of(self, player: str | PythonPolicy) -> str | PythonPolicy:
-        if sees_all(player):
+    def _model_of(self, player: Player) -> Player:
+        if player.sees_all:
             raise KrigValueError(f"{self.name} sees all cards, and advice must not")
-        if isinstance(player, str):
-            return player
         if isinstance(player.function, LayerSearch):
             return player_for(player.function.network, self.rules, "adviser")
         if player.state_size:
@@ -107,8 +102,9 @@ class Adviser:
         tables, masks = games.observe(seat, ObservationSpec())
         held = masks.view(bool)
         hands = decode(self.rules, "table", tables, "hand")
-        seating = Seating(games, _make_position)
-        probabilities, is_sorted = seating.probabilities(self._player, seat, KEY_FOR_PROBABILITIES)
+        probabilities, is_sorted = asking.probabilities(
+            games, self._player, seat, KEY_FOR_PROBABILITIES
+        )
         probabilities = np.where(held, probabilities, 0.0)
         # An empty slot means slot 0.
         probabilities[:, 0] = (1 - probabilities[:, 1:].sum(axis=1)).clip(0)
@@ -146,7 +142,7 @@ class Adviser:
         is_playing = is_in & (games.read("end") == PLAYING)
         has_critic = self._has_critic(games)
         turn = Turn(games, seat, np.arange(len(games)), ObservationSpec(), KEY_FOR_VALUES)
-        position = _make_position(turn)
+        position = Position.of_turn(turn)
 
         if self._critic is not None:
             rows = np.flatnonzero(is_playing & has_critic)

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from krig_env.core.rules import Piles, Rules
-from krig_env.engine import Bools, Floats, Games, PythonPolicy
+from krig_env.engine import Bools, Floats, Games
 from krig_env.formats.weights import Layer, read_weights, write_weights
 from krig_env.policies.names import champion_file, resolve
 from krig_env.policies.networks.forward import Forward
 from krig_env.policies.networks.network import Network
+from krig_env.policies.player import Player
 from krig_env.policies.search.branches import branch_plainly
 from krig_env.policies.search.layer_search import SeeingCritic
 from krig_env.policies.search.playouts import let_others_choose
@@ -38,7 +39,7 @@ class Critic:
         player: The same, as the engine asks it.
     """
 
-    def __init__(self, champion: Network, player: PythonPolicy) -> None:
+    def __init__(self, champion: Network, player: Player) -> None:
         self.champion = champion
         self.player = player
 
@@ -51,7 +52,8 @@ class Critic:
         pile_size = rules.deck_size // rules.players
         cards = games.state["count"].sum(axis=1) + games.state["table_size"]
         rounds_left = rules.max_rounds - games.read("rounds")
-        is_usual = [_is_usual_deal(rules, games.origin(row).deal) for row in range(len(games))]
+        deals = [games.history.origin(row).deal for row in range(len(games))]
+        is_usual = [_is_usual_deal(rules, deal) for deal in deals]
         has_all_cards = cards == pile_size * rules.players
         is_far = rounds_left >= round(ROUNDS_NEEDED * rules.deck_size**2)
         return np.array(is_usual) & has_all_cards & is_far
@@ -85,9 +87,9 @@ class Critic:
         return branches.table(critic(branches.after))[:, :, 0].astype(float)
 
 
-def critic_for(player: str | PythonPolicy, rules: Rules) -> Critic | None:
+def critic_for(player: Player, rules: Rules) -> Critic | None:
     """Return the critic that foresees a player's games, which there is if it is the champion."""
-    if not isinstance(player, PythonPolicy) or champion_file(rules) is None:
+    if player.scripted or champion_file(rules) is None:
         return None
     champion = resolve("champion", rules)
     return Critic(champion, player) if _plays_alike(player.function, champion) else None

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from krig_env.core.rules import Rules
-from krig_env.engine import Floats, ObservationSpec, PythonPolicy
+from krig_env.engine import Floats, ObservationSpec
+from krig_env.policies.player import Player
 from krig_env.policies.search.playouts import play_out
 from krig_env.policies.search.position import Position
 
@@ -40,9 +41,9 @@ class Budget(NamedTuple):
     horizon: int
 
 
-def budget_for(player: str | PythonPolicy, rules: Rules) -> Budget:
+def budget_for(player: Player, rules: Rules) -> Budget:
     """Return limits whose first wave takes a few seconds even if none of its games ever ends."""
-    if isinstance(player, PythonPolicy):
+    if not player.scripted:
         return Budget(PYTHON_PLAYOUTS // rules.slots, PYTHON_LAYERS, SHORTEST_HORIZON)
     cost = (rules.players * rules.hand) ** 2
     if rules.pickup == "side_pile":
@@ -53,7 +54,7 @@ def budget_for(player: str | PythonPolicy, rules: Rules) -> Budget:
 
 
 def played_out_scores(
-    position: Position, player: str | PythonPolicy, slots: int, most_worlds: int, seed: int
+    position: Position, player: Player, slots: int, most_worlds: int, seed: int
 ) -> Floats:
     """Play out as many worlds of one game as the budget allows.
 

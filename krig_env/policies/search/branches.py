@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from krig_env.core.checks import check_memory
-from krig_env.engine import Games
+from krig_env.engine import Games, stepping_variant
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records, copy_record, inline
 from krig_env.engine.flow import advance
 from krig_env.engine.game.hands import real_slot
@@ -83,7 +83,15 @@ def branch(
     is_tried = np.ascontiguousarray(tried > 0)
     scratch = _scratch(games)
     count = try_pairs(
-        *games.arrays, rows, seat, is_tried, is_sorted, sides, scratch, out, variant=games.variant()
+        *games.arrays,
+        rows,
+        seat,
+        is_tried,
+        is_sorted,
+        sides,
+        scratch,
+        out,
+        variant=stepping_variant(games),
     )
     return Branches(out.payoffs, out.places[:count], out.after[:count])
 
@@ -111,7 +119,7 @@ def branch_plainly(games: Games, rows: Ints, seat: int) -> Branches:
         seat,
         _scratch(games),
         out,
-        variant=games.variant(),
+        variant=stepping_variant(games),
     )
     return Branches(out.payoffs, out.places[:count], out.after[:count])
 

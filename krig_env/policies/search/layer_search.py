@@ -5,6 +5,7 @@ The public `Search` is this class with names for arguments. docs/search.md has t
 
 from __future__ import annotations
 
+import hashlib
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +14,12 @@ import numpy as np
 
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules
-from krig_env.engine import Bools, Floats, Games, Ints, ObservationSpec, PythonPolicy, decode
+from krig_env.engine import Bools, Floats, Games, Ints, ObservationSpec, decode
+from krig_env.policies import asking
 from krig_env.policies.networks.forward import Forward
 from krig_env.policies.networks.network import Network
 from krig_env.policies.networks.silu import quick_silu
+from krig_env.policies.player import Player
 from krig_env.policies.search.branches import branch
 from krig_env.policies.search.position import Position
 from krig_env.policies.search.regret_matching import Layer, solve_layer
@@ -122,21 +125,32 @@ class LayerSearch:
     def __init__(
         self,
         network: Network,
-        opponent: str | PythonPolicy | None,
+        opponent: Player | None,
         *,
         worlds: int,
         both_sides: bool,
     ) -> None:
-        if isinstance(opponent, PythonPolicy) and opponent.state_size:
+        if opponent is not None and opponent.state_size:
             raise KrigValueError("against cannot have state_size: a world holds no policy's state")
         self.network = network
         self.opponent = opponent
         self.worlds = worlds
+        self.both_sides = both_sides
         self.critic = SeeingCritic(network, both_sides)
         self.rules = network.rules
         self.observation = network.observation
         self.sort_hand = network.sort_hand
         self._obs_spec = ObservationSpec(network.observation, network.sort_hand)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that its choices depend on, but for its opponent."""
+        settings = self.worlds, self.both_sides, self.pull, self.rounds, self.lean, self.habit
+        digest = hashlib.sha256(f"{self.network.fingerprint}{settings}".encode())
+        for layer in self.network.seeing_critic:
+            for array in layer:
+                digest.update(array.tobytes())
+        return digest.hexdigest()
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse other rules than those that the network learned, `max_rounds` aside."""
@@ -161,7 +175,7 @@ class LayerSearch:
             probabilities[rows] = self._leaning_solution(part, observations[rows], masks[rows])
         return probabilities
 
-    def values(self, position: Position, opponent: str | PythonPolicy) -> Floats:
+    def values(self, position: Position, opponent: Player) -> Floats:
         """Return the mean reward that the critic expects after each slot.
 
         Args:
@@ -179,18 +193,15 @@ class LayerSearch:
         size = min(max(WORLDS_AT_ONCE // self.worlds, 1), ROWS_AT_ONCE)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _values(self, position: Position, opponent: str | PythonPolicy) -> Floats:
+    def _values(self, position: Position, opponent: Player) -> Floats:
         other_seat = 1 - position.seat
-        function = None
-        other_sorts = False
-        if isinstance(opponent, PythonPolicy):
-            function = opponent.function
-            other_sorts = opponent.obs_spec.sort_hand
+        function = opponent.function
+        other_sorts = opponent.obs_spec.sort_hand
         worlds = self._draw(position, self.worlds, public=False, other_sorts=other_sorts)
         if isinstance(function, LayerSearch) and function.opponent is None:
             probabilities = function.solved_play(position, worlds, other_seat)
         else:
-            probabilities, _ = position.seating_in(worlds.games).probabilities(opponent, other_seat)
+            probabilities, _ = asking.probabilities(worlds.games, opponent, other_seat)
         _, held = worlds.games.observe(position.seat, ObservationSpec(), _first_worlds(worlds))
         means = self._mean_payoffs(worlds, position.seat, probabilities, other_sorts)
         return np.where(held, means, -np.inf)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine import PLAYING, Games, PythonPolicy, Seating
-from krig_env.engine.asking import held_slots
+from krig_env.engine import PLAYING, Games, stepping_variant
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
 from krig_env.engine.flow import advance
 from krig_env.engine.game.state import FROM_PYTHON, AllBeliefs, Game, has, players, read_params
 from krig_env.engine.scripted.policies import SCRIPTED_POLICIES, choose
+from krig_env.policies import asking
+from krig_env.policies.player import Player
+from krig_env.policies.seating import Seating
 
 
 class Playouts(NamedTuple):
@@ -29,9 +31,7 @@ class Playouts(NamedTuple):
     layers: int
 
 
-def play_out(
-    worlds: Games, player: str | PythonPolicy, seat: int, slots: int, horizon: int
-) -> Playouts:
+def play_out(worlds: Games, player: Player, seat: int, slots: int, horizon: int) -> Playouts:
     """Lay each of a seat's slots in a copy of each world, and let one player finish the games.
 
     Args:
@@ -49,24 +49,22 @@ def play_out(
     renumber_layers(games)
     first_layers = games.read("layers")
     last_layers = first_layers + horizon
-    is_sorted = False
-    if isinstance(player, str):
-        number = SCRIPTED_POLICIES[player].number
+    if player.scripted:
+        number = SCRIPTED_POLICIES[player.scripted].number
         seating = Seating(games)
         seating.assign([None if one == seat else player for one in range(games.rules.players)])
     else:
         number = FROM_PYTHON
-        is_sorted = player.obs_spec.sort_hand
         let_others_choose(games, player, seat)
-    games.state["slot"][:, seat] = held_slots(games, seat, rows, rows % slots, is_sorted)
+    asking.set_answer(games, seat, rows, rows % slots, player.obs_spec.sort_hand)
 
-    variant = games.variant()
+    variant = stepping_variant(games)
     while len(rows):
         is_choosing = np.zeros((len(rows), games.rules.players), bool)
         play_to_choice(*games.arrays, rows, seat, number, last_layers, is_choosing, variant=variant)
         goes_on = is_choosing.any(axis=1)
         rows = rows[goes_on]
-        if isinstance(player, PythonPolicy):
+        if not player.scripted:
             _let_choose(games, player, rows, is_choosing[goes_on])
     layers = int((games.read("layers") - first_layers).sum())
     return Playouts(scores_of(games)[:, seat].reshape(-1, slots), layers)
@@ -88,7 +86,7 @@ def scores_of(games: Games) -> Floats:
     return is_in / is_in.sum(axis=1, keepdims=True)
 
 
-def let_others_choose(games: Games, policy: PythonPolicy, seat: int) -> None:
+def let_others_choose(games: Games, policy: Player, seat: int) -> None:
     """Set the slots of every seat but one, in all games, as a policy chooses them."""
     seats = np.arange(games.rules.players)
     lays = (games.state["laying"][:, None] >> seats) & 1 == 1
@@ -103,22 +101,14 @@ def _copies(worlds: Games, each: int) -> Games:
     return Games(worlds.rules, contents=contents._replace(remembering=every_seat))
 
 
-def _let_choose(games: Games, policy: PythonPolicy, rows: Ints, is_choosing: Bools) -> None:
+def _let_choose(games: Games, policy: Player, rows: Ints, is_choosing: Bools) -> None:
     """Set the slots of the seats that `is_choosing` marks in `rows`, by one call of a policy."""
     rows_of = {seat: rows[marks] for seat, marks in enumerate(is_choosing.T) if marks.any()}
     if not rows_of:
         return
-    shown = [games.observe(seat, policy.obs_spec, rows_of[seat]) for seat in rows_of]
-    observations = np.concatenate([observations for observations, _ in shown])
-    masks = np.concatenate([masks for _, masks in shown]).view(bool)
-    with policy.around():
-        answers = policy.ask(observations, masks, state=None, seat=min(rows_of))
-    start = 0
-    for seat, seats_rows in rows_of.items():
-        answer = answers[start : start + len(seats_rows)]
-        slots = held_slots(games, seat, seats_rows, answer, policy.obs_spec.sort_hand)
-        games.state["slot"][seats_rows, seat] = slots
-        start += len(seats_rows)
+    answers = asking.ask_seats(games, policy, rows_of)
+    for (seat, seats_rows), answer in zip(rows_of.items(), answers, strict=True):
+        asking.set_answer(games, seat, seats_rows, answer, policy.obs_spec.sort_hand)
 
 
 @Kernel

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -13,17 +13,14 @@ from numpy.typing import ArrayLike
 from krig_env.core.checks import MAX_SEED, check_int, is_list, short_repr, true_or_false
 from krig_env.core.errors import KrigTypeError
 from krig_env.core.rules import Rules
-from krig_env.engine import MAX_GAMES, Floats, Games, Ints, ObservationSpec, Seating, Turn
+from krig_env.engine import MAX_GAMES, Floats, Ints, ObservationSpec
 from krig_env.policies.search.worlds import NEVER, Worlds, worlds_of_turn
+from krig_env.policies.turn import Turn
 
 Fork: TypeAlias = tuple[Any, Floats, dict[str, Any]]
 """A `seats_env` of worlds, its observations and its `info`."""
 DrawWorlds: TypeAlias = Callable[[Ints, int, int, bool, ObservationSpec, float | None, int], Worlds]
 """`worlds_of_turn`, with its turn given."""
-MakeEnv: TypeAlias = Callable[
-    [Rules, Mapping[str, Any], Callable[[ObservationSpec, float | None], Games]], Fork
-]
-"""Checks a fork's keywords, draws the worlds that they ask for, and puts an env round them."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +33,6 @@ class Position:
         obs_spec: What the policy is shown.
         rows: Which rows of the turn this position has.
         draw: Draws their worlds.
-        make_env: Puts an env round worlds. Envs lie above this folder, so they pass it in.
     """
 
     seat: int
@@ -44,14 +40,13 @@ class Position:
     obs_spec: ObservationSpec
     rows: Ints
     draw: DrawWorlds
-    make_env: MakeEnv | None
 
     @classmethod
-    def of_turn(cls, turn: Turn, make_env: MakeEnv | None) -> Position:
-        """Return the position of a turn. Without `make_env` it gives `worlds`, but no `fork`."""
+    def of_turn(cls, turn: Turn) -> Position:
+        """Return the position of a turn."""
         rows = np.arange(len(turn.rows))
         draw = partial(worlds_of_turn, turn)
-        return cls(turn.seat, turn.games.rules, turn.obs_spec, rows, draw, make_env)
+        return cls(turn.seat, turn.games.rules, turn.obs_spec, rows, draw)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -78,12 +73,13 @@ class Position:
         Returns:
             A `seats_env`, its observations and its `info`, as after a reset.
         """
-        assert self.make_env is not None
+        from krig_env.envs.seats import env_of_worlds  # late, since envs seat policies
+
         part = self if rows is None else self.part(self._checked_rows(rows))
         n = check_int("n", n, 1, MAX_GAMES)
         seed = check_int("seed", seed, 0, MAX_SEED)
         public = true_or_false("public", public)
-        return self.make_env(
+        return env_of_worlds(
             self.rules,
             self.obs_spec._asdict() | keywords,
             lambda obs_spec, gamma: part.worlds(n, seed, public, obs_spec, gamma).games,
@@ -111,7 +107,3 @@ class Position:
     ) -> Worlds:
         """Draw worlds as a bare batch. The arguments are those of `worlds_of_turn`."""
         return self.draw(self.rows, each, seed, public, obs_spec, gamma, merge)
-
-    def seating_in(self, worlds: Games) -> Seating:
-        """Return an empty seating of some worlds, through which any policy can be asked in them."""
-        return Seating(worlds, partial(Position.of_turn, make_env=self.make_env))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krig_env.core.errors import KrigRuntimeError
-from krig_env.engine import Contents, Games, ObservationSpec, Turn
+from krig_env.engine import Contents, Games, ObservationSpec
 from krig_env.engine.beliefs.redeal import redeal
 from krig_env.engine.beliefs.tracking import (
     believed_card,
@@ -49,6 +49,7 @@ from krig_env.engine.game.state import (
     unpack,
 )
 from krig_env.engine.params import make_params
+from krig_env.policies.turn import Turn
 
 APART = U64(0x5851F42D4C957F2D)  # any constant: it parts the worlds from the seat's own die
 NEVER, BY_HANDS, BY_SORTED_HANDS = range(3)  # when two worlds count as one

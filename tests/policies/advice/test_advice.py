@@ -11,11 +11,12 @@ from hypothesis import given, settings
 
 import krig_env
 from krig_env import KrigError, Position, Rules, Search, load_policy
-from krig_env.engine import Games, ObservationSpec, Turn
+from krig_env.engine import Games, ObservationSpec
 from krig_env.policies.advice import adviser as adviser_module
 from krig_env.policies.advice.adviser import Adviser
 from krig_env.policies.players import player_for
 from krig_env.policies.search.playouts import play_out
+from krig_env.policies.turn import Turn
 
 CHOOSE = Rules(variant="choose")
 SHORT_GAME = replace(CHOOSE, ranks=6)
@@ -181,7 +182,7 @@ def test_a_critic_serves_only_a_policy_that_plays_as_the_champion():
 )
 def test_a_playout_that_reaches_the_horizon_counts_as_capped(policy):
     games = dealt(CHOOSE)
-    position = Position.of_turn(Turn(games, 0, np.arange(1), ObservationSpec()), make_env=None)
+    position = Position.of_turn(Turn(games, 0, np.arange(1), ObservationSpec()))
     worlds = position.worlds(4, 0, False, ObservationSpec()).games
     playouts = play_out(worlds, player_for(policy, CHOOSE), seat=0, slots=3, horizon=10)
     assert playouts.layers == 4 * 3 * 10

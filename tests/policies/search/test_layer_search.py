@@ -4,7 +4,6 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 import gymnasium as gym
@@ -16,17 +15,18 @@ from scipy import optimize, stats
 
 import krig_env
 from krig_env import KrigError, Position, Rules, Search, simulate
-from krig_env.engine import PLAYING, Games, ObservationSpec, Seating, Stepper, Turn
+from krig_env.engine import PLAYING, Games, ObservationSpec, Stepper
+from krig_env.policies import asking
 from krig_env.policies.networks.silu import quick_silu
 from krig_env.policies.players import player_for, players_for
 from krig_env.policies.search.branches import branch_plainly
 from krig_env.policies.search.regret_matching import Layer, solve_layer
+from krig_env.policies.seating import Seating
+from krig_env.policies.turn import Turn
 
 CHOOSE = Rules(variant="choose")
 CAPPED = replace(CHOOSE, max_rounds=12)
 TINY = replace(CHOOSE, ranks=2, suits=2)
-
-make_position = partial(Position.of_turn, make_env=None)
 
 
 def searcher(**attributes):
@@ -39,7 +39,7 @@ def searcher(**attributes):
 
 def seated(rules, policies, size, seed):
     """Return the seating of games 0 to `size` - 1 of a seed, which are dealt."""
-    seating = Seating(Games(rules, size), make_position)
+    seating = Seating(Games(rules, size))
     seating.assign(players_for(policies, 2, rules))
     seating.games.remember(spectator=True)
     seating.games.start(seed, np.arange(size))
@@ -88,7 +88,7 @@ def test_the_plain_branch_that_was_taken_is_what_the_seat_then_sees(players):
     rules = replace(CHOOSE, ranks=5, players=players)
     games = Games(rules, 20, agents=range(players), obs_spec=ObservationSpec("odds"), gamma=1)
     games.start(0, np.arange(20))
-    stepper = Stepper(Seating(games))
+    stepper = Stepper(games)
     rng = np.random.default_rng(0)
     expected = {}
     checked = 0
@@ -116,7 +116,7 @@ def test_a_search_gives_one_result_on_threads_in_a_pickle_and_one_game_at_a_time
         unpickled = pickle.loads(pickle.dumps(policies))
         assert simulate(CAPPED, games=12, seed=3, policies=unpickled, executor=pool) == alone
     seating = seated(CAPPED, policies, size=12, seed=3)
-    list(Stepper(seating).run_to_end())
+    list(seating.run_to_end())
     single = krig_env.play(CAPPED, seed=3, game=7, policies=policies)
     assert single.piles == seating.games.piles(7)
 
@@ -144,7 +144,7 @@ def test_with_both_sides_what_one_seat_expects_to_win_the_other_expects_to_lose(
     critic = Search("champion", both_sides=both_sides).critic
     games = seated(CHOOSE, "top", size=20, seed=0).games
     sorted_table = ObservationSpec("table", sort_hand=True)
-    position = make_position(Turn(games, 0, np.arange(20), sorted_table))
+    position = Position.of_turn(Turn(games, 0, np.arange(20), sorted_table))
     worlds = position.worlds(1, 0, False, sorted_table).games
     own = critic.payoffs(worlds, 0, np.ones((20, 3)), is_sorted=True)
     other = critic.payoffs(worlds, 1, np.ones((20, 3)), is_sorted=True)
@@ -154,15 +154,15 @@ def test_with_both_sides_what_one_seat_expects_to_win_the_other_expects_to_lose(
 def test_the_lean_moves_master_toward_the_slots_that_gain_more():
     """By a sign test, as a few gains dwarf the rest. Blind moves pass it once in a thousand."""
     seating = seated(CHOOSE, "counter", size=200, seed=0)
-    next(islice(Stepper(seating).run_to_end(), 90, None))
+    next(islice(seating.run_to_end(), 90, None))
     master = player_for("master", CHOOSE)
     upright = copy.copy(master.function)
     upright.lean = 0
-    with_lean, _ = seating.probabilities(master, 0)
-    without_lean, _ = seating.probabilities(player_for(upright, CHOOSE), 0)
+    with_lean, _ = asking.probabilities(seating.games, master, 0)
+    without_lean, _ = asking.probabilities(seating.games, player_for(upright, CHOOSE), 0)
     moved = with_lean - without_lean
     rows = np.flatnonzero(moved.any(axis=1))
-    position = make_position(Turn(seating.games, 0, rows, master.obs_spec))
+    position = Position.of_turn(Turn(seating.games, 0, rows, master.obs_spec))
     values = master.function.values(position, master).clip(-1)  # an empty slot has -inf
     gains = (moved[rows] * values).sum(axis=1)
     assert stats.binomtest((gains > 0).sum(), len(rows), alternative="greater").pvalue < 0.001

@@ -15,8 +15,11 @@ from scipy import stats
 
 import krig_env
 from krig_env import KrigError, Position, Rules, simulate
-from krig_env.engine import PLAYING, Games, ObservationSpec, Seating, Stepper, Turn
+from krig_env.engine import PLAYING, Games, ObservationSpec
+from krig_env.policies.players import player_for
 from krig_env.policies.search import worlds as worlds_module
+from krig_env.policies.seating import Seating
+from krig_env.policies.turn import Turn
 
 CHOOSE = Rules(variant="choose")
 TABLE = ObservationSpec()
@@ -30,14 +33,14 @@ def searching(function):
 def dealt(games, players, seed):
     """Deal game 0 of a seed in every row, and return the layers of its play."""
     seating = Seating(games)
-    seating.assign(players)
+    seating.assign([player_for(player) for player in players])
     games.remember(spectator=True)
     games.start(seed, 0)
-    return Stepper(seating).run_to_end()
+    return seating.run_to_end()
 
 
 def position_in(games, seat, row=0):
-    return Position.of_turn(Turn(games, seat, np.array([row]), TABLE), make_env=None)
+    return Position.of_turn(Turn(games, seat, np.array([row]), TABLE))
 
 
 def as_bytes(worlds):

@@ -1,76 +1,39 @@
 """Asking a player what it would lay in some games. Nothing here changes a game."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Mapping
 
 import numpy as np
 
-from krig_env.core.errors import KrigRuntimeError, KrigValueError
-from krig_env.engine import features, kernels
-from krig_env.engine.compiler import Floats, Ints, Records, Variant
-from krig_env.engine.game.state import PLAYING
-from krig_env.engine.games import Games
-from krig_env.engine.observations.fields import ObservationSpec
-from krig_env.engine.python_policy import Answer, PythonPolicy, as_probabilities, first_slots
+from krig_env.core.errors import KrigValueError
+from krig_env.engine import PLAYING, Bools, Floats, Games, Ints, features, kernels
+from krig_env.engine.compiler import Variant
+from krig_env.engine.history import Arrays
 from krig_env.engine.scripted.policies import FACES, SCRIPTED_POLICIES, rolls
+from krig_env.policies.answers import Answer, as_probabilities, first_slots
+from krig_env.policies.player import Player
+from krig_env.policies.turn import Turn
 
 
-@dataclass
-class Turn:
-    """The games in which a seat's policy is being asked. A policy itself never gets this.
-
-    Attributes:
-        games: The real games.
-        seat: The seat.
-        rows: Which of the games.
-        obs_spec: What the policy is shown.
-        policy_key: A number to draw worlds from in place of the seat's own random numbers, so that
-            no game's seed has a say in advice.
-        is_over: Whether the policy has answered, after which no worlds may be drawn.
-    """
-
-    games: Games
-    seat: int
-    rows: Ints
-    obs_spec: ObservationSpec
-    policy_key: int | None = None
-    is_over: bool = False
-
-
-PositionMaker: TypeAlias = Callable[[Turn], object]
-"""Makes the `position` that a policy that searches is given. Positions lie above the engine."""
-
-
-def prepare(games: Games, player: str | PythonPolicy, seat: int) -> None:
+def prepare(games: Games, player: Player, seat: int) -> None:
     """Let the observers remember whose beliefs a player in this seat depends on."""
-    if isinstance(player, str):
-        if SCRIPTED_POLICIES[player].remembers:
-            games.remember([seat])
-    elif player.searches:
+    if player.searches:
         games.remember(spectator=True)
-    elif player.obs_spec.remembers:
+    elif player.remembers:
         games.remember([seat])
 
 
-def ask(
-    policy: PythonPolicy,
-    turn: Turn,
-    make_position: PositionMaker | None,
-    state: Floats | None = None,
-) -> Answer:
-    """Ask a function for a seat's card.
+def ask(player: Player, turn: Turn, state: Floats | None = None) -> Answer:
+    """Ask a player's function for a seat's card.
 
     Args:
-        policy: The function, which must have been `prepare`d.
+        player: The player, which must have been `prepare`d.
         turn: Where it is asked. The turn is over afterwards.
-        make_position: Needed if the function searches.
         state: Its memory in those games, which it writes into.
 
     Returns:
         Its answer for each of the turn's rows, with slots in the order that it is shown.
     """
-    if policy.state_size and state is None:
+    if player.state_size and state is None:
         raise KrigValueError(
             "a policy with state_size must follow a game from its deal, so it cannot be asked "
             "for one card: give it a seat"
@@ -78,14 +41,14 @@ def ask(
     records = turn.games.state
     size = len(turn.rows)
     lays = (records["laying"][turn.rows] >> turn.seat) & 1 == 1
-    if not policy.only_to_choose:
-        return _call(policy, turn, make_position, state, lays)
+    if not player.only_to_choose:
+        return _call(player, turn, state, lays)
     has_choice = lays & (records["hand"][turn.rows, turn.seat] > 1)
     has_choice &= records["end"][turn.rows] == PLAYING
     if not has_choice.any():
         return np.zeros(size, np.int64)
     turn.rows = turn.rows[has_choice]
-    partial_answer = _call(policy, turn, make_position, state, lays=None)
+    partial_answer = _call(player, turn, state, lays=None)
     if len(partial_answer) == size:
         return partial_answer
     answer = first_slots(size, like=partial_answer)
@@ -93,24 +56,43 @@ def ask(
     return answer
 
 
-def _call(
-    policy: PythonPolicy,
-    turn: Turn,
-    make_position: PositionMaker | None,
-    state: Floats | None,
-    lays: np.ndarray | None,
-) -> Answer:
-    observations, masks = turn.games.observe(turn.seat, policy.obs_spec, turn.rows)
+def _call(player: Player, turn: Turn, state: Floats | None, lays: Bools | None) -> Answer:
+    observations, masks = turn.games.observe(turn.seat, player.obs_spec, turn.rows)
     keywords = {}
-    if policy.searches:
-        if make_position is None:
-            raise KrigRuntimeError("a policy that searches was seated where it gets no position")
-        keywords["position"] = make_position(turn)
+    if player.searches:
+        from krig_env.policies.search.position import Position  # a plain env starts without it
+
+        keywords["position"] = Position.of_turn(turn)
     try:
-        with policy.around():
-            return policy.ask(observations, masks.view(bool), state, turn.seat, lays, **keywords)
+        return player.ask(observations, masks.view(bool), state, turn.seat, lays, **keywords)
     finally:
         turn.is_over = True
+
+
+def ask_seats(games: Games, player: Player, rows_by_seat: Mapping[int, Ints]) -> list[Answer]:
+    """Ask a function for the cards of several seats in one call, and not at all if none can choose.
+
+    Args:
+        games: The games.
+        player: The player. It has no state, and does not search.
+        rows_by_seat: For each of one or more seats, the games to ask it in.
+
+    Returns:
+        Its answer for each of those seats, in their order.
+    """
+    shown = [games.observe(seat, player.obs_spec, rows) for seat, rows in rows_by_seat.items()]
+    observations = np.concatenate([observations for observations, _ in shown])
+    masks = np.concatenate([masks for _, masks in shown]).view(bool)
+    if masks[:, 1:].any():
+        answer = player.ask(observations, masks, state=None, seat=min(rows_by_seat))
+    else:
+        answer = np.zeros(len(masks), np.int64)
+    answers = []
+    start = 0
+    for rows in rows_by_seat.values():
+        answers.append(answer[start : start + len(rows)])
+        start += len(rows)
+    return answers
 
 
 def held_slots(games: Games, seat: int, rows: Ints, answer: Answer, is_sorted: bool) -> Ints:
@@ -139,19 +121,25 @@ def held_slots(games: Games, seat: int, rows: Ints, answer: Answer, is_sorted: b
     return slots
 
 
-def suggest(games: Games, player: str | PythonPolicy, make_position: PositionMaker | None) -> Ints:
+def set_answer(games: Games, seat: int, rows: Ints, answer: Answer, is_sorted: bool) -> None:
+    """Let a seat lay what it has answered in the next layer. The arguments are `held_slots`'."""
+    games.state["slot"][rows, seat] = held_slots(games, seat, rows, answer, is_sorted)
+
+
+def suggest(games: Games, player: Player) -> Ints:
     """Return the action that a player would take for each agent, in the shape (games, agents)."""
     rows = np.arange(len(games))
     actions = np.zeros((len(games), len(games.agents)), np.int64)
     for column, seat in enumerate(games.agents):
         prepare(games, player, seat)
-        if isinstance(player, str):
+        if player.scripted:
             slots: Ints = np.zeros(len(games), np.int64)
+            number = SCRIPTED_POLICIES[player.scripted].number
+            variant = _variant(player.scripted)
             with games.lock:
-                number = SCRIPTED_POLICIES[player].number
-                kernels.scripted_slots(*games.arrays, seat, number, slots, variant=_variant(player))
+                kernels.scripted_slots(*games.arrays, seat, number, slots, variant=variant)
         else:
-            answer = ask(player, Turn(games, seat, rows, player.obs_spec), make_position)
+            answer = ask(player, Turn(games, seat, rows, player.obs_spec))
             slots = held_slots(games, seat, rows, answer, player.obs_spec.sort_hand)
         with games.lock:
             kernels.show_slots(games.state, games.params, seat, slots)
@@ -160,11 +148,7 @@ def suggest(games: Games, player: str | PythonPolicy, make_position: PositionMak
 
 
 def probabilities(
-    games: Games,
-    player: str | PythonPolicy,
-    seat: int,
-    make_position: PositionMaker | None,
-    policy_key: int | None = None,
+    games: Games, player: Player, seat: int, policy_key: int | None = None
 ) -> tuple[Floats, bool]:
     """Ask how likely a player is to lay each slot.
 
@@ -172,7 +156,6 @@ def probabilities(
         games: The games, all of which it is asked in.
         player: The player.
         seat: The seat that it plays.
-        make_position: Needed if it searches.
         policy_key: As in `Turn`.
 
     Returns:
@@ -180,15 +163,13 @@ def probabilities(
     """
     prepare(games, player, seat)
     rows = np.arange(len(games))
-    if isinstance(player, str):
-        return scripted_probabilities(games.arrays, rows, seat, player), False
-    answer = ask(player, Turn(games, seat, rows, player.obs_spec, policy_key), make_position)
+    if player.scripted:
+        return scripted_probabilities(games.arrays, rows, seat, player.scripted), False
+    answer = ask(player, Turn(games, seat, rows, player.obs_spec, policy_key))
     return as_probabilities(answer, games.rules.slots), player.obs_spec.sort_hand
 
 
-def scripted_probabilities(
-    arrays: tuple[Records, Records, Records | None], rows: Ints, seat: int, name: str
-) -> Floats:
+def scripted_probabilities(arrays: Arrays, rows: Ints, seat: int, name: str) -> Floats:
     """Return how likely a scripted policy is to lay each slot as held, over all of its die."""
     policy = SCRIPTED_POLICIES[name]
     _, params, _ = arrays
