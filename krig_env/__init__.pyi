@@ -7,8 +7,6 @@ from .analysis.solvers.equilibrium import exploitability as exploitability
 from .analysis.solvers.solve import Solution as Solution
 from .analysis.solvers.solve import solve as solve
 from .apps.contests.folder import open_entries as open_entries
-from .apps.contests.standings import Standings as Standings
-from .apps.contests.tournament import tournament as tournament
 from .apps.interactive.play import play as play
 from .apps.interactive.review import Review as Review
 from .apps.interactive.review import review as review
@@ -27,15 +25,17 @@ from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
 from .evaluation.result import Result as Result
 from .evaluation.seeds import mean_over_seeds as mean_over_seeds
+from .evaluation.standings import Standings as Standings
+from .evaluation.tournament import tournament as tournament
 from .policies.advice.advice import Advice as Advice
 from .policies.batch import batch_policy as batch_policy
 from .policies.contract import Policy as Policy
-from .policies.entries import import_policy as import_policy
 from .policies.names import Search as Search
 from .policies.names import load_policy as load_policy
 from .policies.networks.export import export_policy as export_policy
 from .policies.networks.network import Network as Network
 from .policies.networks.sb3 import from_sb3 as from_sb3
+from .policies.python_files.loading import import_policy as import_policy
 from .policies.search.position import Position as Position
 from .policies.simple import simple_policy as simple_policy
 from .policies.view import View as View

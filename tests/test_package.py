@@ -42,6 +42,7 @@ ORDER = [
 LATE_IMPORTS = {
     "krig_env.policies.search.position": "krig_env.envs.seats.env_of_worlds",
     "krig_env.evaluation.replies": "krig_env.training.replies.train_reply",
+    "krig_env.evaluation.tournament": "krig_env.apps.contests.isolation.play_isolated",
 }
 ENGINE_ORDER = ["compiler", "features", "game", "beliefs", "observations", "scripted"]
 

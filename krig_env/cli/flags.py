@@ -14,8 +14,8 @@ from krig_env.core.checks import require
 from krig_env.core.files import check_writable
 from krig_env.core.rules import Rules
 from krig_env.formats.deals import TypedDeal, read_deal
-from krig_env.policies.entries import PYTHON_FILE
 from krig_env.policies.names import TrustedPath
+from krig_env.policies.python_files.loading import PYTHON_FILE
 
 # What a flag that takes a policy accepts, for its help.
 POLICY = "a scripted policy, champion, master, a Python, weights or ONNX file, or a run's folder"

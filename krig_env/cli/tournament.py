@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from krig_env.analysis.simulation.cluster import placement
-from krig_env.apps.contests.folder import Entries, open_entries
-from krig_env.apps.contests.standings import Standings
-from krig_env.apps.contests.tournament import SECONDS, RoundRobin
+from krig_env.apps.contests.folder import open_entries
+from krig_env.apps.contests.isolation import SECONDS
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import against, forecast
 from krig_env.cli.guard import USER_ERRORS
@@ -21,6 +20,9 @@ from krig_env.core.checks import printable
 from krig_env.core.files import check_writable, replacing
 from krig_env.core.rules import Rules
 from krig_env.engine import SCRIPTED_POLICIES
+from krig_env.evaluation.entrants import Entries
+from krig_env.evaluation.standings import Standings
+from krig_env.evaluation.tournament import RoundRobin
 from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS

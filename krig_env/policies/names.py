@@ -20,12 +20,12 @@ from krig_env.core.rules import CHOOSE, MAX_PLAYERS, Rules, check_rules, check_s
 from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats import runs
 from krig_env.policies.contract import Policy, checked_player, name_of, rules_attribute
-from krig_env.policies.entries import PYTHON_FILE, import_policy
 from krig_env.policies.networks.files import read_policy_file
 from krig_env.policies.networks.logit_policy import LogitPolicy
 from krig_env.policies.networks.network import Network, read_network
 from krig_env.policies.networks.saved_runs import read_run_network
 from krig_env.policies.player import Player
+from krig_env.policies.python_files.loading import PYTHON_FILE, import_policy
 from krig_env.policies.search.layer_search import LayerSearch, check_can_search
 
 # A name with a version keeps its meaning for ever: the first that we shipped for a set of rules.

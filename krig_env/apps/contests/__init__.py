@@ -1,1 +1,1 @@
-"""Tournaments, and contests between entries that other people hand in."""
+"""Contests: tournaments between entries that other people hand in, which are kept apart."""

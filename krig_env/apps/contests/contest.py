@@ -24,7 +24,7 @@ import psutil
 from krig_env.apps.contests.processes import kill_tree
 from krig_env.apps.contests.tasks import Settings, Task, Verdict
 from krig_env.core.errors import KrigRuntimeError
-from krig_env.policies.entry_scope import library_path
+from krig_env.policies.python_files.scope import library_path
 
 # -P keeps the working folder, with a student's random.py, off `sys.path`.
 REFEREE_COMMAND = ["-P", "-c", "from krig_env.apps.contests.referee import main; main()"]

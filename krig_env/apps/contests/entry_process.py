@@ -21,9 +21,9 @@ from krig_env.apps.contests.seeding import seed_globals
 from krig_env.core.rules import Rules
 from krig_env.engine import while_compiling
 from krig_env.policies.answers import answer_as_array
-from krig_env.policies.entry_errors import cause
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
+from krig_env.policies.python_files.errors import cause
 from krig_env.policies.simple import SimplePolicy
 
 MAX_PRINTED_BYTES = 100_000  # for each match

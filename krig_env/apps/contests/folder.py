@@ -8,7 +8,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from krig_env.apps.contests.neighbours import (
@@ -24,6 +23,7 @@ from krig_env.apps.contests.neighbours import (
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigFileNotFoundError, KrigValueError
 from krig_env.core.files import Where, naming
+from krig_env.evaluation.entrants import Entries
 from krig_env.formats.runs import is_run
 from krig_env.policies.names import TrustedPath
 
@@ -34,20 +34,6 @@ KINDS = "a .py file, a .safetensors file or a saved run"
 # `zipfile` raises RuntimeError for a password, and its subclass for an unknown compression.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-@dataclass(frozen=True)
-class Entries:
-    """What `open_entries` has found in a folder. `tournament` takes it in place of policies.
-
-    Attributes:
-        policies: The path of each entry, by its name.
-        skipped: Why each other file or folder is left out, by its name. Hidden files and helpers
-            are not listed.
-    """
-
-    policies: dict[str, TrustedPath]
-    skipped: dict[str, str]
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from pathlib import Path
 from krig_env.core.errors import KrigError
 from krig_env.core.files import read_text
 from krig_env.formats.runs import ABOUT
-from krig_env.policies.entries import MAX_BYTES
-from krig_env.policies.entry_scope import is_library, library_path
+from krig_env.policies.python_files.loading import MAX_BYTES
+from krig_env.policies.python_files.scope import is_library, library_path
 
 PYTHON = ".py"
 WEIGHTS = ".safetensors"

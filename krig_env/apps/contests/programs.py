@@ -14,11 +14,12 @@ from krig_env.apps.contests.neighbours import files_for, imports_in
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import naming
 from krig_env.engine import SCRIPTED_POLICIES
+from krig_env.evaluation.entrants import is_python_file
 from krig_env.policies.contract import Policy
-from krig_env.policies.entries import PYTHON_FILE, run_entry, split_path
-from krig_env.policies.entry_errors import cause
-from krig_env.policies.entry_scope import FolderScope, library_path
 from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath, is_name
+from krig_env.policies.python_files.errors import cause
+from krig_env.policies.python_files.loading import run_entry, split_path
+from krig_env.policies.python_files.scope import FolderScope, library_path
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,6 @@ class PickledProgram:
 
 
 Program: TypeAlias = FileProgram | PickledProgram
-
-
-def is_python_file(policy: Policy) -> bool:
-    """Tell whether a policy is a Python file that may be run."""
-    if not isinstance(policy, TrustedPath):
-        return False
-    return PYTHON_FILE.fullmatch(policy.path) is not None and not os.path.isdir(policy.path)
 
 
 def program_for(policy: Policy) -> Program | str:

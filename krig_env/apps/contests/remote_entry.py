@@ -24,8 +24,8 @@ from krig_env.apps.contests.remote_position import draw_for, without_games
 from krig_env.apps.contests.tasks import Settings
 from krig_env.core.errors import KrigError, KrigRuntimeError
 from krig_env.engine import Bools, Floats
-from krig_env.policies.entry_errors import users_line
 from krig_env.policies.player import Player
+from krig_env.policies.python_files.errors import users_line
 from krig_env.policies.search.position import Position
 
 HAS_FORK_SERVER = "forkserver" in multiprocessing.get_all_start_methods()

@@ -11,8 +11,8 @@ from krig_env.core.files import Where
 from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.formats import runs
 from krig_env.formats.records import Players, Record, Source
-from krig_env.policies.entries import PYTHON_FILE
 from krig_env.policies.names import CHAMPIONS, MASTERS, is_name
+from krig_env.policies.python_files.loading import PYTHON_FILE
 
 HUMAN = "human"
 DIGEST_LENGTH = 16  # hexadecimal digits

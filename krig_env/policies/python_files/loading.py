@@ -17,9 +17,9 @@ import cloudpickle
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
 from krig_env.core.files import Where, read_text
-from krig_env.policies.entry_choice import choose_policy, named_policy
-from krig_env.policies.entry_errors import cause
-from krig_env.policies.entry_scope import SCOPE_LOCK, FolderScope
+from krig_env.policies.python_files.choice import choose_policy, named_policy
+from krig_env.policies.python_files.errors import cause
+from krig_env.policies.python_files.scope import SCOPE_LOCK, FolderScope
 from krig_env.policies.simple import SimplePolicy
 
 MAX_BYTES = 20_000_000

@@ -3,37 +3,31 @@
 from __future__ import annotations
 
 import math
-import sys
 import warnings
 from collections.abc import Callable, Generator
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import cached_property
-from itertools import chain
 from numbers import Real
 
-from krig_env.apps.contests.archive import Archive
-from krig_env.apps.contests.contest import open_contest
-from krig_env.apps.contests.entrants import (
+from krig_env.core.checks import check_int, seed_or_random, short_repr, true_or_false
+from krig_env.core.errors import KrigValueError
+from krig_env.core.files import Where
+from krig_env.core.rules import Rules, check_rules
+from krig_env.evaluation.entrants import (
     Entrants,
     by_name,
     folders_among,
+    is_python_file,
     named_player,
     skipped_in,
 )
-from krig_env.apps.contests.programs import Program, is_python_file, program_for
-from krig_env.apps.contests.scoreboard import Scoreboard
-from krig_env.apps.contests.standings import Standings
-from krig_env.apps.contests.tasks import Settings, Task, Verdict
-from krig_env.core.checks import check_int, seed_or_random, short_repr, true_or_false
-from krig_env.core.errors import KrigError, KrigRuntimeError, KrigValueError
-from krig_env.core.files import Where
-from krig_env.core.rules import Rules, check_rules
 from krig_env.evaluation.match import deals_for, matches
+from krig_env.evaluation.scoreboard import Scoreboard
+from krig_env.evaluation.standings import Standings
 from krig_env.evaluation.workers import MAX_THREADS, cores
 from krig_env.policies.player import Player
 
-SECONDS = 60
 MAX_SECONDS = 1e9
 
 Progress = Callable[[int, int], None]
@@ -100,7 +94,11 @@ class RoundRobin:
     The arguments are those of `tournament`.
 
     Attributes:
+        rules: The rules.
+        policies: Each entrant by its name.
         forfeit: Whether an entrant that fails is left out.
+        seconds: An entrant's time for a match, which may be infinite; or None for the default.
+        record: The folder in which to keep games, or None.
         scoreboard: The results so far.
     """
 
@@ -115,14 +113,14 @@ class RoundRobin:
         seconds: float | None,
         record: Where | None,
     ) -> None:
-        self._rules = check_rules(rules)
-        self._policies = by_name(policies)
+        self.rules = check_rules(rules)
+        self.policies = by_name(policies)
         folders = folders_among(policies)
         self.forfeit = bool(folders) if forfeit is None else true_or_false("forfeit", forfeit)
-        self._seconds = _time_limit(seconds) if self.forfeit else math.inf
-        self._record = record
+        self.seconds = _time_limit(seconds) if self.forfeit else math.inf
+        self.record = record
         self.scoreboard = Scoreboard(
-            names=list(self._policies),
+            names=list(self.policies),
             seats=rules.players,
             games=deals_for(rules, games) * rules.players,
             seed=seed_or_random(seed),
@@ -138,15 +136,15 @@ class RoundRobin:
         Returns:
             True with forfeits or a record, and where two Python files could disturb each other.
         """
-        if self.forfeit or self._record is not None:
+        if self.forfeit or self.record is not None:
             return True
-        return executor is None and sum(map(is_python_file, self._policies.values())) >= 2
+        return executor is None and sum(map(is_python_file, self.policies.values())) >= 2
 
     @cached_property
     def seated_pairs(self) -> list[tuple[Player, Player]]:
         """The players of each match, loaded into this process."""
         players = {
-            name: named_player(name, policy, self._rules) for name, policy in self._policies.items()
+            name: named_player(name, policy, self.rules) for name, policy in self.policies.items()
         }
         self.scoreboard.sees_all.update(name for name in players if players[name].sees_all)
         return [(players[first], players[second]) for first, second in self.scoreboard.pairs]
@@ -168,90 +166,26 @@ class RoundRobin:
             what = "forfeit" if self.forfeit else "record"
             raise KrigValueError(f"{what} needs processes of its own, so no executor or scheduler")
         count = cores() if workers is None else check_int("workers", workers, 1, MAX_THREADS)
-        yield from self._play_isolated(min(count, len(self.scoreboard.pairs)), progress)
+        from krig_env.apps.contests.isolation import play_isolated  # late, since it is an app
+
+        yield from play_isolated(self, min(count, len(self.scoreboard.pairs)), progress)
 
     def _play_here(
         self, workers: int | None, executor: Executor | None, progress: Progress | None
     ) -> Generator[None, None, None]:
         board = self.scoreboard
         results = matches(
-            self._rules, self.seated_pairs, board.games, board.seed, workers, executor, progress
+            self.rules, self.seated_pairs, board.games, board.seed, workers, executor, progress
         )
         with closing(results):
             for pair, played in zip(board.pairs, results, strict=True):
                 board.add_match(pair, played)
                 yield
 
-    def _play_isolated(
-        self, workers: int, progress: Progress | None
-    ) -> Generator[None, None, None]:
-        board = self.scoreboard
-        archive = None if self._record is None else Archive(self._record, board.names)
-        programs = self._programs()
-        loads = (Task({name: program}) for name, program in programs.items())
-        pairs = (
-            Task({name: programs[name] for name in pair})
-            for pair in board.pairs
-            if programs.keys() >= set(pair)
-        )
-        with open_contest(self._settings(programs), workers) as contest:
-            # One after the other, so that no match waits for an entry that loops as it loads.
-            verdicts = chain.from_iterable(
-                contest.verdicts(tasks, is_out=board.forfeits) for tasks in (loads, pairs)
-            )
-            for task, verdict in verdicts:
-                if archive is not None:
-                    archive.add(task, verdict)
-                else:
-                    print("".join(verdict.printed.values()), end="", file=sys.stderr)
-                self._enter(task, verdict)
-                if progress is not None:
-                    progress(board.games_settled, board.games * len(board.pairs))
-                if verdict.played is not None:
-                    yield
 
-    def _programs(self) -> dict[str, Program | str]:
-        programs = {}
-        for name, policy in self._policies.items():
-            try:
-                programs[name] = program_for(policy)
-            except KrigError as error:
-                self._fail(name, str(error))
-        return programs
-
-    def _settings(self, programs: dict[str, Program | str]) -> Settings:
-        is_recorded = self._record is not None
-        return Settings(
-            rules=self._rules,
-            games=self.scoreboard.games,
-            seed=self.scoreboard.seed,
-            seconds=self._seconds,
-            keeps_games=is_recorded,
-            keeps_output=is_recorded or not self.forfeit,
-            uses_torch=any(one.uses_torch for one in programs.values() if not isinstance(one, str)),
-        )
-
-    def _enter(self, task: Task, verdict: Verdict) -> None:
-        for name, reason in verdict.failures.items():
-            self._fail(name, reason)
-        for name in verdict.sees_all:
-            if self.forfeit:
-                self._fail(name, 'it sees all cards, with the observation "full"')
-            else:
-                self.scoreboard.sees_all.add(name)
-        if verdict.played is not None:
-            first, second = task.programs
-            self.scoreboard.add_match((first, second), verdict.played)
-
-    def _fail(self, name: str, reason: str) -> None:
-        if not self.forfeit:
-            raise KrigRuntimeError(f"entrant {name}: {reason}")
-        self.scoreboard.add_forfeit(name, reason)
-
-
-def _time_limit(seconds: object) -> float:
+def _time_limit(seconds: object) -> float | None:
     if seconds is None:
-        return SECONDS
+        return None
     if not isinstance(seconds, Real) or not 0 < float(seconds) < MAX_SECONDS:
         raise KrigValueError(f"seconds must be a number above 0, not {short_repr(seconds)}")
     return float(seconds)

@@ -10,7 +10,7 @@ from krig_env.core.errors import KrigError
 
 MAX_MESSAGE = 500  # characters
 
-_PACKAGE = os.path.join(Path(__file__).parents[1], "")
+_PACKAGE = os.path.join(Path(__file__).parents[2], "")
 _INSTALLED = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib", "scripts")]
 # "<" begins the names of code that has no file, such as "<frozen importlib._bootstrap>".
 _NOT_THE_USERS = tuple(os.path.normcase(start) for start in ("<", _PACKAGE, *_INSTALLED))

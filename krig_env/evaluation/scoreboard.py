@@ -1,15 +1,14 @@
 """`Scoreboard`: a tournament's results as they come in, from which the standings are made."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import combinations, permutations
 from typing import TypeVar
 
 import numpy as np
 
-from krig_env.apps.contests.standings import Ranked, Standings
 from krig_env.core.intervals import Interval, share_interval
 from krig_env.evaluation.match import POINT, Match, Played, mean_points
+from krig_env.evaluation.standings import Ranked, Standings
 
 Cell = TypeVar("Cell")
 Pair = tuple[str, str]
@@ -68,7 +67,8 @@ class Scoreboard:
         self._open.discard(pair)
         self._played[pair] = played
         if self.seats == 2:
-            self._played[pair[1], pair[0]] = _from_the_other_seat(played)
+            mirrored = Played(played.match.for_opponent(), 2 * POINT - played.points)
+            self._played[pair[1], pair[0]] = mirrored
 
     def add_forfeit(self, name: str, reason: str) -> None:
         """Take an entrant out. The standings will be as if it had not entered.
@@ -128,19 +128,6 @@ class Scoreboard:
             capped=sum(one.match.capped for one in matches),
             sees_all=name in self.sees_all,
         )
-
-
-def _from_the_other_seat(played: Played) -> Played:
-    match = played.match
-    low, high = match.interval
-    mirrored = replace(
-        match,
-        wins=match.losses,
-        losses=match.wins,
-        score=1 - match.score,
-        interval=(1 - high, 1 - low),
-    )
-    return Played(mirrored, 2 * POINT - played.points)
 
 
 def _win_rate(match: Match) -> float | None:

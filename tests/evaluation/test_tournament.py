@@ -10,9 +10,9 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from krig_env import Rules, evaluate, simulate, tournament
-from krig_env.apps.contests.scoreboard import Scoreboard
 from krig_env.core.intervals import share_interval
 from krig_env.evaluation.job import Job
+from krig_env.evaluation.scoreboard import Scoreboard
 from krig_env.view import plots
 
 SMALL = Rules(variant="choose", ranks=4, suits=3, max_rounds=30)
@@ -64,7 +64,7 @@ def test_ctrl_c_reports_the_pairs_that_were_played(krig, monkeypatch):
     outcomes = Job.outcomes
 
     def interrupted(job, *rest):
-        if "saver" in job.players:
+        if any(player.scripted == "saver" for player in job.players):
             raise KeyboardInterrupt
         return outcomes(job, *rest)
 

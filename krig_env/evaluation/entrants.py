@@ -1,20 +1,37 @@
 """Who enters a tournament, and under which name."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
-from krig_env.apps.contests.folder import Entries
 from krig_env.core.checks import is_list, short_repr
 from krig_env.core.errors import KrigRuntimeError, KrigTypeError, KrigValueError
 from krig_env.core.rules import Rules
 from krig_env.policies.contract import Policy, name_of
-from krig_env.policies.entry_errors import cause
+from krig_env.policies.names import TrustedPath
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
+from krig_env.policies.python_files.errors import cause
+from krig_env.policies.python_files.loading import PYTHON_FILE
+
+
+@dataclass(frozen=True)
+class Entries:
+    """What `open_entries` has found in a folder. `tournament` takes it in place of policies.
+
+    Attributes:
+        policies: The path of each entry, by its name.
+        skipped: Why each other file or folder is left out, by its name. Hidden files and helpers
+            are not listed.
+    """
+
+    policies: dict[str, TrustedPath]
+    skipped: dict[str, str]
+
 
 Entrants: TypeAlias = Sequence[Policy | Entries] | Mapping[str, Policy] | Entries
 """Policies in a list or in a dict by name. A folder's entries may stand in the list, or alone."""
@@ -60,6 +77,13 @@ def skipped_in(folders: list[Entries]) -> dict[str, str]:
         for name, reason in folder.skipped.items():
             skipped[f"{name} #{place}" if name in skipped else name] = reason
     return skipped
+
+
+def is_python_file(policy: Policy) -> bool:
+    """Tell whether a policy is a Python file that may be run."""
+    if not isinstance(policy, TrustedPath):
+        return False
+    return PYTHON_FILE.fullmatch(policy.path) is not None and not os.path.isdir(policy.path)
 
 
 def named_player(name: str, policy: Policy, rules: Rules) -> Player:

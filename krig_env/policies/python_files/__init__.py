@@ -1,0 +1,1 @@
+"""Policies in Python files: running one among its helpers, and finding its policy."""
