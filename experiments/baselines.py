@@ -143,7 +143,7 @@ def run(args: argparse.Namespace, task: str, policy: str, seed: int) -> Result:
         env = gymnasium.make(TASKS[task])
         rules = env.get_wrapper_attr("rules")
         opponent = env.get_wrapper_attr("opponent")
-        report = krig_env.evaluate(policy, rules, opponent=opponent, games=args.games, seed=0)
+        report = krig_env.evaluate(policy, rules, opponent=opponent, games=args.games)
     else:
         _, script, flags, _ = LEARNERS[policy]
         folder = args.out / str(args.steps) / task / f"{policy}-{seed}"

@@ -6,7 +6,8 @@ The agent is a GRU. Besides PPO's loss it has an auxiliary one: from its state i
 opponent's next face-up cards. The labels are its own later observations, so it is shown nothing
 hidden. `--forecast-weight 0` gives the plain recurrent PPO.
 
-The folder `--out` gets the weights (model.pt) and the learning curve (curve.csv).
+The folder `--out` gets the learning curve (curve.csv), and the agent as a policy that every `krig`
+command takes (policy.onnx). Writing that needs the extra `onnx`.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import csv
 import sys
 import time
 from collections import deque
-from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ from tqdm import tqdm
 import krig_env
 from krig_env.cli import Parser, check_int, guarded, number
 
-MODEL_FILE = "model.pt"
+MODEL_FILE = "policy.onnx"
 NUM_ENVS = 256
 ROLLOUT_STEPS = 32  # also how far back a gradient reaches
 BATCH_SIZE = NUM_ENVS * ROLLOUT_STEPS
@@ -62,6 +63,8 @@ def parse_args(words: list[str] | None = None) -> argparse.Namespace:
     args = parser.parse_args(words)
     if not 0 <= args.forecast_weight <= 100:
         parser.error(f"--forecast-weight must be from 0 to 100, not {args.forecast_weight}")
+    if find_spec("onnxscript") is None:  # said now, and not when the training is over
+        parser.error('saving the agent needs the extra onnx: run pip install ".[train,onnx]"')
     check_int("--seed", args.seed, 0, 10**6)
     check_int("--steps", args.steps, BATCH_SIZE, 10**12)
     check_int("--games", args.games, 2, 10**7)
@@ -127,20 +130,23 @@ class Agent(nn.Module):
         log_probs, values, states = self(observations, starts, state)
         return log_probs[0], values[0], states[0]
 
-    def predict(
-        self,
-        observation: np.ndarray,
-        state: Tensor | None,
-        episode_start: np.ndarray,
-        deterministic: bool = True,
-    ) -> tuple[np.ndarray, Tensor]:
-        """Return each env's action and the new state, as SB3's models do. `evaluate` calls this."""
-        if state is None:
-            state = torch.zeros(len(observation), WIDTH)
-        log_probs, _, state = self.step(observation, episode_start, state)
-        if deterministic:
-            return log_probs.argmax(-1).numpy(), state
-        return torch.multinomial(log_probs.exp(), 1).squeeze(-1).numpy(), state
+
+class OneStep(nn.Module):
+    """An agent in the form that `export_policy` takes, which clears the state at each deal itself.
+
+    Args:
+        agent: The agent.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent
+
+    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each game's log-probabilities, and its next state."""
+        no_starts = torch.zeros(1, observations.shape[0])
+        log_probs, _, states = self.agent(observations.unsqueeze(0), no_starts, state)
+        return log_probs[0], states[0]
 
 
 class Rollout(NamedTuple):
@@ -270,7 +276,7 @@ def train(args: argparse.Namespace) -> None:
     """Train an agent, and save it with its learning curve."""
     torch.set_num_threads(1)  # the network is too small to gain from more
     torch.set_flush_denormal(True)
-    # Env i is seeded with this plus i. So runs lie 1,000 apart, and leave 0 for the scoring.
+    # Env i is seeded with this plus i. So runs lie 1,000 apart.
     seed = 1000 * (args.seed + 1)
     torch.manual_seed(seed)
     env = make_env(args, seed=seed, reward="shaped", gamma=GAMMA, numeric_info=True)
@@ -300,18 +306,13 @@ def train(args: argparse.Namespace) -> None:
 
     with open(args.out / "curve.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("steps", "cpu_seconds", "win_rate"), *curve])
-    torch.save(agent.state_dict(), args.out / MODEL_FILE)
+    krig_env.export_policy(OneStep(agent), args.out / MODEL_FILE, env, state_size=WIDTH)
 
 
 def score(args: argparse.Namespace) -> krig_env.Report:
-    """Load the saved agent, and play it against the task's opponent."""
-    env = make_env(args)
-    agent = Agent(env)
-    agent.load_state_dict(torch.load(args.out / MODEL_FILE, weights_only=True))
-    opponent = env.get_attr("opponent")[0]
-    return krig_env.evaluate(
-        agent, make_env=partial(make_env, args), opponent=opponent, games=args.games, seed=0
-    )
+    """Play the saved agent against the task's opponent."""
+    opponent = make_env(args).get_attr("opponent")[0]
+    return krig_env.evaluate(args.out / MODEL_FILE, opponent=opponent, games=args.games)
 
 
 def main() -> None:

@@ -1,6 +1,9 @@
 """The four training scripts, each for a few steps."""
 
 import csv
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import dqn
 import numpy as np
@@ -102,6 +105,26 @@ def test_the_recurrent_agent_remembers_within_a_game_and_not_beyond_it():
     _, _, states = agent(observations, starts, torch.zeros(2, recurrent.WIDTH))
     assert not torch.allclose(states[1, 0], states[1, 1], atol=1e-5)
     assert torch.allclose(states[2, 0], states[2, 1], atol=1e-5)
+
+
+def test_the_recurrent_agents_file_gets_the_score_that_it_has_in_its_own_env(monkeypatch, tmp_path):
+    export = Mock(wraps=krig_env.export_policy)
+    monkeypatch.setattr(krig_env, "export_policy", export)
+    args = recurrent.parse_args(["--steps=16384", "--games=1000", f"--out={tmp_path}"])
+    recurrent.train(args)
+    agent = export.call_args.args[0].agent
+
+    def predict(observation, state, episode_start, deterministic):
+        if state is None:
+            state = torch.zeros(len(observation), recurrent.WIDTH)
+        log_probs, _, state = agent.step(observation, episode_start, state)
+        return log_probs.argmax(-1).numpy(), state
+
+    make_env = partial(recurrent.make_env, args)
+    own = krig_env.evaluate(
+        SimpleNamespace(predict=predict), make_env=make_env, opponent="top", games=1000
+    )
+    assert recurrent.score(args).score == own.score
 
 
 def test_the_labels_of_the_forecast_are_the_opponents_face_up_cards():
