@@ -95,7 +95,7 @@ def train(args: argparse.Namespace) -> None:
         exploration_final_eps=0.05,
         policy_kwargs={"net_arch": [64, 64], "optimizer_kwargs": {"fused": True}},
         stats_window_size=1000,
-        # Env i is seeded with this plus i. So runs lie 1,000 apart, and leave 0 for the scoring.
+        # Env i is seeded with this plus i. So runs lie 1,000 apart.
         seed=1000 * (args.seed + 1),
         device="cpu",
     )
@@ -117,7 +117,7 @@ def score(args: argparse.Namespace) -> krig_env.Report:
     model = DQN.load(args.out / MODEL_FILE, device="cpu")
     opponent = make_env(args).get_attr("opponent")[0]
     return krig_env.evaluate(
-        model, make_env=partial(make_env, args), opponent=opponent, games=args.games, seed=0
+        model, make_env=partial(make_env, args), opponent=opponent, games=args.games
     )
 
 

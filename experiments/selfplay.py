@@ -97,7 +97,7 @@ def train(args: argparse.Namespace) -> krig_env.Network:
         gae_lambda=0.8,
         ent_coef=0.05,  # a predictable player is easy to exploit, so keep the policy mixed
         policy_kwargs={"net_arch": [64, 64], "activation_fn": torch.nn.ReLU},
-        # Game i is seeded with this plus i. So runs lie 1,000 apart, and 0 and 1 are for scoring.
+        # Game i is seeded with this plus i. So runs lie 1,000 apart, and leave 1 for the curve.
         seed=1000 * (args.seed + 1),
         device="cpu",
     )
@@ -123,7 +123,7 @@ def main() -> None:
     if args.out.exists() and any(args.out.iterdir()):
         raise FileExistsError(f"{args.out} is not empty: give another --out")
     policy = train(args)
-    print(krig_env.evaluate(policy, games=args.games, seed=0))
+    print(krig_env.evaluate(policy, games=args.games))
     print(f"The model, its policy and its learning curve are in {args.out}")
 
 

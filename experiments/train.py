@@ -102,7 +102,7 @@ def train(args: argparse.Namespace) -> None:
             "optimizer_kwargs": {"eps": 1e-5, "fused": True},
         },
         stats_window_size=1000,
-        # Env i is seeded with this plus i. So runs lie 1,000 apart, and leave 0 for the scoring.
+        # Env i is seeded with this plus i. So runs lie 1,000 apart.
         seed=1000 * (args.seed + 1),
         device="cpu",
     )
@@ -123,7 +123,7 @@ def score(args: argparse.Namespace) -> krig_env.Report:
     model = PPO.load(args.out / MODEL_FILE, device="cpu")
     opponent = make_env(args).get_attr("opponent")[0]
     return krig_env.evaluate(
-        model, make_env=partial(make_env, args), opponent=opponent, games=args.games, seed=0
+        model, make_env=partial(make_env, args), opponent=opponent, games=args.games
     )
 
 

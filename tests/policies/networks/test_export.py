@@ -8,8 +8,7 @@ from small_networks import MASKS, OBSERVATIONS, SMALL, WIDTH, small_env
 from stable_baselines3 import PPO
 from torch import nn
 
-from krig_env import KrigError, evaluate, export_policy
-from krig_env.policies.networks.files import read_policy_file
+from krig_env import KrigError, batch_policy, evaluate, export_policy, load_policy
 
 HIDDEN = 8
 
@@ -54,7 +53,7 @@ def exported(tmp_path_factory):
     policy = export_policy(module, path, small_env(), state_size=2 * HIDDEN)
     assert module.training
     assert torch.equal(torch.get_rng_state(), generator_before)
-    assert policy.fingerprint == read_policy_file(path).fingerprint
+    assert policy.fingerprint == load_policy(path).fingerprint
     return path
 
 
@@ -65,19 +64,18 @@ def test_the_file_has_the_score_that_the_agent_has_in_its_own_env(opponent, expo
 
     match = {"opponent": opponent, "games": 400}
     own = evaluate(Lstm().eval(), make_env=make_env, **match)
-    policy = read_policy_file(exported)
+    policy = load_policy(exported)
     assert evaluate(policy, **match).score == own.score
 
+    @batch_policy(env=small_env())
     def forgetful(observations, masks):
         return policy(observations, masks, np.zeros((len(masks), 2 * HIDDEN), np.float32))
 
-    forgetful.observation = "odds"
-    forgetful.sort_hand = True
-    assert evaluate(forgetful, policy.rules, **match).score != own.score
+    assert evaluate(forgetful, **match).score != own.score
 
 
 def test_a_row_gets_the_same_numbers_in_any_batch(exported):
-    policy = read_policy_file(exported)
+    policy = load_policy(exported)
     policy.deterministic = False
     observations = np.tile(OBSERVATIONS, (2, 1))
     masks = np.tile(MASKS, (2, 1))
@@ -107,7 +105,7 @@ def test_the_file_keeps_the_normalization_and_the_way_of_choosing(tmp_path, capf
 
     logits = module(torch.tensor(env.observation(OBSERVATIONS)))
     expected = logits.masked_fill(torch.tensor(~MASKS), -torch.inf).softmax(dim=1)
-    found = read_policy_file(tmp_path / "mine.onnx")(OBSERVATIONS, MASKS)
+    found = load_policy(tmp_path / "mine.onnx")(OBSERVATIONS, MASKS)
     assert found == pytest.approx(expected.numpy(), abs=1e-5)
 
 

@@ -16,7 +16,6 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import krig_env
 from krig_env import KrigError, Network, from_sb3, load_policy, simulate
-from krig_env.policies.networks.files import read_policy_file
 
 GAMES = 12
 SEED = 3
@@ -140,7 +139,7 @@ def test_any_other_model_plays_on_threads_and_is_saved_as_an_onnx_file(
     assert not list(tmp_path.iterdir())
 
     from_sb3(model).save(tmp_path / "mine.onnx")
-    assert played_games(read_policy_file(tmp_path / "mine.onnx")) == results
+    assert played_games(tmp_path / "mine.onnx") == results
 
 
 def test_a_model_whose_own_code_the_export_would_miss_is_not_saved(tmp_path):

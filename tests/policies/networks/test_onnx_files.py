@@ -11,8 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from small_networks import LAYERS, MASKS, OBSERVATIONS, RULES, WIDTH, network
 
-from krig_env import KrigError, simulate
-from krig_env.policies.networks.files import read_policy_file
+from krig_env import KrigError, load_policy, simulate
 
 METADATA = {
     "format": "krig-env ONNX policy",
@@ -65,7 +64,7 @@ def load(tmp_path, monkeypatch):
     def write_and_read(content):
         data = content if isinstance(content, bytes) else content.SerializeToString()
         (tmp_path / "mine.onnx").write_bytes(data)
-        return read_policy_file("mine.onnx")
+        return load_policy("mine.onnx")
 
     return write_and_read
 
@@ -83,14 +82,14 @@ def test_copies_keep_everything(load):
     normalization = json.dumps([[0.1] * WIDTH, [0.3] * WIDTH, 2])
     policy = load(small_model(masked="true", epsilon="0.25", normalization=normalization))
     policy.save("again.onnx")
-    for same in (read_policy_file("again.onnx"), pickle.loads(pickle.dumps(policy))):
+    for same in (load_policy("again.onnx"), pickle.loads(pickle.dumps(policy))):
         assert same.fingerprint == policy.fingerprint
         np.testing.assert_array_equal(same(OBSERVATIONS, MASKS), policy(OBSERVATIONS, MASKS))
     assert load(plus([0, 0, 1])).fingerprint != load(plus([0, 1, 0])).fingerprint
 
     other_rules = replace(RULES, pickup="winner_first")
     policy.with_rules(other_rules).save("other.onnx")
-    assert read_policy_file("other.onnx").rules == other_rules
+    assert load_policy("other.onnx").rules == other_rules
     with pytest.raises(KrigError, match=r"must end in \.onnx"):
         policy.save("mine.safetensors")
 
@@ -233,7 +232,7 @@ def test_an_oversized_file_is_neither_read_nor_written(load, tmp_path, monkeypat
     with (tmp_path / "mine.onnx").open("r+b") as file:
         file.truncate(100_000_001)
     with pytest.raises(KrigError, match="limit of 100 MB"):
-        read_policy_file("mine.onnx")
+        load_policy("mine.onnx")
     monkeypatch.setattr("krig_env.formats.onnx_files.MAX_BYTES", 1000)
     with pytest.raises(KrigError, match="larger than the limit"):
         policy.save("large.onnx")
