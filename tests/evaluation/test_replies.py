@@ -1,12 +1,11 @@
 """The replies that try to exploit a policy."""
 
-from dataclasses import replace
-
 import pytest
 
 import krig_env
 from krig_env import Rules, evaluate
-from krig_env.evaluation.replies import reply_config, train_reply
+from krig_env.policies.players import player_for
+from krig_env.training.replies import train_reply
 
 SMALL = Rules(variant="choose", ranks=4, suits=2, max_rounds=12)
 CHOOSE = Rules(variant="choose")
@@ -19,19 +18,35 @@ def test_the_exploiter_learns_and_stays_below_the_exact_best_response():
     report = evaluate("lowest", rules, exploit_steps=400_000)
     best_scripted = 1 - min(report.scores.values())
     exact = (krig_env.exploitability(rules, "lowest") + 1) / 2
-    assert best_scripted - 0.024 < report.exploiter < exact + 0.024
+    assert best_scripted - 0.024 < max(report.replies.values()) < exact + 0.024
     assert report.matches["exploiter"].interval[0] > 0.5
     assert list(report.replies) == ["search", "trained"]
-    assert report.exploiter == max(report.replies.values()) == report.matches["exploiter"].score
+    assert report.exploiter == max(*report.replies.values(), best_scripted)
+    assert report.exploiter == report.matches["exploiter"].score
     assert "a reply that searches scores, in 2,000 games" in report.lines()
 
 
 def test_a_search_needs_no_training():
     """Three standard errors of 400 games are 7.5 points."""
     report = evaluate("lowest", SMALL, games=400, exploit="search")
-    assert report.replies == {"search": report.exploiter}
-    assert report.exploiter > 1 - min(report.scores.values()) - 0.075
+    assert list(report.replies) == ["search"]
+    assert report.replies["search"] > 1 - min(report.scores.values()) - 0.075
     assert report.compare(evaluate("lowest", SMALL, games=400)).difference == 0
+
+
+def test_no_exploiter_scores_less_than_an_opponent_in_the_same_report(monkeypatch):
+    """A search with one world stands for a reply with too small a budget."""
+    monkeypatch.setattr("krig_env.evaluation.replies.WORLDS", 1)
+    rules = Rules(variant="choose", ranks=5, suits=2, max_rounds=100)
+    assert evaluate("striker", rules, games=200).exploiter is None
+    report = evaluate("striker", rules, games=200, exploit="search")
+    by_counter = evaluate("counter", rules, games=200, opponent="striker").matches["opponent"]
+    assert report.replies["search"] < by_counter.score
+    assert (report.exploiter, report.exploited_by) == (pytest.approx(by_counter.score), "counter")
+    match = report.matches["exploiter"]
+    assert (match.wins, match.losses) == (by_counter.wins, by_counter.losses)
+    assert match.interval == pytest.approx(by_counter.interval)
+    assert "its exploiter's score, by counter" in report.lines()
 
 
 def test_false_turns_every_reply_off():
@@ -41,8 +56,7 @@ def test_false_turns_every_reply_off():
 @pytest.mark.learning
 def test_in_the_champions_game_a_reply_soon_beats_counter_by_more_than_the_champion_does():
     """It gains about 8 points, and that difference has a standard error of 1 in 4,000 games."""
-    config = replace(reply_config("counter", CHOOSE), steps=600_000, seed=1)
-    reply = train_reply(config, progress=lambda unit, done, total: None)
+    reply = train_reply(player_for("counter"), seed=1, steps=600_000, progress=lambda unit, done, total: None)
     trained = evaluate(reply, opponent="counter")
     untrained = evaluate("champion", opponent="counter")
     assert trained.score > untrained.score + 0.06
