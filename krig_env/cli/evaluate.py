@@ -13,6 +13,7 @@ from krig_env.apps.contests.folder import open_entries
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import Work, against, forecast
 from krig_env.cli.guard import USER_ERRORS
+from krig_env.cli.listing import Listing, listings
 from krig_env.cli.output import note, print_json, stages
 from krig_env.cli.rule_flags import add_rule_flags, as_flags, rules_of
 from krig_env.core.checks import seed_or_random
@@ -27,7 +28,6 @@ from krig_env.formats.runs import is_run
 from krig_env.policies.contract import Policy
 from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
 from krig_env.policies.players import player_for
-from krig_env.training.listing import Listing, listings
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

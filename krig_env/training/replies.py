@@ -8,7 +8,7 @@ from krig_env.policies.names import champion_for
 from krig_env.policies.networks.network import Network
 from krig_env.policies.player import Player
 from krig_env.training.config import TrainConfig
-from krig_env.training.learner import Learner
+from krig_env.training.training import Training
 
 WARM_UP = 0.5  # steps of self-play for each step of a reply that cannot start as the champion
 LOOKAHEAD = TrainConfig(
@@ -79,6 +79,6 @@ def train_reply(player: Player, seed: int, steps: int | None, progress: Progress
 
 
 def _train(config: TrainConfig, progress: Progress) -> Network:
-    learner = Learner(config)
-    learner.learn(lambda _: progress("step", min(learner.steps, config.steps), config.steps))
-    return learner.policy
+    training = Training(config)
+    training.learn(lambda _: progress("step", min(training.steps, config.steps), config.steps))
+    return training.policy
