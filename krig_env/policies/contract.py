@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -141,6 +142,7 @@ def _obs_spec_of(
 ) -> ObservationSpec:
     observation = getattr(function, "observation", None)
     if observation is None:
+        _check_nothing_inside_asks(function, name)
         if env_shows != TABLE:
             raise KrigValueError(
                 f"{name} does not say what it sees, and this env shows its agent something else "
@@ -150,6 +152,24 @@ def _obs_spec_of(
         observation = TABLE.observation
     observation = one_of(f"{role}.observation", observation, OBSERVATIONS)
     return shown_to(name, observation, getattr(function, "sort_hand", None), role)
+
+
+def _check_nothing_inside_asks(function: Any, name: str) -> None:
+    """Refuse a function that says nothing itself, but is made of something that does."""
+    if isinstance(function, partial):
+        inner = function.func
+    elif inspect.ismethod(function):
+        inner = function.__self__
+    else:
+        inner = type(function).__call__
+    observation = getattr(inner, "observation", None)
+    if isinstance(observation, str) and observation in OBSERVATIONS:
+        sort_hand = getattr(inner, "sort_hand", False) is True
+        raise KrigValueError(
+            f"{name} does not say what it sees, but {short_repr(inner)}, which it calls, asks for "
+            f"{observation!r}. Write {_decorator(observation, sort_hand)} above a function that "
+            "calls it, or above the class of a callable object"
+        )
 
 
 def _decorator(observation: str, sort_hand: bool) -> str:
@@ -180,6 +200,12 @@ def _check_is_function(policy: object, role: str) -> None:
         raise KrigTypeError(
             f"{role} must be one of {', '.join(SCRIPTED_POLICIES)}, a path, or a function of "
             f"(observations, masks), not {short_repr(policy)}"
+        )
+    if callable(getattr(policy, "reset", None)) and not hasattr(policy, "state_size"):
+        raise KrigTypeError(
+            f"{role} has a method reset, so it may remember a game, but it is asked in many games "
+            "at once and never reset. Let it keep its memory in a state, with "
+            "@krig_env.batch_policy(state_size=...); or if it remembers nothing, set state_size = 0"
         )
     if inspect.isfunction(policy):
         code = policy.__code__

@@ -45,10 +45,10 @@ def player_for(
 
         policy = resolve(policy, rules or CHOOSE)
     rules = rules or rules_attribute(policy) or CHOOSE
-    player = checked_player(policy, name, rules, role, env_shows)
     if rules.variant == "classic":
+        checked_player(policy, name, rules, role)
         return Player(name, rules, scripted="top")
-    return player
+    return checked_player(policy, name, rules, role, env_shows)
 
 
 def per_seat(policies: Any, seats: int, role: str = "policies") -> list[Any]:

@@ -10,11 +10,13 @@ from env_adapters import V1, for_envs, reset
 from gymnasium.utils.env_checker import data_equivalence
 
 import krig_env
+from krig_env import batch_policy
 
 GAMES = 10
 SHORT = {"ranks": 4, "max_rounds": 12, "reward": "shaped"}
 
 
+@batch_policy(observation="table", sort_hand=True)
 def last_slot(observations, masks):
     return masks.sum(axis=1) - 1
 

@@ -66,6 +66,7 @@ def test_an_opponent_that_is_seated_in_mid_game_plays_as_if_it_had_followed(make
 class Summing:
     """Its state is the sum of all that it has seen. It lays as "top" does, and notes that state."""
 
+    sort_hand = False
     state_size = 2
 
     def __init__(self, observation="odds"):

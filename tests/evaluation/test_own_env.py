@@ -258,7 +258,8 @@ def test_episode_start_is_numpy_bools_behind_tensors(mode):
 
 def test_a_function_with_a_reset_method_is_refused():
     class Remembers:
-        __call__ = staticmethod(highest)
+        def __call__(self, observation):
+            return highest(observation)
 
         def reset(self):
             pass

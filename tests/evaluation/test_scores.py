@@ -45,7 +45,7 @@ def test_a_games_point_goes_to_the_winner_or_is_shared_by_the_seats_still_in(pla
         endings.add((result.end, len(still_in)))
 
     assert {("won", 1), ("draw", players), ("cap", 2), ("cap", players)} <= endings
-    report = evaluate("striker", rules, games=60 * players, opponent="saver")
+    report = evaluate("striker", rules, games=60 * players, seed=0, opponent="saver")
     assert report.score == pytest.approx(np.mean(points))
 
 
@@ -94,7 +94,7 @@ def test_with_an_opponent_that_match_alone_is_played():
     assert report.scores == {"counter": match.score}
     assert report.matches == {"counter": match, "opponent": match}
     assert progress[-1] == ("game", 200, 200)
-    assert str(report).startswith("saver: 200 games against counter, seed 0")
+    assert str(report).startswith("saver: 200 games against counter, seed default")
 
 
 def test_any_policy_can_be_the_opponent():

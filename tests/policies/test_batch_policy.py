@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -112,6 +113,37 @@ def test_a_kind_that_our_ids_sort_needs_sort_hand(observation):
 def test_a_mistake_is_refused_by_its_cause(call, cause):
     with pytest.raises(KrigError, match=cause):
         call()
+
+
+class WithDecoratedCall:
+    @batch_policy(observation="table", sort_hand=True)
+    def __call__(self, observations, masks):
+        return masks.sum(axis=1) - 1
+
+
+@batch_policy(observation="table", sort_hand=True)
+class Decorated:
+    def __call__(self, observations, masks):
+        return masks.sum(axis=1) - 1
+
+
+@pytest.mark.parametrize(
+    "policy", [partial(Decorated()), Decorated().__call__, WithDecoratedCall()]
+)
+def test_what_is_said_only_inside_a_policy_is_not_dropped_in_silence(policy):
+    with pytest.raises(KrigError, match='observation="table", sort_hand=True'):
+        evaluate(policy)
+
+
+def test_a_class_may_be_decorated():
+    report = evaluate(Decorated(), EASY_RULES, opponent="saver", games=100)
+    assert report.matches == evaluate("highest", EASY_RULES, opponent="saver", games=100).matches
+
+
+def test_a_policy_that_expects_to_be_reset_is_refused():
+    with pytest.raises(KrigError, match=r"has a method reset.*state_size"):
+        evaluate(last_slot(reset=lambda: None))
+    evaluate(last_slot(reset=lambda: None, state_size=0), EASY_RULES, opponent="top", games=2)
 
 
 def test_a_name_may_be_a_member_of_a_str_enum():

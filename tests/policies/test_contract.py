@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
-from krig_env import KrigError, Rules, play, sb3_env, simulate
+from krig_env import KrigError, Rules, batch_policy, play, sb3_env, simulate
 
 RULES = Rules(variant="choose", ranks=5, max_rounds=60)
 GAMES = {"games": 300, "seed": 1}
@@ -21,6 +21,7 @@ def with_attributes(function, **attributes):
     return function
 
 
+@batch_policy(observation="table")
 def uniform(_, masks):
     return masks / masks.sum(axis=1, keepdims=True)
 
@@ -37,6 +38,7 @@ def state_of_seat_1(env):
 class Counting:
     """Lays slot 0, 1, 2, 0, ... and remembers where it is."""
 
+    observation = "table"
     state_size = 2
 
     def __call__(self, _, masks, state):
@@ -65,6 +67,7 @@ def test_even_probabilities_are_drawn_with_the_random_numbers_of_random():
 def test_probabilities_are_followed_and_an_empty_slot_means_slot_0(pile, expected):
     """Within 4.5 standard errors, which are at most 0.008 for 4,000 games."""
 
+    @batch_policy(observation="table", sort_hand=True)
     def opponent(_, masks):
         return np.tile(np.float16([0.2, 0, 0.8]), (len(masks), 1))
 
@@ -93,7 +96,7 @@ def test_probabilities_are_followed_and_an_empty_slot_means_slot_0(pile, expecte
     ],
 )
 def test_bad_probabilities_move_no_card_and_change_no_state(answer):
-    env = gym.make("KrigChoose-v1", players=3, opponent=[Counting(), lambda *_: answer]).unwrapped
+    env = gym.make("KrigChoose-v0", players=3, opponent=[Counting(), lambda *_: answer]).unwrapped
     env.reset(seed=0)
     before = env.get_state()
     with pytest.raises(KrigError, match="seat 2 must return"):
@@ -105,13 +108,13 @@ def test_bad_probabilities_move_no_card_and_change_no_state(answer):
 @pytest.mark.parametrize(
     ("attributes", "width", "hand"),
     [
-        ({}, None, [2, 9, 14]),
+        ({"observation": "odds", "sort_hand": True}, None, [2, 9, 14]),
         ({"observation": "table"}, 18, [9, 14, 2]),
         ({"observation": "memory", "sort_hand": True}, 84, [2, 9, 14]),
-        ({"sort_hand": False}, None, [9, 14, 2]),
+        ({"observation": "odds", "sort_hand": False}, None, [9, 14, 2]),
     ],
 )
-def test_a_policy_is_shown_what_it_asks_for_or_else_what_the_agent_sees(attributes, width, hand):
+def test_a_policy_is_shown_what_it_asks_for(attributes, width, hand):
     policy = Watching(**attributes)
     env = gym.make("KrigChoose-v1", opponent=policy, deal=[[3, 3], [9, 14, 2]]).unwrapped
     env.reset(seed=0)
@@ -174,7 +177,7 @@ def test_what_a_policy_asked_for_when_seated_is_what_it_gets():
 )
 def test_a_bad_attribute_is_named(name, value):
     with pytest.raises(KrigError, match=f"opponent.{name}"):
-        gym.make("KrigChoose-v1", opponent=Watching(**{name: value}))
+        gym.make("KrigChoose-v0", opponent=Watching(**{name: value}))
 
 
 @pytest.mark.parametrize(
@@ -191,6 +194,7 @@ def test_a_policy_cannot_move_the_game_in_its_own_turn(method, make, action):
     arguments = {"step": [action], "reset": [], "set_opponent": ["top"]}[method]
     meddles = True
 
+    @batch_policy(observation="table")
     def policy(*_):
         if meddles:
             env.action_masks()  # looking is allowed
@@ -199,7 +203,7 @@ def test_a_policy_cannot_move_the_game_in_its_own_turn(method, make, action):
 
     env = make()
     twin = make()
-    for one, opponent in ((env, policy), (twin, lambda *_: [1])):
+    for one, opponent in ((env, policy), (twin, Watching(observation="table"))):
         one.set_opponent(opponent)
         one.np_random = np.random.default_rng(0)
         one.reset()
@@ -239,6 +243,7 @@ def test_any_sequence_serves_as_a_list():
 
 
 def test_a_refused_step_leaves_the_agents_own_card_as_chosen():
+    @batch_policy(observation="table", sort_hand=True)
     def meddler(_, masks):
         with pytest.raises(RuntimeError):
             env.step(0)
@@ -253,6 +258,7 @@ def test_a_refused_step_leaves_the_agents_own_card_as_chosen():
 
 @pytest.mark.filterwarnings("ignore:invalid value")
 def test_the_answer_for_an_empty_hand_is_ignored():
+    @batch_policy(observation="table", sort_hand=True)
     def by_height(observations, _):
         hands = observations[:, :3]
         return hands / hands.sum(axis=1, keepdims=True)

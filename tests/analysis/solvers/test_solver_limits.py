@@ -26,7 +26,7 @@ def test_policies_that_cannot_be_solved_are_refused(policies):
     ("attributes", "why"),
     [
         ({"observation": "memory"}, "its observation 'memory' remembers"),
-        ({"observation": "odds"}, "its observation 'odds' remembers"),
+        ({"observation": "odds", "sort_hand": True}, "its observation 'odds' remembers"),
         ({"state_size": 2}, "its state_size gives it a memory"),
         ({"searches": True}, "it searches"),
         ({}, "two answers to one observation"),

@@ -130,7 +130,7 @@ def test_suggest_takes_any_policy_but_one_with_state_and_changes_nothing():
         env.suggest(Search("champion", against="counter"))
         assert env.step(slot)[0].tolist() == twin.step(slot)[0].tolist()
     with pytest.raises(KrigError, match="state_size"):
-        env.suggest(searcher(state_size=1))
+        env.suggest(searcher(observation="table", state_size=1))
 
 
 def test_a_search_beats_the_champion_where_the_champion_only_draws_level():

@@ -33,7 +33,7 @@ def searching(function):
 def dealt(games, players, seed):
     """Deal game 0 of a seed in every row, and return the layers of its play."""
     seating = Seating(games)
-    seating.assign([player_for(player) for player in players])
+    seating.assign([player and player_for(player) for player in players])
     games.remember(spectator=True)
     games.start(seed, 0)
     return seating.run_to_end()
