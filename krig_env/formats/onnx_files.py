@@ -76,7 +76,7 @@ def read_onnx(path: Where) -> tuple[bytes, dict[str, str]]:
     """
     require("onnx", "onnx")
     import onnx
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     data = read_limited(path, MAX_BYTES)
     try:

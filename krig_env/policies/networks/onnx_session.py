@@ -27,7 +27,7 @@ def runtime() -> ModuleType:
     """
     require("onnxruntime", "onnx")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the runtime starts
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
 
     onnxruntime.disable_telemetry_events()  # for a runtime that the program has started already
     return onnxruntime
