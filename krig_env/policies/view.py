@@ -138,7 +138,8 @@ class View:
 
     A `simple_policy` is given one, and an env's `get_view` returns one. A tuple with an item for
     each seat starts with your own and goes clockwise. The fields from `known` on are what the seat
-    remembers, which a policy gets with `@simple_policy(memory=True)`.
+    remembers, which a policy gets with `@simple_policy(memory=True)`. Two views are equal if
+    their fields are.
     """
 
     __slots__ = ("_source",)
@@ -153,8 +154,6 @@ class View:
     """Whether the card that you lay now goes face down."""
     wars_in_round = _Field[int](lambda batch: batch.read("war_depth")[:, 0])
     """0 when a round opens, 1 in a war, and so on up to 4."""
-    war_depth = _Field[int](wars_in_round.read)
-    """The same as `wars_in_round`, under the name that the observation has for it."""
     table_size = _Field[int](lambda batch: batch.read("table_size")[:, 0])
     """How many cards lie on the table."""
     pile_sizes = _Field[tuple[int, ...]](lambda batch: batch.read("pile_sizes"))
@@ -207,6 +206,19 @@ class View:
         if batch.position is None:
             raise KrigAttributeError("view.fork needs @simple_policy(searches=True)")
         return batch.position.fork(n, seed, rows=[row], **keywords)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, View):
+            return NotImplemented
+        return self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def _values(self) -> tuple[object, ...]:
+        """Return its seat and its fields, with None for each that it was not given."""
+        names = [name for name, field in vars(View).items() if isinstance(field, _Field)]
+        return tuple(getattr(self, name, None) for name in ("seat", *names))
 
     def __repr__(self) -> str:
         names = "hand", "face_down", "wars_in_round", "table_size", "pile_sizes", "last_up"

@@ -49,7 +49,8 @@ def assert_is_what_seat_1_knows(view, games):
     if not table:
         assert sorted(sum(view.known, view.unseen)) == rules.deck
     assert np.shape(view.matchups) == (rules.players - 1, rules.hand, rules.hand)
-    assert [name for name in fields(rules, "memory") if not hasattr(view, name)] == []
+    lacking = [name for name in fields(rules, "memory") if not hasattr(view, name)]
+    assert lacking == ["war_depth"]  # which it calls `wars_in_round`
     assert len(repr(view)) < 500
 
 
@@ -86,6 +87,45 @@ def test_a_view_of_the_classic_game_has_no_hand_and_nothing_to_choose_by():
     assert (view.hand, view.hand_sizes, view.lowest, view.highest) == ((), (0, 0), 0, 0)
     assert (view.habits, view.matchups) == ((), ())
     assert [name for name in dir(view) if not hasattr(view, name)] == []
+
+
+def test_views_are_equal_if_they_tell_the_same():
+    def view_of(deal, **keywords):
+        env = gym.make("KrigChoose-v0", deal=deal, **keywords)
+        env.reset(seed=0)
+        return env.get_view()
+
+    view = view_of([[9, 14, 2, 5], [3, 4]])
+    other_hidden_cards = view_of([[9, 14, 2, 3], [5, 4]])
+    assert view == other_hidden_cards == pickle.loads(pickle.dumps(view))
+    assert len({view, other_hidden_cards}) == 1
+    assert view != view_of([[9, 14, 5, 2], [3, 4]])
+    assert view != view_of([[3, 4], [9, 14, 2, 5]], seat=1)
+    assert view != view.hand
+
+
+def test_the_views_of_a_batch_are_equal_until_it_steps():
+    envs = gym.make_vec("KrigChoose-v1", 2)
+    envs.reset(seed=0)
+    before = envs.get_view()
+    assert before == envs.get_view()
+    envs.step([0, 0])
+    assert before != envs.get_view()
+
+
+def test_a_view_without_memory_can_key_a_table():
+    seen = []
+
+    @simple_policy
+    def look(view):
+        seen.append(view)
+        return 0
+
+    for _ in range(2):
+        play(RULES, seed=0, policies=[look, "top"])
+    half = len(seen) // 2
+    assert seen[:half] == seen[half:]
+    assert 1 < len(set(seen)) <= half
 
 
 @pytest.mark.parametrize(
