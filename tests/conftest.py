@@ -17,7 +17,7 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A background job inherits "ignore Ctrl-C", and would hand that on to the processes under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # The tests use every feature of the engine, so they compile each kernel once with all of them.
-# test_features.py and test_plain_python.py check the narrower kernels that a user gets.
+# engine/test_default_kernels.py compares those with the narrower kernels that a user gets.
 kernel.MOST_NARROW_VARIANTS = 0
 
 settings.register_profile(
