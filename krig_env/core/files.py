@@ -4,15 +4,15 @@ Every write of the package goes through `replacing`, or through `naming` if it a
 kill never leaves half a file, and a write that fails says which file it was.
 """
 
+import codecs
 import errno
 import json
-import math
 import os
 import secrets
 import stat
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,10 @@ from krig_env.core.interrupts import saving
 
 Where = str | PathLike[str]
 
-# The first that fits counts. UTF-16 needs its byte-order mark: short UTF-8 texts would pass for it.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# For a text without a byte-order mark, the first that fits counts. The last fits any bytes, so
+# that no result depends on a detector of encodings that happens to be installed.
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+DRAFTS = f".{'[0-9a-f]' * 8}.draft*"  # the pattern of `_draft_name`, with any suffix
 PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds between tries at a file that is in use
 
 
@@ -57,20 +59,20 @@ def read_text(path: Where, limit: int) -> str:
         Its text, with the line ends that it has.
 
     Raises:
-        KrigValueError: If it is too large, or is no text in one of `ENCODINGS`.
+        KrigValueError: If it is too large, or holds a NUL, as no text does.
     """
-    import charset_normalizer  # slow to import, and few programs read a text file
+    from bs4 import UnicodeDammit  # slow to import, and few programs read a text file
 
     data = read_limited(path, limit)
-    # Not the library's best guess, to which a text with many suits looks garbled in UTF-8.
-    readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
-    if text is None or "\0" in str(text):
+    if data in (b"", codecs.BOM_UTF8):  # the library would log that it could not decode these
+        return ""
+    text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
         raise KrigValueError(
             f"{path} is no text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark: "
             "save it as plain text in UTF-8"
         )
-    return str(text)
+    return text
 
 
 def check_size(path: Where, size: int, limit: int) -> None:
@@ -194,16 +196,54 @@ def replacing(path: Where) -> Iterator[Path]:
     Raises:
         OSError: If the write fails. Its `filename` is `path`, and not the draft.
     """
+    with _draft_for(path) as (draft, target), naming(path):
+        yield draft
+        _flush(draft)
+        _move(draft, target)
+
+
+def replace_together(writers: Mapping[Path, Callable[[Path], object]]) -> None:
+    """Write files that belong together. If one cannot be written, all stay as they were.
+
+    Args:
+        writers: For each file, a function that writes its content to the draft that it is given.
+            When all are written, the drafts take the files' places in this order.
+
+    Raises:
+        OSError: If a write fails. Its `filename` is that of the file.
+    """
+    with ExitStack() as stack:
+        moves = {path: stack.enter_context(_draft_for(path)) for path in writers}
+        for path, (draft, _) in moves.items():
+            with naming(path):
+                writers[path](draft)
+                _flush(draft)
+        for path, (draft, target) in moves.items():
+            with naming(path):
+                _move(draft, target)
+
+
+def drafts_in(folder: Path) -> list[Path]:
+    """Return the drafts in a folder. Unless a process is writing there, a kill has left them."""
+    return list(folder.glob(DRAFTS))
+
+
+@contextmanager
+def _draft_for(path: Where) -> Iterator[tuple[Path, Path]]:
+    """Yield a path for a draft, which is gone after the block, and the file that it is for."""
     target = check_writable(path).resolve()
     draft = target.with_name(_draft_name() + target.suffix[:16])  # writers go by the suffix
-    with saving(), naming(path):
+    with saving():
         try:
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            _move(draft, target)
+            yield draft, target
         finally:
-            draft.unlink(missing_ok=True)
+            with naming(path):
+                draft.unlink(missing_ok=True)
+
+
+def _flush(draft: Path) -> None:
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -9,6 +9,7 @@
 
 import errno
 import os
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,7 +26,7 @@ from krig_env.core.errors import (
     KrigTypeError,
     KrigValueError,
 )
-from krig_env.core.files import Where, read_versioned
+from krig_env.core.files import Where, drafts_in, read_versioned
 from krig_env.core.rules import RULE_NAMES, Rules
 from krig_env.engine import OBSERVATIONS, ObservationSpec
 
@@ -187,6 +188,31 @@ def pool_files(folder: Path) -> dict[int, Path]:
 def pool_file(folder: Path, steps: int) -> Path:
     """Return where to save the version that was taken after so many steps."""
     return folder / POOL / f"{steps:013}.safetensors"
+
+
+def is_unused(folder: Path) -> bool:
+    """Return whether a folder is empty, but for what a training left before its first save."""
+    return not set(folder.iterdir()) - {folder / LOCK, *drafts_in(folder)}
+
+
+def delete_leftovers(folder: Path, steps: int) -> None:
+    """Delete what a killed training left unfinished. The caller holds the lock.
+
+    Args:
+        folder: The run's folder.
+        steps: The steps at its checkpoint. The pool's versions from after that go too.
+    """
+    undone = [path for taken_at, path in pool_files(folder).items() if taken_at > steps]
+    for path in (*drafts_in(folder), *drafts_in(folder / POOL), *undone):
+        path.unlink()
+
+
+def delete_run(folder: Path) -> None:
+    """Delete what an earlier training wrote, and nothing else. The caller holds the lock."""
+    for name in (ABOUT, MODEL, WEIGHTS, PLOT, PROGRESS):
+        (folder / name).unlink(missing_ok=True)
+    delete_leftovers(folder, steps=-1)
+    shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
 
 
 def last_folder(stem: Path) -> Path:

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -12,6 +12,7 @@ from helpers import STORED, posix
 
 import krig_env
 from krig_env.core.files import naming, read_text, replacing, write_json
+from krig_env.formats.progress import STEPS, ProgressFile
 
 TINY = ("--ranks", 3, "--suits", 2, "--seed", 1)
 RECORD = STORED / "record-1-unfinished.json"
@@ -94,11 +95,29 @@ def test_each_command_names_the_file_that_it_could_not_write(words, krig, tmp_pa
 @posix
 def test_a_training_names_the_file_that_it_could_not_write(krig, tmp_path):
     folder = shutil.copytree(STORED / "run-2-pool", tmp_path / "run")
-    with files_limited_to(5000):
+    before = {path: path.read_bytes() for path in folder.glob("[!.]*.*")}
+    with files_limited_to(300):  # less than its log has
         code, _, errors = krig("train", "--resume", "--out", folder, "--steps", 3500)
     assert code == 2
     assert f"error: {folder}{os.sep}" in errors
     assert errors.endswith(": File too large\n")
+    assert {path: path.read_bytes() for path in folder.glob("[!.]*.*")} == before
+
+
+@posix
+@pytest.mark.parametrize("row", [{STEPS: 80, "loss": 0.25}, {STEPS: 80, "new column": 1}])
+def test_a_row_that_cannot_be_written_leaves_a_trainings_log_whole(row, tmp_path):
+    path = tmp_path / "progress.csv"
+    content = f"{STEPS},loss\n".encode() + b"".join(b"%d,0.5\n" % steps for steps in range(79))
+    path.write_bytes(content)
+    with (
+        pytest.raises(OSError, match=r"File too large: .*progress\.csv"),
+        files_limited_to(len(content) + 5),
+        closing(ProgressFile(path, steps=79)) as log,
+    ):
+        log.add(row)
+    assert os.listdir(tmp_path) == ["progress.csv"]
+    assert path.read_bytes() == content
 
 
 @posix
@@ -113,6 +132,17 @@ def test_a_file_that_is_no_text_is_called_so(content, tmp_path):
     (tmp_path / "deal.txt").write_bytes(content)
     with pytest.raises(ValueError, match=r"deal\.txt is no text in UTF-8"):
         read_text(tmp_path / "deal.txt", 100)
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [(b"", ""), (b"\xef\xbb\xbf", ""), (b"M\x81ller: A K", "M\x81ller: A K")],
+)
+def test_no_text_is_left_to_a_detector_or_gets_a_warning(content, text, tmp_path, caplog):
+    """0x81 is neither UTF-8 nor Windows-1252, so a detector would take it for another letter."""
+    (tmp_path / "deal.txt").write_bytes(content)
+    assert read_text(tmp_path / "deal.txt", 100) == text
+    assert caplog.records == []
 
 
 def test_a_folder_that_only_claims_to_be_writable_is_refused_before_the_work(
