@@ -16,9 +16,9 @@ from krig_env.cli.rule_flags import add_rule_flags, as_flags, given_rules, rules
 from krig_env.core.checks import printable
 from krig_env.formats import runs
 from krig_env.policies.names import is_name
-from krig_env.training.config import OPTIONS, POLICY_FIELDS, TrainConfig
+from krig_env.training.config import MODES, OPTIONS, POLICY_FIELDS, TrainConfig
 from krig_env.training.launch import train
-from krig_env.training.settings import Between, ByMode, Option
+from krig_env.training.options import Between, ByMode, Option
 from krig_env.training.training import Training
 from krig_env.view.shell import command
 
@@ -110,7 +110,7 @@ def _config_and_folder(flags: argparse.Namespace) -> tuple[TrainConfig, Path]:
         folder = flags.out or runs.last_folder(FOLDER_STEM)
         return TrainConfig.from_settings(TrainConfig.of_run(folder).settings() | given), folder
     policies = [given[name] for name in POLICY_FIELDS if name in given]
-    rules = rules_of(flags, [policy for policy in policies if not is_name(policy, "self", "pool")])
+    rules = rules_of(flags, [policy for policy in policies if not is_name(policy, *MODES)])
     config = TrainConfig(rules=rules, **given)  # before a folder is made for it
     return config, flags.out or runs.new_folder(FOLDER_STEM)
 
@@ -127,7 +127,7 @@ class _ProgressBar:
         total = training.config.steps
         done = min(training.steps, total)
         if self.training is None:
-            _print_notes(self._flags, training.config)
+            _print_notes(self._flags, training)
             self.training = training
             self._bar = tqdm(
                 desc="training",
@@ -153,16 +153,17 @@ class _ProgressBar:
         self._bar = None
 
 
-def _print_notes(flags: argparse.Namespace, config: TrainConfig) -> None:
+def _print_notes(flags: argparse.Namespace, training: Training) -> None:
     """Name the flags that do nothing, and say if the final scoring will take long."""
+    config = training.config
     for name in ("width", "depth"):
         real = getattr(config, name)
         if getattr(flags, name) not in (None, real):
             note(f"--{name} has no effect on the layers of --start, whose {name} is {real}")
     if flags.magnet_lag is not None and not config.magnet:
         note("--magnet-lag has no effect without --magnet")
-    if config.mode == "fixed":
-        pairs = [("counter", config.opponent)]  # `counter` stands in for the agent
+    if training.opponent is not None:
+        pairs = [("counter", training.opponent)]  # `counter` stands in for the agent
         forecast(config.rules, against(config.rules, pairs, config.eval_games), None)
 
 

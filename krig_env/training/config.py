@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from krig_env.core.checks import short_repr
+from krig_env.core.checks import plain_text, short_repr
 from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.core.files import Where
 from krig_env.core.rules import CHOOSE, RULE_NAMES, Rules, check_rules
@@ -16,7 +17,7 @@ from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 from krig_env.formats import runs
 from krig_env.policies.contract import Policy, name_of
 from krig_env.policies.names import CHAMPIONS, MASTERS, is_name, resolve
-from krig_env.training.settings import Between, ByMode, Option, option
+from krig_env.training.options import Between, ByMode, Option, option
 from krig_env.view.table import fields_repr
 
 MAX_SEED = 2**31 - 1
@@ -24,6 +25,9 @@ MAX_ROLLOUT = 2**22  # steps that are in memory at once
 REWARDS = ("shaped", "win", "success")
 SHARE = Between(0.0, 1.0)
 POLICY_FIELDS = ("opponent", "start")
+MODES = ("self", "pool")  # the values of `opponent` that are no policy
+# Names that a saved run of the same name, in the working folder, takes over.
+WEAK_NAMES = (*MODES, "human", *CHAMPIONS, *MASTERS)
 # What a run of format 1 does not state. Only a run against the pool names no opponent there.
 FORMAT_1_SETTINGS = {"opponent": "pool", "sort_hand": False, "n_envs": 256}
 
@@ -126,6 +130,9 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         check_rules(self.rules)
+        for name in POLICY_FIELDS:
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, plain_text(getattr(self, name)))
         if self.observation is None:
             object.__setattr__(self, "observation", self._observation_of_start())
         for name, about in OPTIONS.items():
@@ -141,10 +148,10 @@ class TrainConfig:
         changed = [name for name, value in usual.items() if getattr(self, name) != value]
         return fields_repr(self, ["opponent", *changed])
 
-    @property
+    @cached_property
     def mode(self) -> str:
         """The kind of opponent: "fixed", "self" or "pool"."""
-        return str(self.opponent) if is_name(self.opponent, "self", "pool") else "fixed"
+        return str(self.opponent) if is_name(self.opponent, *MODES) else "fixed"
 
     @property
     def curve_title(self) -> str:
@@ -205,12 +212,18 @@ class TrainConfig:
 
         Raises:
             FileNotFoundError: If the folder is no run.
-            ValueError: If its `run.json` is damaged.
+            ValueError: If its `run.json` is damaged, or a run has taken its opponent's name.
         """
         run = runs.read_whole_run(folder)
         settings = run["settings"]
         if run["format_version"] == 1:
             settings = FORMAT_1_SETTINGS | settings
+        opponent = settings.get("opponent")
+        if opponent in WEAK_NAMES and runs.is_run(opponent):
+            raise KrigValueError(
+                f"{folder} was trained against {opponent}, but here that is the name of a run: "
+                f"rename the folder {opponent}, or work in another folder"
+            )
         with runs.damage_in(Path(folder, runs.ABOUT), "settings."):
             for name, value in settings.items():
                 if name in OPTIONS:  # also a null, which the constructor would take for a default
@@ -250,8 +263,6 @@ def _stored_name(policy: object) -> str | None:
     """Return a name, or a file's full path, so that `run.json` works from any folder."""
     if not isinstance(policy, str | PathLike):
         return None
-    if policy in SCRIPTED_POLICIES or is_name(
-        policy, "self", "pool", "human", *CHAMPIONS, *MASTERS
-    ):
+    if policy in SCRIPTED_POLICIES or is_name(policy, *WEAK_NAMES):
         return str(policy)
     return str(runs.outside(Path(policy).resolve()))

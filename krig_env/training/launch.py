@@ -1,7 +1,5 @@
 """`train`: a training from its settings to a saved and scored folder."""
 
-import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,8 +9,7 @@ from krig_env.core.files import Where
 from krig_env.evaluation.evaluate import evaluate
 from krig_env.evaluation.report import Report
 from krig_env.formats import runs
-from krig_env.policies.names import is_name
-from krig_env.training.config import POLICY_FIELDS, TrainConfig
+from krig_env.training.config import POLICY_FIELDS, WEAK_NAMES, TrainConfig
 from krig_env.training.resume import resumed_training
 from krig_env.training.run_writer import RunWriter
 from krig_env.training.training import Training
@@ -82,10 +79,10 @@ def _begin_run(
     training = Training(config, folder)
     _check_inputs_survive(config, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    if not overwrite and set(os.listdir(folder)) - {runs.LOCK}:
+    if not overwrite and not runs.is_unused(folder):
         raise KrigFileExistsError(f"{folder} is in use: add --resume or --overwrite")
     with runs.locked(folder):
-        _delete_run(folder)
+        runs.delete_run(folder)
         _finish(RunWriter(training, folder), progress, tensorboard)
     return training
 
@@ -97,30 +94,25 @@ def _resume_run(
     with runs.locked(folder):
         run = runs.read_whole_run(folder)
         training = resumed_training(folder, run, config)
-        for steps, path in runs.pool_files(folder).items():
-            if steps > training.steps:  # taken after the checkpoint, in a training that was killed
-                path.unlink()
+        runs.delete_leftovers(folder, training.steps)
         _finish(RunWriter(training, folder, run["seconds"]), progress, tensorboard)
     return training
 
 
 def _check_inputs_survive(config: TrainConfig, folder: Path) -> None:
-    """Refuse to overwrite the opponent or the start."""
+    """Refuse to overwrite the opponent or the start, or to take over the name of one."""
     folder = folder.resolve()
     replaced = {folder, folder / runs.WEIGHTS, *runs.pool_files(folder).values()}
     settings = config.settings()
     for role in POLICY_FIELDS:
-        if settings[role] is not None and Path(settings[role]) in replaced:
-            raise KrigValueError(f"{settings[role]} is the {role}: choose another --out")
-
-
-def _delete_run(folder: Path) -> None:
-    """Delete what an earlier training wrote, and nothing else."""
-    for name in (runs.ABOUT, runs.MODEL, runs.WEIGHTS, runs.PLOT, runs.PROGRESS):
-        (folder / name).unlink(missing_ok=True)
-    for path in runs.pool_files(folder).values():
-        path.unlink()
-    shutil.rmtree(folder / runs.TENSORBOARD, ignore_errors=True)
+        name = settings[role]
+        if name in WEAK_NAMES and Path(name).resolve() == folder:
+            raise KrigValueError(
+                f"a run called {name} would be taken for the {role} {name}: choose another --out, "
+                f"such as runs/{name}"
+            )
+        if name is not None and Path(name) in replaced:
+            raise KrigValueError(f"{name} is the {role}: choose another --out")
 
 
 def _finish(writer: RunWriter, progress: Progress, tensorboard: bool) -> None:
@@ -132,9 +124,9 @@ def _finish(writer: RunWriter, progress: Progress, tensorboard: bool) -> None:
         progress(training)
 
     training = writer.training
+    writer.save()
     with logging_to(writer.folder, training.steps, tensorboard) as logger:
         training.model.set_logger(logger)
-        writer.save()
         try:
             training.learn(between_updates)
         finally:
@@ -150,12 +142,13 @@ def _score(training: Training) -> Report:
     agent = training.policy
     agent.source = str(training.folder)
     report = evaluate(agent, games=config.eval_games, seed=config.seed)
-    if config.mode != "fixed":
+    opponent = training.opponent
+    if opponent is None:
         return report
-    if is_name(config.opponent, *report.matches):
-        match = report.matches[str(config.opponent)]
+    if opponent.scripted and opponent.scripted in report.matches:
+        match = report.matches[opponent.scripted]
     else:
-        alone = evaluate(agent, games=config.eval_games, seed=config.seed, opponent=config.opponent)
+        alone = evaluate(agent, games=config.eval_games, seed=config.seed, opponent=opponent)
         match = alone.matches["opponent"]
     report.matches["opponent"] = match
     return report

@@ -1,29 +1,22 @@
-"""`League`: the games that an agent learns from, against other policies and against itself."""
+"""`League`: the games that an agent learns from, against other policies and against itself.
+
+They are dealt, seated and stepped by `EnvCore`, as in every public env. A league only says who
+meets whom, and shows the games to Stable-Baselines3 as one batch.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.vec_env import VecEnv
 
 from krig_env.core.errors import KrigAttributeError
-from krig_env.engine import (
-    CAP,
-    PLAYING,
-    WON,
-    Bools,
-    Floats,
-    Games,
-    Ints,
-    ObservationSpec,
-    Stepper,
-    lows,
-)
+from krig_env.engine import CAP, PLAYING, WON, Bools, Floats, Ints
+from krig_env.envs.config import EnvConfig
+from krig_env.envs.core import SELF_PLAY, EnvCore
 from krig_env.policies.contract import Policy
-from krig_env.policies.players import players_for
+from krig_env.policies.player import Player
 from krig_env.policies.search.branches import Branches
-from krig_env.policies.seating import Seating
 from krig_env.training.config import TrainConfig
 from krig_env.training.lookahead_step import Asked, step_with_lookahead
 
@@ -37,7 +30,9 @@ SCRIPTED_WEIGHTS = {
     "striker": 4,
     "counter": 7,
 }
-CURVE_SHARE = 1 / 32  # of pure self-play's rows meet `counter`, only to measure the curve
+# A few rows of pure self-play meet a scripted policy, only to measure the curve.
+CURVE_SHARE = 1 / 32
+CURVE_OPPONENT = "counter"
 
 
 class RowsStep(NamedTuple):
@@ -58,74 +53,51 @@ class Division:
     Args:
         config: The training's settings.
         rows: The league's rows that it fills. Each game has one for each of the agent's seats.
-        seats: How many seats the agent holds.
-        first_seed: That of the league's first game.
+        opponent: Who plays the other seats at first, or None if the agent holds them all.
 
     Attributes:
+        seats: How many seats the agent holds.
+        core: The games.
         lookahead: In a training with lookahead, the games that had a choice in the last step, and
             where each pair of slots would have led in them.
     """
 
-    def __init__(self, config: TrainConfig, rows: range, seats: int, first_seed: int) -> None:
+    def __init__(self, config: TrainConfig, rows: range, opponent: Policy | None) -> None:
+        env_config = EnvConfig.checked(config.env_keywords(), every_seat=opponent is None)
         self.rows = rows
-        self.seats = seats
-        count = len(rows) // seats
-        self._seeds = np.uint64(first_seed + rows.start) + np.arange(count, dtype=np.uint64)
-        self._looks_ahead = config.lookahead
-        self.games = Games(
-            config.rules,
-            count,
-            agents=range(seats),
-            obs_spec=ObservationSpec(config.observation, config.sort_hand),
-            gamma=config.gamma if config.reward == "shaped" else None,
-        )
-        self._seating = Seating(self.games)
-        self._stepper = Stepper(self.games)
+        self.seats = len(env_config.agents)
+        self.core = EnvCore.undealt(env_config, len(rows) // self.seats, opponent or SELF_PLAY)
         self.lookahead: tuple[Asked, Branches] | None = None
-
-    def seat_opponent(self, opponent: Policy, games: Ints | None = None) -> None:
-        """Put a policy in every other seat, of all games or of some.
-
-        A function is shown what it is shown when it is scored, and not what the agent is.
-        """
-        rules = self.games.rules
-        players = players_for(opponent, rules.players - 1, rules, "opponent")
-        self._seating.assign(players, games)
-
-    def reset(self) -> tuple[Floats, Bools]:
-        """Deal each game's first deal, and return the rows' observations and masks."""
-        self.games.start(self._seeds, 0)
-        observations, masks = self._stepper.observe()
-        return observations, masks.view(bool)
+        self._looks_ahead = config.lookahead
 
     def step(self, slots: Ints) -> RowsStep:
         """Lay a slot for each row, and deal anew each game in which all of its rows are done."""
         if self._looks_ahead:
-            step, asked, branches = step_with_lookahead(self._seating, self._stepper, slots)
+            step, asked, branches = step_with_lookahead(self.core, slots)
             self.lookahead = asked, branches
         else:
-            self._seating.ask_all()
-            step = self._stepper.step(slots)
+            step = self.core.lay(slots)
         ended = step.terminated | step.truncated
+        won = ended & (step.ends == WON)
+        active = step.active
         infos: list[dict[str, Any]] = [{}] * len(self.rows)
-        is_over = ~step.active.reshape(-1, self.seats).any(axis=1)
-        in_new_game = is_over.repeat(self.seats)
-        if is_over.any():
+        if step.ended:
+            is_over = ~active.reshape(-1, self.seats).any(axis=1)
+            in_new_game = is_over.repeat(self.seats)
             # PPO adds the critic's value of a position that was only cut short.
             for row in np.flatnonzero(in_new_game & np.isin(step.ends, (PLAYING, CAP))):
                 last = step.observations[row].copy()
                 infos[row] = {"terminal_observation": last, "TimeLimit.truncated": True}
-            games = np.flatnonzero(is_over)
-            numbers = self.games.read("number", games) + np.uint64(1)
-            self.games.start(self._seeds[games], numbers, games)
-            step.observations[in_new_game], step.masks[in_new_game] = self._stepper.observe(games)
+            if is_over.any():
+                self.core.restart(step, np.flatnonzero(is_over))
+            active = active | in_new_game
         return RowsStep(
             observations=step.observations,
             masks=step.masks.view(bool),
             rewards=step.rewards,
             ended=ended,
-            won=ended & (step.ends == WON),
-            active=step.active | in_new_game,
+            won=won,
+            active=active,
             infos=infos,
         )
 
@@ -135,11 +107,12 @@ class League(VecEnv):
 
     In the first rows the agent has seat 0, against other policies. In self-play the rest are every
     seat of further games. A seat's episode ends when it goes out, and its row then idles until the
-    next deal.
+    next deal. `sb3_env` would end it with the game, and build an `info` for every row and step.
 
     Args:
         config: The training's settings.
         first_seed: The seed of the first game. Each further game has the next.
+        opponent: The config's fixed opponent, or None for "self" and "pool".
 
     Attributes:
         divisions: The games against other policies, and then those of self-play, if there are any.
@@ -152,22 +125,21 @@ class League(VecEnv):
 
     render_mode = None
 
-    def __init__(self, config: TrainConfig, first_seed: int) -> None:
+    def __init__(self, config: TrainConfig, first_seed: int, opponent: Player | None) -> None:
         self.config = config
         self.first_seed = first_seed
-        self.rules = config.rules
-        self.obs_spec = ObservationSpec(config.observation, config.sort_hand)
-        low = lows(self.rules, config.observation)
-        super().__init__(config.n_envs, Box(low, np.ones_like(low)), Discrete(self.rules.slots))
+        self._only_for_curve = config.mode == "self" and not config.scripted
         split = config.n_envs - _count_self_play_rows(config)
-        self.versus = Division(config, range(split), 1, first_seed)
+        self.versus = Division(config, range(split), opponent or CURVE_OPPONENT)
         self.divisions = [self.versus]
         if split < config.n_envs:
-            rows = range(split, config.n_envs)
-            self.divisions.append(Division(config, rows, self.rules.players, first_seed))
-        self._only_for_curve = config.mode == "self" and not config.scripted
-        self._games_for_versions = self._seat_opponents()
+            self.divisions.append(Division(config, range(split, config.n_envs), None))
+        self._games_for_versions = self._seat_scripted_policies()
 
+        env_config = self.versus.core.config
+        self.rules = env_config.rules
+        self.obs_spec = env_config.obs_spec
+        super().__init__(config.n_envs, env_config.observation_space(), env_config.action_space())
         self.masks: Bools = np.zeros((self.num_envs, self.rules.slots), bool)
         self.active: Bools = np.zeros(self.num_envs, bool)
         self.choices: Ints = np.zeros(self.num_envs, np.int64)
@@ -179,7 +151,7 @@ class League(VecEnv):
         """Share out the pool's games without a scripted policy among versions of the agent."""
         shares = np.array_split(self._games_for_versions, len(versions))
         for version, games in zip(versions, shares, strict=True):
-            self.versus.seat_opponent(version, games)
+            self.versus.core.set_opponent(version, games)
 
     def take_tally(self) -> tuple[int, int]:
         """Return the wins and the games against other policies since the last call."""
@@ -190,8 +162,10 @@ class League(VecEnv):
 
     def reset(self) -> Floats:
         """Deal the first games, and return each row's observation."""
-        openings = [division.reset() for division in self.divisions]
-        self.masks = np.concatenate([masks for _, masks in openings])
+        for division in self.divisions:
+            division.core.reset(self.first_seed + division.rows.start)
+        openings = [division.core.observe() for division in self.divisions]
+        self.masks = np.concatenate([masks for _, masks in openings]).view(bool)
         self.active = np.ones(self.num_envs, bool)
         return np.concatenate([observations for observations, _ in openings])
 
@@ -243,18 +217,17 @@ class League(VecEnv):
     def close(self) -> None:
         """Do nothing, as a league holds only memory."""
 
-    def _seat_opponents(self) -> Ints:
-        """Seat the opponents that stay, and return the games that are left for the pool."""
+    def _seat_scripted_policies(self) -> Ints:
+        """Give them their share of the games, and return those that are left for the pool."""
         config = self.config
         games = np.arange(len(self.versus.rows))
         if config.mode == "fixed" or self._only_for_curve:
-            self.versus.seat_opponent("counter" if self._only_for_curve else config.opponent)
             return games[:0]
         count = len(games) if config.mode == "self" else round(config.n_envs * config.scripted)
         weights = np.array(list(SCRIPTED_WEIGHTS.values()))
         *shares, left = np.split(games, weights.cumsum() * count // weights.sum())
         for name, share in zip(SCRIPTED_WEIGHTS, shares, strict=True):
-            self.versus.seat_opponent(name, share)
+            self.versus.core.set_opponent(name, share)
         return left
 
 

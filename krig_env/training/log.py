@@ -1,23 +1,20 @@
 """A run's log of losses, entropy and KL divergence, through Stable-Baselines3's logger."""
 
-import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.logger import (
-    CSVOutputFormat,
     KVWriter,
     Logger,
     TensorBoardOutputFormat,
+    filter_excluded_keys,
 )
 
 from krig_env.core.files import naming
-from krig_env.core.interrupts import saving
 from krig_env.formats import runs
-
-STEPS = "time/total_timesteps"
+from krig_env.formats.progress import STEPS, ProgressFile
 
 
 @contextmanager
@@ -33,29 +30,37 @@ def logging_to(folder: Path, steps: int, tensorboard: bool) -> Iterator[Logger]:
     Yields:
         A logger, which writes nowhere once the block has ended.
     """
-    path = folder / runs.PROGRESS
-    earlier_rows = _rows_up_to(path, steps)
     logger = Logger(str(folder), [])
     with ExitStack() as stack:
         stack.callback(logger.output_formats.clear)
-        with saving():  # opening empties the file
-            table = stack.enter_context(closing(_NamedWriter(CSVOutputFormat, path)))
-            for row in earlier_rows:
-                table.write(row, {})
-        logger.output_formats.append(table)
+        table = _Table(folder / runs.PROGRESS, steps)
+        logger.output_formats.append(stack.enter_context(closing(table)))
         if tensorboard:
-            events = _NamedWriter(TensorBoardOutputFormat, folder / runs.TENSORBOARD)
+            events = _Events(folder / runs.TENSORBOARD)
             logger.output_formats.append(stack.enter_context(closing(events)))
         yield logger
 
 
-class _NamedWriter(KVWriter):
-    """One of SB3's writers, whose failures name its file."""
+class _Table(KVWriter):
+    """Writes `progress.csv`. SB3's own writer empties its file, and rewrites it in place."""
 
-    def __init__(self, make: Callable[[str], KVWriter], path: Path) -> None:
+    def __init__(self, path: Path, steps: int) -> None:
+        self._file = ProgressFile(path, steps)
+
+    def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
+        self._file.add({STEPS: step} | filter_excluded_keys(key_values, key_excluded, "csv"))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class _Events(KVWriter):
+    """SB3's writer for TensorBoard, whose failures name its folder."""
+
+    def __init__(self, path: Path) -> None:
         self._path = path
         with naming(path):
-            self._writer = make(str(path))
+            self._writer = TensorBoardOutputFormat(str(path))
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
         with naming(self._path):
@@ -64,22 +69,3 @@ class _NamedWriter(KVWriter):
     def close(self) -> None:
         with naming(self._path):
             self._writer.close()
-
-
-def _rows_up_to(path: Path, steps: int) -> list[dict[str, object]]:
-    if not path.is_file():
-        return []
-    rows = []
-    for row in csv.DictReader(path.read_text("utf-8", "replace").splitlines()):
-        is_whole = None not in row and None not in row.values()  # a kill may cut the last short
-        if is_whole and row.get(STEPS, "").isdecimal() and int(row[STEPS]) <= steps:
-            rows.append({name: _number(text) for name, text in row.items()})
-    return rows
-
-
-def _number(text: str) -> object:
-    """Read a cell as a number if it is one, since SB3 would put quotes around text."""
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return text or None

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krig_env.engine import Step, Stepper, stepping_variant
+from krig_env.engine import Step, stepping_variant
 from krig_env.engine.compiler import Bools, Floats, Ints, Kernel, Records
 from krig_env.engine.game.hands import sorted_place
 from krig_env.engine.game.layer import chosen
 from krig_env.engine.game.rewards import potential
 from krig_env.engine.game.state import FROM_PYTHON, PLAYING, AllBeliefs, Game, read_params
 from krig_env.engine.observations.global_state import global_state_width, write_global_state
+from krig_env.envs.core import EnvCore
 from krig_env.policies.answers import as_probabilities
 from krig_env.policies.search.branches import Branches, branch
-from krig_env.policies.seating import Seating
 
 
 class Asked(NamedTuple):
@@ -35,28 +35,25 @@ class Asked(NamedTuple):
     taken: Ints
 
 
-def step_with_lookahead(
-    seating: Seating, stepper: Stepper, actions: Ints
-) -> tuple[Step, Asked, Branches]:
-    """Do `stepper.step(actions)` in a batch of two seats, and see where other slots would have led.
+def step_with_lookahead(core: EnvCore, actions: Ints) -> tuple[Step, Asked, Branches]:
+    """Do `core.lay(actions)` in a batch of two seats, and see where other slots would have led.
 
     Args:
-        seating: Who plays the seat that is no agent, if there is one.
-        stepper: Its agents are seat 0, or both seats.
+        core: The games. Their agents are seat 0, or both seats.
         actions: Their slots.
 
     Returns:
         The step, the games that had a choice, and the branches of those.
     """
-    games = stepper.games
+    games = core.games
     games.remember()
     slots = games.rules.slots
     probabilities = np.zeros((len(games), slots), np.float32)
     is_sorted = np.full(len(games), games.obs_spec.sort_hand)
-    for choice in seating.ask_all():
+    for choice in core.seating.ask_all():
         probabilities[choice.rows] = as_probabilities(choice.answer, slots)
         is_sorted[choice.rows] = choice.is_sorted
-    stepper.set_slots(actions)
+    core.stepper.set_slots(actions)
 
     hands = games.state["hand"]
     has_choice = np.maximum(hands[:, 0], hands[:, 1]) > 1
@@ -70,7 +67,7 @@ def step_with_lookahead(
     )
     describe_choices(*games.arrays, is_sorted[rows], asked, variant=stepping_variant(games))
     branches = branch(games, rows, 0, asked.probabilities, is_sorted[rows])
-    return stepper.step(actions), asked, branches
+    return core.stepper.step(actions), asked, branches
 
 
 @Kernel

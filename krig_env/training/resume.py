@@ -9,8 +9,7 @@ from krig_env.formats.checkpoints import read_checkpoint
 from krig_env.policies.networks.network import Network, read_network
 from krig_env.policies.networks.saved_runs import network_of_checkpoint, read_run_network
 from krig_env.training.config import TrainConfig
-from krig_env.training.learner import SavedState
-from krig_env.training.training import Training
+from krig_env.training.training import SavedState, Training
 
 BUDGETS = ("steps", "eval_games")  # all that a resumed run may change
 

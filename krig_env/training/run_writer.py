@@ -4,11 +4,11 @@ import io
 import time
 import warnings
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from krig_env.core.checks import require
-from krig_env.core.files import replacing, write_json
-from krig_env.core.interrupts import saving
+from krig_env.core.files import replace_together, write_json
 from krig_env.formats import runs
 from krig_env.training.training import Training
 from krig_env.version import __version__
@@ -34,12 +34,15 @@ class RunWriter:
         self._started_at = self._saved_at - seconds
 
     def save(self) -> None:
-        """Write a checkpoint: the agent, the SB3 model and `run.json`."""
-        with saving():
-            self.training.policy.save(self.folder / runs.WEIGHTS)
-            self._save_model()
-            self._saved_at = time.monotonic()
-            self.save_about()
+        """Write a checkpoint: the agent, the SB3 model and `run.json`, or else none of them."""
+        replace_together(
+            {
+                self.folder / runs.WEIGHTS: self.training.policy.save,
+                self.folder / runs.MODEL: self._write_model,
+                self.folder / runs.ABOUT: partial(self._write_about, until=time.monotonic()),
+            }
+        )
+        self._saved_at = time.monotonic()
 
     def save_what_is_due(self) -> None:
         """Write a version that has just joined the pool, and a checkpoint if the last is old."""
@@ -55,7 +58,24 @@ class RunWriter:
                 self._saved_at = time.monotonic()
 
     def save_about(self) -> None:
-        """Write `run.json`."""
+        """Write `run.json` again, with the scores. The time that those took does not count."""
+        self._write_about(self.folder / runs.ABOUT, self._saved_at)
+
+    def save_plot(self) -> None:
+        """Draw the learning curve."""
+        require("matplotlib", "train")
+        from krig_env.view import plots
+
+        panels = {self.training.config.curve_title: {self.folder.name: [self.training.curve]}}
+        plots.save(plots.learning_curves(panels), self.folder / runs.PLOT)
+
+    def _write_model(self, path: Path) -> None:
+        # In memory first: PyTorch would turn a full disk into a RuntimeError about its buffer.
+        archive = io.BytesIO()
+        self.training.model.save(archive, exclude=NOT_SAVED)
+        path.write_bytes(archive.getvalue())
+
+    def _write_about(self, path: Path, until: float) -> None:
         training = self.training
         settings = training.config.settings()
         env = training.config.env_keywords()
@@ -69,23 +89,8 @@ class RunWriter:
             settings=settings,
             legs=training.leg,
             steps_done=training.steps,
-            seconds=round(self._saved_at - self._started_at, 1),
+            seconds=round(until - self._started_at, 1),
             curve=training.curve,
             report=None if training.report is None else asdict(training.report),
         )
-        write_json(self.folder / runs.ABOUT, dict(run))
-
-    def save_plot(self) -> None:
-        """Draw the learning curve."""
-        require("matplotlib", "train")
-        from krig_env.view import plots
-
-        panels = {self.training.config.curve_title: {self.folder.name: [self.training.curve]}}
-        plots.save(plots.learning_curves(panels), self.folder / runs.PLOT)
-
-    def _save_model(self) -> None:
-        # In memory first: PyTorch would turn a full disk into a RuntimeError about its buffer.
-        archive = io.BytesIO()
-        self.training.model.save(archive, exclude=NOT_SAVED)
-        with replacing(self.folder / runs.MODEL) as draft:
-            draft.write_bytes(archive.getvalue())
+        write_json(path, dict(run))

@@ -1,5 +1,6 @@
 """Both trainers learn, and a seed names what they learn."""
 
+import enum
 from dataclasses import replace
 
 import numpy as np
@@ -41,6 +42,23 @@ def test_a_function_is_the_same_opponent_in_training_as_in_scoring():
     config = replace(TINY, steps=2048)
     against_function = train(replace(config, opponent=first_slot)).policy
     np.testing.assert_equal(against_function.layers, train(config).policy.layers)
+
+
+@pytest.mark.parametrize("opponent", ["self", "pool", "striker", "champion", "mine.safetensors"])
+def test_an_enum_member_is_the_word_that_it_equals(opponent):
+    words = {
+        "opponent": opponent,
+        "start": "champion",
+        "algorithm": "MaskablePPO",
+        "observation": "outlook",
+        "reward": "shaped",
+    }
+    members = enum.Enum("Word", words, type=str)
+    config = TrainConfig(**{name: members[name] for name in words})
+    plain = TrainConfig(**words)
+    assert {type(getattr(config, name)) for name in words} == {str}
+    assert (config.mode, config.curve_title) == (plain.mode, plain.curve_title)
+    assert config.settings() == plain.settings()
 
 
 def test_from_sb3_takes_a_trainings_model():

@@ -30,7 +30,7 @@ def real_outcome(core, slots):
     core = copy.deepcopy(core)
     step = core.lay(np.array([slots]))
     while step.active[0]:
-        step, asked, _ = step_with_lookahead(core.seating, core.stepper, np.zeros((1, 2), int))
+        step, asked, _ = step_with_lookahead(core, np.zeros((1, 2), int))
         if len(asked.games):
             return asked.before[0].tolist()
     return step.rewards[0]
@@ -51,7 +51,7 @@ def test_every_branch_is_what_laying_its_slots_gives(rules, seed, sort_hand):
         held = masks.sum(axis=1)
         before = copy.deepcopy(core)
         slots = rng.integers(held)
-        _, asked, branches = step_with_lookahead(core.seating, core.stepper, slots[None])
+        _, asked, branches = step_with_lookahead(core, slots[None])
         if not len(asked.games):
             continue
         payoffs = branches.table(np.zeros(len(branches.after), np.float32))
@@ -89,7 +89,7 @@ def test_looking_ahead_changes_no_game_and_finds_the_branch_that_was_taken(oppon
     checked = 0
     for _ in range(80):
         slots = rng.integers(3, size=(30, looking.games.num_agents))
-        step, asked, branches = step_with_lookahead(looking.seating, looking.stepper, slots)
+        step, asked, branches = step_with_lookahead(looking, slots)
         np.testing.assert_equal(step, plain.lay(slots))
         states = states_by_place(branches)
         for row, game in enumerate(asked.games):

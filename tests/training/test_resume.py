@@ -11,10 +11,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from small_runs import TINY, TINY_FLAGS, run_json
+from helpers import STORED
+from small_runs import TINY, TINY_FLAGS, contents, run_json
 from stable_baselines3 import PPO
 
 from krig_env import TrainConfig, load_policy, train
+from krig_env.core.files import replacing
 from krig_env.formats import runs
 from krig_env.training.league import League
 
@@ -103,6 +105,47 @@ def test_what_came_after_the_last_checkpoint_of_a_killed_run_is_dropped(lookahea
         assert np.isfinite(values).all()
         assert values[:4] == [float(row[f"train/{name}"]) for row in logged_rows(checkpoint)]
     assert len(list(killed.glob("tensorboard/events*"))) == 3
+
+
+def leave_a_draft(path):
+    """Leave what a kill does in the middle of writing a file, and return its path."""
+    with replacing(path) as draft:
+        draft.write_bytes(b"half")
+    return path.rename(draft)
+
+
+@pytest.mark.parametrize("way", ["resume", "overwrite"])
+def test_the_drafts_of_a_killed_training_are_cleared_away(way, tmp_path):
+    config = replace(TINY, opponent="pool")
+    drafts = [leave_a_draft(tmp_path / "model.zip")]  # of a training that never got to save
+    train(config, tmp_path)
+    drafts += [leave_a_draft(tmp_path / name) for name in ("new.zip", "pool/9.safetensors")]
+    mine = tmp_path / ".thesis.draft.txt"
+    mine.touch()
+    train(config, tmp_path, **{way: True})
+    assert [draft for draft in drafts if draft.exists()] == []
+    assert mine.exists()
+
+
+def test_a_resume_goes_on_in_a_log_that_a_spreadsheet_has_saved(tmp_path):
+    config = replace(TINY, steps=2048)
+    train(config, tmp_path)
+    before = logged_rows(tmp_path)
+    log = tmp_path / "progress.csv"
+    log.write_text(log.read_text("utf-8").replace(",", ";").replace(".", ","), "utf-8-sig")
+    train(replace(config, steps=3072), tmp_path, resume=True)
+    *kept, new = logged_rows(tmp_path)
+    assert kept == before
+    assert new["time/total_timesteps"] == "3072"
+
+
+def test_a_run_that_is_called_pool_does_not_become_the_opponent(tmp_path, monkeypatch, refused):
+    monkeypatch.chdir(tmp_path)
+    folder = shutil.copytree(STORED / "run-3-pool", tmp_path / "pool")
+    (folder / runs.LOCK).touch()
+    before = contents(folder)
+    assert "rename the folder pool" in refused("train", "--resume", "--out", "pool")
+    assert contents(folder) == before
 
 
 def test_a_run_against_a_function_resumes_from_python(tmp_path, refused):

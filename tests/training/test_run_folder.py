@@ -12,7 +12,7 @@ from helpers import STORED, posix
 from matplotlib.figure import Figure
 from small_runs import RULE_FLAGS, RULES, TINY, TINY_FLAGS, contents, run_json
 from stable_baselines3 import PPO
-from stable_baselines3.common.logger import CSVOutputFormat, TensorBoardOutputFormat
+from stable_baselines3.common.logger import TensorBoardOutputFormat
 
 import krig_env
 from krig_env import KrigError, evaluate, load_policy, simulate, train
@@ -25,7 +25,7 @@ def test_a_run_learns_and_stores_the_report_that_evaluate_gives(trained_run):
     assert (run["format_version"], run["algorithm"], report["games"]) == (3, "PPO", 2000)
     assert against_opponent == report["matches"]["top"]
     assert against_opponent["interval"][0] > 0.5  # which `top` scores against itself
-    assert report["score"] == evaluate(trained_run, games=2000).score
+    assert report["score"] == evaluate(trained_run, games=2000, seed=0).score
     assert (trained_run / "learning_curve.png").stat().st_size > 10_000
 
 
@@ -58,6 +58,22 @@ def test_the_match_against_an_opponent_outside_the_benchmark_is_played_too(train
     assert (match.games, match.score) == (200, standings.scores[0][1])
     assert run_json(tmp_path)["report"]["matches"]["opponent"]["wins"] == match.wins
     assert training.report.score == evaluate(tmp_path, games=200, seed=4).score
+
+
+def test_the_final_match_is_against_the_opponent_as_it_was_loaded(trained_run, tmp_path):
+    path = tmp_path / "opponent.safetensors"
+    load_policy(trained_run).save(path)
+    config = replace(TINY, opponent=path)
+    training = train(config, tmp_path / "run", progress=lambda _: path.unlink(missing_ok=True))
+    expected = evaluate(training.policy, games=20, seed=0, opponent=trained_run)
+    assert training.report.matches["opponent"].score == expected.score
+
+
+@pytest.mark.parametrize("name", ["self", "pool", "champion"])
+def test_a_run_cannot_take_the_name_of_its_opponent(name, tmp_path, monkeypatch, refused):
+    monkeypatch.chdir(tmp_path)
+    assert f"such as runs/{name}" in refused("train", "--opponent", name, "--out", name)
+    assert os.listdir() == []
 
 
 def test_a_runs_folder_plays_from_its_weights_file_alone(copied_run, refused):
@@ -171,7 +187,7 @@ def failing_for(ending, folder, write):
             failing_for(".safetensors", "pool", Path.write_bytes),
         ),
         ("learning_curve.png", Figure, "savefig", too_large),
-        ("progress.csv", CSVOutputFormat, "write", too_large),
+        ("progress.csv", Path, "write_bytes", failing_for(".csv", "run", Path.write_bytes)),
         ("tensorboard", TensorBoardOutputFormat, "write", too_large),
     ],
 )
@@ -184,3 +200,21 @@ def test_a_write_that_fails_names_its_file(
     code, _, errors = krig("train", "--out", folder, *words)
     assert code == 2
     assert f"{folder / name}: {os.strerror(errno.EFBIG)}" in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("method", "ending"),
+    [("write_bytes", ".safetensors"), ("write_bytes", ".zip"), ("write_text", ".json")],
+)
+def test_a_checkpoint_that_fails_leaves_the_last_one_whole(method, ending, tmp_path, monkeypatch):
+    folder = tmp_path / "run"
+    before = {}
+
+    def fill_the_disk(training):
+        if training.steps:
+            before.update(contents(folder))
+            monkeypatch.setattr(Path, method, failing_for(ending, "run", getattr(Path, method)))
+
+    with pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
+        train(TINY, folder, progress=fill_the_disk)
+    assert contents(folder) == before

@@ -171,7 +171,11 @@ def test_a_curve_with_more_wins_than_games_is_refused(stored, refused):
         ("model.zip", lambda data: data[: len(data) // 2], "damaged"),
         ("model.zip", lambda data: data[:30_000] + b"1234" + data[30_004:], "damaged"),
         ("run.json", lambda data: data[:100], "damaged"),
-        ("run.json", lambda data: data.replace(b'"memory"', b'"table"'), "does not fit"),
+        (
+            "run.json",
+            lambda data: data.replace(b'"memory"', b'"table"'),
+            "has changed, from 84 numbers to 18",
+        ),
         ("run.json", lambda data: data.replace(b'"PPO"', b'"DQN"'), "algorithm"),
         ("run.json", lambda data: data.replace(b'version": 1', b'version": 4'), "newer"),
     ],
