@@ -71,9 +71,9 @@ class ProgressFile:
             with replacing(self._path) as draft:
                 draft.write_bytes(content)
         self._header = header
-        self._size = len(content)
+        self._size: int = len(content)
         # While it is open, a spreadsheet on Windows cannot lock us out.
-        self._file = self._path.open("ab", buffering=0)
+        self._file: io.FileIO = self._path.open("ab", buffering=0)
 
     def _was_saved_by_another(self) -> bool:
         return not self._path.is_file() or self._path.stat().st_size != self._size
