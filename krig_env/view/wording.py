@@ -128,7 +128,7 @@ def _endless(cycle_length: int) -> str:
 
 def help_paragraphs(rules: Rules) -> list[str]:
     """Return what the key `?` shows: the rules of this game, and the keys."""
-    paragraphs = [_about_a_round(rules), _about_a_war(rules)]
+    paragraphs = [_about_a_round(rules), about_a_war(rules)]
     if rules.slots > 1:
         paragraphs.append(_about_a_hand(rules))
         keys = "the number under a card lays it (the first is 1), t gives a tip"
@@ -152,7 +152,8 @@ def _about_a_round(rules: Rules) -> str:
     )
 
 
-def _about_a_war(rules: Rules) -> str:
+def about_a_war(rules: Rules) -> str:
+    """Return how a war is fought under these rules."""
     fighters = "all" if rules.war == "all" else "those who tied"
     cards = "one more face up"
     if rules.face_down:

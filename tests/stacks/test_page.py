@@ -151,6 +151,68 @@ def test_the_reviewed_seat_is_marked_and_the_marks_are_explained(open_page, thre
     assert re.search(r"\d+ wars? this game", page.inner_text("#subheading"))
 
 
+def test_the_key_explains_its_words_and_a_star_if_there_are_jokers(open_page, review_of, duel):
+    key = open_page(duel).inner_text("#key")
+    assert "layer: one card from each seat" in key
+    assert "points of that chance" in key
+    assert "all lay 1 face down" in key
+    assert "joker" not in key
+
+    page = open_page(review_of(Rules(jokers=2), deal=[[15], [14]]))
+    assert cards(page, 0, ".table .card") == ["★"]
+    assert "A star: a joker" in page.inner_text("#key")
+
+
+def test_a_higher_figure_that_is_no_mistake_is_explained(open_page, three_seats):
+    page = open_page(three_seats)
+    go_to(page, 27)
+    assert page.inner_text("#heading") == "Round 24"
+    assert page.inner_text("#verdict") == (
+        "You laid the 3: 13% to win. The ace shows 20%, but yours is no mistake: the adviser "
+        "would lay it too, and its estimates can be off."
+    )
+    assert "clearly better" not in page.inner_text("body")
+
+    for move in three_seats.moves:
+        go_to(page, move.layer)
+        figures = page.locator("#options td:nth-child(2)").all_inner_texts()
+        values = [int(figure.rstrip("%")) for figure in figures if figure]
+        has_higher = max(values) > values[move.slot]
+        assert ("yours is no mistake: " in page.inner_text("#verdict")) == has_higher
+
+
+def test_the_card_laid_has_the_tint_of_a_mistake_only_if_it_was_one(open_page, duel):
+    page = open_page(duel)
+    tint = "node => getComputedStyle(node).backgroundColor"
+    mistake_tint = page.locator("#verdict.mistake").evaluate(tint)
+    for move in duel.moves[20:35]:
+        go_to(page, move.layer)
+        assert (page.locator("#advice .laid").evaluate(tint) == mistake_tint) == move.is_mistake
+    assert {move.is_mistake for move in duel.moves[20:35]} == {True, False}
+
+
+SITS_OUT = "You laid no card: only the seats that tied fight this war."
+KEEPS_BACK = "You laid no card: your last one is kept to be laid face up."
+
+
+@pytest.mark.parametrize(
+    ("war", "short", "deal", "verdict"),
+    [
+        ("tied", "lose", [[2, 3], [6, 4, 5], [6, 4, 3]], SITS_OUT),
+        ("all", "last_card", [[2, 3], [6, 4, 5], [6, 4, 3]], KEEPS_BACK),
+        ("tied", "last_card", [[2, 3], [6, 4, 5], [6, 4, 3]], SITS_OUT),
+        ("tied", "last_card", [[6, 3], [6, 4, 5], [2, 4, 3]], KEEPS_BACK),
+        ("tied", "last_card", [[2, 3], [6], [6], [3, 4, 5]], KEEPS_BACK),
+    ],
+    ids=["tied", "last_card", "both, not tied", "both, tied", "both, taken over"],
+)
+def test_a_layer_without_a_card_gives_the_reason(open_page, review_of, war, short, deal, verdict):
+    rules = Rules(variant="choose", ranks=5, players=len(deal), war=war, short=short, max_rounds=1)
+    page = open_page(review_of(rules, deal=deal, seed=0))
+    go_to(page, 1)
+    assert page.inner_text("#verdict") == verdict
+
+
 def test_hidden_cards_show_only_with_the_switch(open_page, duel):
     page = open_page(duel)
     go_to(page, 46)  # the face-down layer of a war
@@ -179,6 +241,14 @@ def test_a_seat_that_is_out_is_charted_at_0_from_there(open_page, three_seats):
 
     assert all(heights[layer] == 0 for layer in range(35, last_layer(page) + 1))
     assert all(height > 0 for layer, height in heights.items() if layer < 30)
+
+
+def test_with_three_seats_the_summary_names_the_winner(open_page, three_seats):
+    page = open_page(three_seats)
+    page.keyboard.press("End")
+    winner = re.fullmatch(r"(Seat [02]) won the game\.", page.inner_text("#news"))[1]
+    last_round = page.inner_text("#heading").removeprefix("After ")
+    assert f"{winner} won in {last_round}." in page.inner_text("#summary")
 
 
 def test_a_seat_is_said_to_be_out_where_that_happens(open_page, three_seats):
@@ -267,7 +337,16 @@ LAYOUTS_OF_ALL_STEPS = """() => {
     layouts.add(JSON.stringify([...parts].map((part) => part.getBoundingClientRect())));
     for (const row of document.querySelectorAll(".cards")) {
       const tops = new Set([...row.children].map((card) => card.getBoundingClientRect().top));
-      if (tops.size > 1) faults.add("a row of cards wraps");
+      const isLongWar = row.matches(".table .cards") && row.children.length > 5;
+      if (tops.size > 1 && !isLongWar) faults.add("a row of cards wraps");
+    }
+    for (const card of document.querySelectorAll(".cards .card")) {
+      const box = card.getBoundingClientRect();
+      const row = card.parentNode.getBoundingClientRect();
+      const isInside = box.left >= row.left && box.right <= row.right && box.bottom <= row.bottom;
+      if (!isInside) faults.add("a card is cut off");
+      const spills = card.scrollWidth > card.clientWidth || card.scrollHeight > card.clientHeight;
+      if (spills) faults.add("a face is larger than its card");
     }
     for (const box of document.querySelectorAll("#verdict, #news, .pile, .hand .cards")) {
       const spills = box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth;
@@ -295,6 +374,18 @@ def test_on_a_phone_a_hand_of_eight_and_a_long_war_fit(open_page, review_of):
     assert page.evaluate(LAYOUTS_OF_ALL_STEPS) == {"layouts": 1, "faults": []}
     go_to(page, 0)
     assert len(cards(page, 0, ".hand .card")) == 8
+
+
+@pytest.mark.parametrize(("wars", "face_down"), [(2, 1), (3, 1), (3, 3), (2, 16)])
+def test_on_a_phone_all_cards_of_a_repeated_war_show(open_page, review_of, wars, face_down):
+    rules = Rules(variant="choose", ranks=10, suits=32, face_down=face_down, max_rounds=1)
+    pile = [10, *([5, 6] * 8)[:face_down]] * wars
+    page = open_page(review_of(rules, deal=[[*pile, 11], [*pile, 2]], seed=0), PHONE)
+    page.check("#reveal")
+    assert page.evaluate(LAYOUTS_OF_ALL_STEPS) == {"layouts": 1, "faults": []}
+
+    go_to(page, last_layer(page) - 1)
+    assert cards(page, 0, ".table .card") == [str(card) for card in [*pile, "J"]]
 
 
 # The controls
@@ -348,6 +439,7 @@ def test_the_chart_follows_a_finger(open_page, duel):
     page = open_page(duel, PHONE)
     session = page.context.new_cdp_session(page)
     x, y = middle_of(page.locator("#chart .grid").first)
+    page.keyboard.press("Home")
 
     touch(session, "touchStart", [(x - 100, y)])
     layers = [layer_of(page)]
@@ -357,6 +449,54 @@ def test_the_chart_follows_a_finger(open_page, duel):
         layers.append(layer_of(page))
     touch(session, "touchEnd", [])
     assert layer_of(page) == 65
+
+
+@pytest.mark.parametrize("start", ["#chart", "#slider"])
+@pytest.mark.parametrize("drift", [0, 0.7], ids=["straight", "slanted"])
+def test_a_scroll_that_begins_on_a_control_keeps_the_layer(open_page, duel, start, drift):
+    page = open_page(duel, PHONE)
+    session = page.context.new_cdp_session(page)
+    x, y = middle_of(page.locator(start))
+
+    touch(session, "touchStart", [(x + 20, y)])
+    for distance in range(10, 90, 10):
+        touch(session, "touchMove", [(x + 20 + drift * distance, y - distance)])
+    touch(session, "touchEnd", [])
+    page.wait_for_function("scrollY > 0")
+    assert layer_of(page) == 45
+
+
+def test_the_slider_follows_a_finger(open_page, duel):
+    page = open_page(duel, PHONE)
+    session = page.context.new_cdp_session(page)
+    x, y = middle_of(page.locator("#slider"))
+
+    touch(session, "touchStart", [(x, y)])
+    for distance in range(10, 90, 10):
+        touch(session, "touchMove", [(x + distance, y)])
+    touch(session, "touchEnd", [])
+    assert layer_of(page) == last_layer(page)
+
+
+def test_a_tap_on_a_dot_goes_to_it(open_page, duel):
+    page = open_page(duel, PHONE)
+    page.keyboard.press("Home")
+    page.touchscreen.tap(*middle_of(page.locator("#chart .dot").nth(1)))
+    assert layer_of(page) == duel.costliest()[1].layer
+
+
+def test_another_review_under_the_same_name_opens_afresh(open_page, duel, three_seats, tmp_path):
+    page = open_page(three_seats)
+    go_to(page, 99)
+    page.check("#reveal")
+    page.wait_for_function("history.state?.reveal")
+    page.reload()
+    assert (layer_of(page), page.is_checked("#reveal")) == (99, True)
+
+    duel.save(tmp_path / "review.html")
+    page.reload()
+    assert (layer_of(page), page.is_checked("#reveal")) == (45, False)
+    assert cards(page, 1, ".hand .card") == ["", "", ""]
 
 
 def test_after_the_browsers_back_the_controls_agree_with_the_board(open_page, duel):

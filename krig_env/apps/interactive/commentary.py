@@ -3,6 +3,7 @@
 from krig_env.apps.interactive.history import History
 from krig_env.apps.interactive.moves import Move, mistakes_among
 from krig_env.core.checks import printable
+from krig_env.core.rules import Rules
 from krig_env.core.scene import Scene
 from krig_env.view.cards import card_name, cards_held, faces
 from krig_env.view.review_page.content import (
@@ -15,6 +16,7 @@ from krig_env.view.review_page.content import (
     TableCard,
 )
 from krig_env.view.wording import (
+    about_a_war,
     counted,
     departures,
     ending,
@@ -24,45 +26,75 @@ from krig_env.view.wording import (
     seat_names,
 )
 
+# Why a card with a higher figure does not make a choice a mistake, for each `Move.doubt`.
+DOUBTS = {
+    "small": "before rounding, the gap is under one point",
+    "noise": "the gap is within the estimates' noise",
+    "critic": "the adviser would lay it too, and its estimates can be off",
+}
+
 
 class Commentary:
     """Tells one seat's game.
 
     Args:
         history: The game.
+        rules: Its rules.
         seat: The seat that is reviewed, which the page calls "you".
         moves: Its choices.
         adviser: The name of the adviser that judged them.
     """
 
-    def __init__(self, history: History, seat: int, moves: list[Move], adviser: str | None) -> None:
+    def __init__(
+        self, history: History, rules: Rules, seat: int, moves: list[Move], adviser: str | None
+    ) -> None:
         self._history = history
+        self._rules = rules
         self._seat = seat
         self._moves = {move.layer: move for move in moves}
         self._mistakes = mistakes_among(moves)
         self._adviser = printable(adviser) if adviser and moves else None
         self._names = seat_names(history.scenes[0])
 
-    def content(self, title: str, hand_size: int) -> Content:
+    def content(self, title: str) -> Content:
         """Return all that the page shows.
 
         Args:
             title: The record's name.
-            hand_size: The most cards in a hand; 0 in the classic game.
 
         Returns:
             The content, with a step for each layer and one for the end.
         """
         steps = [self._step(layer) for layer in range(self._history.layers)]
+        rules = self._rules
         return Content(
             title=printable(title),
-            summary=f"{self._outcome()}. {self._findings()}.",
+            summary=self._summary(),
             seat=self._seat,
             adviser=self._adviser,
-            hand_size=hand_size,
+            hand_size=rules.hand if rules.variant == "choose" else 0,
+            has_jokers=rules.jokers > 0,
+            war_rule=about_a_war(rules),
             steps=[*steps, self._last_step()],
             mistakes=[self._list_entry(move) for move in self._mistakes],
         )
+
+    def _summary(self) -> str:
+        """Say how the game ended for the seat and for the others, and what the adviser finds."""
+        sentences = [self._outcome()]
+        is_out = self._history.scenes[-1].seats[self._seat].out
+        if is_out and self._rules.players > 2:
+            sentences.append(self._outcome_for_the_rest())
+        sentences.append(self._findings())
+        return " ".join(f"{sentence}." for sentence in sentences)
+
+    def _outcome_for_the_rest(self) -> str:
+        """Say how the game ended after the seat went out."""
+        history = self._history
+        last = history.scenes[-1]
+        if last.end == "won" and last.taker is not None:
+            return f"{self._names[last.taker]} won in round {last.rounds:,}"
+        return ending(last, self._names, history.cycle_length).removesuffix(".")
 
     def _outcome(self) -> str:
         """Say how the game ended for the seat."""
@@ -175,7 +207,7 @@ class Commentary:
             return "You are out of the game."
         slot = self._history.slot_laid(self._seat, layer)
         if slot is None:
-            return "You laid no card in this layer."
+            return self._why_no_card(layer)
 
         cards = self._card_names(layer)
         laid = f"You laid the {cards[slot]}"
@@ -185,14 +217,23 @@ class Commentary:
         if move is None:
             return f"{laid}, the only card in your hand."
         value = percent(move.values[slot])
+        best = percent(move.values[move.better])
         if move.is_mistake:
-            best = percent(move.values[move.better])
             return f"{laid}. The {cards[move.better]} was better: {best}% to win, against {value}%."
-        if move.points == 0:
+        if move.doubt is None or move.points == 0:
             return f"{laid}: {value}% to win. No card was better."
-        if move.slot == move.advised:
-            return f"{laid}: {value}% to win. That is the adviser's choice too."
-        return f"{laid}: {value}% to win. No card was clearly better."
+        other = f"The {cards[move.better]} shows {best}%, but yours is no mistake"
+        return f"{laid}: {value}% to win. {other}: {DOUBTS[move.doubt]}."
+
+    def _why_no_card(self, layer: int) -> str:
+        """Say why the seat, which is still in, laid no card from a hand in a layer."""
+        if self._history.scenes[layer].seats[self._seat].lays:
+            return "You laid the top card of your pile."
+        tied = self._history.tied_before(layer)
+        # If all who tied are out, the other seats have taken the war over.
+        if self._rules.war == "tied" and tied and self._seat not in tied:
+            return "You laid no card: only the seats that tied fight this war."
+        return "You laid no card: your last one is kept to be laid face up."
 
     def _choice(self, move: Move) -> Choice:
         options = [

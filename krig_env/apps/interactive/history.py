@@ -45,6 +45,20 @@ class History:
                 choices[layer] = slot
         return choices
 
+    def tied_before(self, layer: int) -> list[int]:
+        """Return the seats whose tie began the war that a layer belongs to, if they are still in.
+
+        Args:
+            layer: A layer of a war: any but the first of its round.
+        """
+        scene = self.scenes[layer]
+        face_up = [laid for laid in scene.table if laid.face_up]
+        newest = max(laid.layer for laid in face_up)
+        cards = {laid.seat: laid.card or 0 for laid in face_up if laid.layer == newest}
+        highest = max(cards.values())
+        tied = [seat for seat, card in cards.items() if card == highest]
+        return [seat for seat in tied if not scene.seats[seat].out]
+
     def last_layer_of(self, seat: int) -> int | None:
         """Return the layer in which a seat went out, or None if it never did."""
         for layer, after in enumerate(self.scenes[1:]):

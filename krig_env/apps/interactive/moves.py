@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from krig_env.view.wording import percent
 
 FALSE_ALARM_RATE = 0.05  # the chance that noise alone puts any mistake into a whole review
 SMALLEST_MISTAKE = 0.01  # of expected score; less would not show in whole percent
+
+Doubt = Literal["small", "noise", "critic"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Move:
         loss: The value of `better` less the value of `slot`. It is never negative.
         error: The standard error of the loss.
         is_mistake: Whether the loss is beyond doubt, as `judge` decides.
+        doubt: Why a loss is no mistake: it is "small", it is within its "noise", or a "critic"
+            finds it in its own adviser's card. None for a mistake, and where nothing was lost.
     """
 
     round: int
@@ -41,6 +46,7 @@ class Move:
     loss: float
     error: float
     is_mistake: bool
+    doubt: Doubt | None
 
     @property
     def advised(self) -> int:
@@ -94,8 +100,8 @@ def judge(
         better = slot
     loss = float(advice.values[better] - advice.values[slot])
     error = float(advice.difference_errors[better, slot])
-    is_beyond_noise = loss >= SMALLEST_MISTAKE and loss > limit * error
     is_advised = hand[slot] == hand[int(np.argmax(advice.chances))]
+    doubt = _doubt(loss, noise=limit * error, is_believed=played_out or not is_advised)
     return Move(
         round=round_number,
         layer=layer,
@@ -106,8 +112,22 @@ def judge(
         better=better,
         loss=loss,
         error=error,
-        is_mistake=is_beyond_noise and (played_out or not is_advised),
+        is_mistake=loss > 0 and doubt is None,
+        doubt=doubt,
     )
+
+
+def _doubt(loss: float, *, noise: float, is_believed: bool) -> Doubt | None:
+    """Return the first reason why a loss is no mistake, if there is a loss and such a reason."""
+    if loss == 0:
+        return None
+    if loss < SMALLEST_MISTAKE:
+        return "small"
+    if loss <= noise:
+        return "noise"
+    if not is_believed:
+        return "critic"
+    return None
 
 
 def mistakes_among(moves: list[Move]) -> list[Move]:

@@ -146,7 +146,6 @@ def review(
     )
     moves = [] if advise is None else _judge_choices(saved, history, seat, advise, quiet)
     name = None if advise is None else advise.name
-    hand_size = rules.hand if rules.variant == "choose" else 0
     return Review(
         record=str(record),
         seat=seat,
@@ -154,7 +153,7 @@ def review(
         score=history.score(seat),
         total_loss=sum((move.loss for move in moves if move.is_mistake), start=0.0),
         moves=moves,
-        content=Commentary(history, seat, moves, name).content(Path(record).name, hand_size),
+        content=Commentary(history, rules, seat, moves, name).content(Path(record).name),
     )
 
 

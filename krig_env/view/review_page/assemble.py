@@ -1,5 +1,6 @@
 """Joins the page's markup, style, scripts and content into one file."""
 
+import hashlib
 import html
 from importlib import resources
 from string import Template
@@ -8,7 +9,7 @@ import msgspec
 
 from krig_env.view.review_page.content import Content
 
-SCRIPTED_POLICIES = ("elements.js", "chart.js", "board.js", "main.js")  # each uses those before it
+SCRIPTS = ("elements.js", "chart.js", "board.js", "main.js")  # each uses those before it
 NOTEBOOK_FRAME_STYLE = "width: 100%; height: 760px; border: 0"
 
 
@@ -19,7 +20,8 @@ def whole_page(content: Content) -> str:
     return Template(_source("page.html")).substitute(
         style=_source("page.css"),
         content=content_json,
-        script="\n".join(_source(name) for name in SCRIPTED_POLICIES),
+        digest=hashlib.sha256(content_json.encode()).hexdigest(),
+        script="\n".join(_source(name) for name in SCRIPTS),
     )
 
 

@@ -1,6 +1,12 @@
 // One step of the game: its verdict, a row of cards for each seat, and the adviser's figures.
 
 const LARGEST_SMALL_HAND = 4; // a larger one gets a line of its own, above the table
+const NARROWEST_CARD = 23; // pixels, with its gap: "10" can still be read
+
+const longestWar = review.steps.reduce(
+  (most, step) => Math.max(most, ...step.seats.map((row) => row.table.length)),
+  1,
+);
 
 /** Make a card. Without a face it shows its back. */
 function cardElement(face, marks) {
@@ -69,8 +75,15 @@ function buildBoard() {
   byId("verdict").hidden = !hasAdvice;
 }
 
-/** Give each text the room of its longest version. Call it when the width or `reveal` changes. */
+/** Return how many cards of a war fit side by side on a seat's table. */
+function cardsPerLine() {
+  const width = document.querySelector(".table .cards").clientWidth;
+  return Math.max(1, Math.floor(width / NARROWEST_CARD));
+}
+
+/** Make room for the longest text and war. Call it when the width or `reveal` changes. */
 function reserveRoom(reveal) {
+  byId("seats").style.setProperty("--table-lines", Math.ceil(longestWar / cardsPerLine()));
   const verdicts = review.steps.map((step) => step.verdict);
   const news = review.steps.map((step) => step.news);
   reserveHeight(byId("verdict"), verdicts);
@@ -90,7 +103,7 @@ function showSeat(rowElement, step, seat, reveal) {
   rowElement.querySelector(".pile").textContent = reveal ? pileText(row) : "";
   rowElement.querySelector(".hand .cards").replaceChildren(...handCards(step, seat, reveal));
   table.replaceChildren(...tableCards(step, seat, reveal));
-  table.scrollLeft = table.scrollWidth; // in a long war, to its newest cards
+  table.style.setProperty("--columns", Math.min(row.table.length, cardsPerLine()) || 1);
 }
 
 /** Make a row of the advice. A slot without a card gets an empty one, to keep the height. */
@@ -127,5 +140,6 @@ function showStep(step, reveal) {
 
   const rows = Array.from({ length: review.handSize }, (_, slot) => optionRow(step, slot));
   byId("options").replaceChildren(...rows);
+  byId("advice").classList.toggle("mistake", isMistake);
   byId("advice").classList.toggle("idle", step.choice === null);
 }

@@ -141,16 +141,27 @@ function layerOfDotNear(point) {
   return nearestLayer;
 }
 
-/** Call `goTo` with a layer for a press, which snaps to a near dot, and all through a drag. */
+/**
+ * Call `goTo` with a layer for a click or a tap, which snaps to a near dot, and all through a drag.
+ *
+ * A finger that comes down may be about to scroll the page. So it counts only once it is lifted, or
+ * has moved more sideways than up or down. For a scroll the browser cancels the pointer.
+ */
 function followPointer(goTo) {
   let pressedAt = null;
   let isDragging = false;
+
+  function goToPress() {
+    goTo(layerOfDotNear(pressedAt) ?? layerAt(pressedAt));
+  }
 
   chart.addEventListener("pointerdown", (event) => {
     chart.setPointerCapture(event.pointerId);
     pressedAt = pointOf(event);
     isDragging = false;
-    goTo(layerOfDotNear(pressedAt) ?? layerAt(pressedAt));
+    if (event.pointerType === "mouse") {
+      goToPress();
+    }
   });
 
   chart.addEventListener("pointermove", (event) => {
@@ -158,11 +169,19 @@ function followPointer(goTo) {
       return;
     }
     const point = pointOf(event);
-    if (Math.abs(point.x - pressedAt.x) > DRAG_DISTANCE) {
+    const sideways = Math.abs(point.x - pressedAt.x);
+    const scrolled = event.pointerType === "mouse" ? 0 : Math.abs(point.y - pressedAt.y);
+    if (sideways > Math.max(DRAG_DISTANCE, scrolled)) {
       isDragging = true;
     }
     if (isDragging) {
       goTo(layerAt(point));
+    }
+  });
+
+  chart.addEventListener("pointerup", (event) => {
+    if (chart.hasPointerCapture(event.pointerId) && !isDragging) {
+      goToPress();
     }
   });
 }

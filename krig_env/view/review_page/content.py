@@ -111,6 +111,8 @@ class Content(Struct, frozen=True, rename="camel"):
         seat: The seat that is reviewed.
         adviser: The adviser's name, or None if the seat had nothing to choose.
         hand_size: The most cards in a hand; 0 in the classic game.
+        has_jokers: Whether the deck has any.
+        war_rule: How a war is fought in this game.
         steps: Step `i` shows the layer that was laid after `i` others. The last shows the end.
         mistakes: The costliest first.
     """
@@ -120,5 +122,7 @@ class Content(Struct, frozen=True, rename="camel"):
     seat: int
     adviser: str | None
     hand_size: int
+    has_jokers: bool
+    war_rule: str
     steps: list[Step]
     mistakes: list[Mistake]

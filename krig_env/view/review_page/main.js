@@ -1,7 +1,10 @@
 // The page's state, and the controls that change it.
 
-// The state is kept in the browser's history, so that Back returns to the same screen.
-const state = history.state ?? { layer: review.mistakes[0]?.layer ?? 0, reveal: false };
+// The state is kept in the browser's history, so that Back returns to the same screen. The file may
+// have been written anew since, so a state names its review by the digest of the content.
+const digest = document.body.dataset.digest;
+const firstState = { digest, layer: review.mistakes[0]?.layer ?? 0, reveal: false };
+const state = history.state?.digest === digest ? history.state : firstState;
 const SAVE_DELAY = 100; // milliseconds; a browser limits how often its history may be written
 let saveTimer = null;
 
@@ -67,9 +70,20 @@ function onKey(event) {
   }
 }
 
+/** A browser moves a slider under a finger at once. If that finger scrolls, the move is undone. */
+function connectSlider() {
+  const slider = byId("slider");
+  let layerBeforePress = state.layer;
+  slider.max = lastLayer;
+  slider.addEventListener("input", () => goTo(slider.valueAsNumber));
+  slider.addEventListener("pointerdown", () => {
+    layerBeforePress = state.layer;
+  });
+  slider.addEventListener("pointercancel", () => goTo(layerBeforePress));
+}
+
 function connectControls() {
-  byId("slider").max = lastLayer;
-  byId("slider").addEventListener("input", (event) => goTo(event.target.valueAsNumber));
+  connectSlider();
   byId("previous").addEventListener("click", () => goTo(state.layer - 1));
   byId("next").addEventListener("click", () => goTo(state.layer + 1));
   byId("reveal").addEventListener("change", (event) => {
@@ -84,10 +98,10 @@ function connectControls() {
 document.title = `${review.title}: Krig review`;
 byId("title").textContent = review.title;
 byId("summary").textContent = review.summary;
+byId("war-rule").textContent = review.warRule;
+byId("about-jokers").hidden = !review.hasJokers;
 writeLegend();
 buildBoard();
 listMistakes();
 connectControls();
-// The saved layer may be past the end, if the file has been written anew with a shorter game.
-state.layer = Math.min(state.layer, lastLayer);
 layOut();

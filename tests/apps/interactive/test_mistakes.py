@@ -54,6 +54,14 @@ def test_the_advisers_own_card_is_a_mistake_only_if_games_were_played_out():
     assert judged([0.2, 0.3, 0.2], chances=(0.3, 0.7, 0), played_out=False).is_mistake
 
 
+def test_a_loss_that_is_no_mistake_says_why():
+    assert judged([0.5, 0.509, 0.5]).doubt == "small"
+    assert judged([0.5, 0.6, 0.5], error=0.034).doubt == "noise"
+    assert judged([0.2, 0.3, 0.2], chances=(1, 0, 0), played_out=False).doubt == "critic"
+    assert judged([0.5, 0.6, 0.5]).doubt is None
+    assert judged([0.6, 0.5, 0.5]).doubt is None
+
+
 def test_only_mistakes_are_listed_and_the_costliest_comes_first():
     moves = [judged([0.5, best, 0.5]) for best in (0.55, 0.5, 0.9, 0.505, 0.6)]
     assert [move.points for move in mistakes_among(moves)] == [40, 10, 5]

@@ -99,6 +99,18 @@ def test_each_ending_has_its_score_and_its_name(review_of, rules, deal, score, o
     assert outcome in str(found)
 
 
+@pytest.mark.parametrize(
+    ("rules", "deal", "rest"),
+    [
+        (Rules(players=3), [[2], [4, 3], [9, 8]], "Seat 2 won in round 2."),
+        (Rules(players=3), [[2], [9, 3, 4], [9]], "Seat 1 won in round 1."),
+        (Rules(players=3, max_rounds=1), [[2], [9], [4, 8]], "The game is stopped at its limit"),
+    ],
+)
+def test_with_three_seats_the_summary_says_how_the_game_went_on(review_of, rules, deal, rest):
+    assert f". {rest}" in " ".join(str(review_of(rules, deal=deal)).split())
+
+
 def test_a_game_that_was_left_has_no_score(krig, tmp_path):
     krig("play", "--seed", 0, "--record", tmp_path / "game.json", keys="q\n")
     found = review(tmp_path / "game.json")
