@@ -13,12 +13,25 @@ theme:
       scheme: slate
       primary: teal
 
+extra_css: [style.css]
+exclude_docs: /hooks/
+hooks:
+  - docs/hooks/lab_page.py
+  - docs/hooks/search.py
+  - docs/hooks/tables.py
+
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:;!=?/`"()\[\]{}]+|\.(?!\d)|&[a-z]+;' # so that info["end"] has the word info
+      fields:
+        title: { boost: 5 } # by default one word of a heading outweighs all of a text
   - mkdocstrings:
       handlers:
         python:
           options:
+            docstring_options: { returns_multiple_items: false, returns_named_value: false }
+            docstring_section_style: list # a table of four columns does not fit a phone
+            extensions: [dataclasses, docs/hooks/defaults.py]
             heading_level: 3
             filters: ["!^_"]
             members_order: source
@@ -29,6 +42,7 @@ plugins:
             show_source: false
 
 markdown_extensions:
+  - attr_list
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -48,6 +62,7 @@ nav:
       - libraries.md
       - policies.md
       - play.md
+      - The lab: lab.ipynb
   - How-to guides:
       - inside.md
       - training.md
