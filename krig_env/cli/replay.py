@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from itertools import islice
 
-from krig_env.apps.interactive.scripted_games import cycle_length_of
+from krig_env.apps.interactive.cycle import cycle_length_of
 from krig_env.cli.display import add_screen_flags, screen_for
 from krig_env.cli.parser import number
 from krig_env.core.checks import printable, require

@@ -9,9 +9,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from krig_env.apps.interactive.commentary import Commentary
+from krig_env.apps.interactive.cycle import cycle_length_of
 from krig_env.apps.interactive.history import History
 from krig_env.apps.interactive.moves import Move, judge, mistakes_among, noise_limit
-from krig_env.apps.interactive.scripted_games import cycle_length_of
 from krig_env.core.checks import check_int
 from krig_env.core.files import Where, check_writable, replacing
 from krig_env.core.rules import check_deal
