@@ -92,4 +92,5 @@ nav:
       - verification.md
       - performance.md
       - architecture.md
+      - extending.md
       - glossary.md
