@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 from krig_env.analysis.simulation.cluster import placement
 from krig_env.apps.contests.folder import open_entries
+from krig_env.cli import ctrl_c
 from krig_env.cli import flags as shared
 from krig_env.cli.forecast import Work, against, forecast
 from krig_env.cli.guard import USER_ERRORS
@@ -20,14 +22,21 @@ from krig_env.core.checks import seed_or_random
 from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules
 from krig_env.engine import SCRIPTED_POLICIES
+from krig_env.evaluation.entrants import HandIn
 from krig_env.evaluation.evaluate import GAMES, SEARCH_GAMES, evaluate, opponents_for
 from krig_env.evaluation.match import deals_for
 from krig_env.evaluation.replies import Exploit, plan_replies
 from krig_env.evaluation.report import DEFAULT_SEED, Report
 from krig_env.formats.runs import is_run
-from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath
+from krig_env.policies.contract import Policy, name_of
+from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath, own_rules
+from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
+from krig_env.policies.python_files.errors import cause
+
+
+class _BrokenEntryError(Exception):
+    """An entry of a folder has failed. The message says how."""
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -77,8 +86,9 @@ def main(flags: argparse.Namespace) -> None:
     if len(flags.policies) == 1 and not _is_folder_of_policies(flags.policies[0]):
         _score_one(flags.policies[0], flags, plots)
     elif flags.versus is None:
-        with _with_folders_opened(flags.policies) as policies:
-            _score_several(policies, flags, plots)
+        skipped: dict[str, str] = {}
+        with _with_folders_opened(flags.policies, skipped) as policies:
+            _score_several(policies, skipped, flags, plots)
     else:
         raise KrigValueError("--versus compares two policies: give it with one other, not several")
 
@@ -89,8 +99,10 @@ def _is_folder_of_policies(word: str | TrustedPath) -> bool:
 
 
 @contextmanager
-def _with_folders_opened(words: Sequence[str | TrustedPath]) -> Iterator[list[Policy]]:
-    """Put the policies in a folder in its place. They are found as for a tournament."""
+def _with_folders_opened(
+    words: Sequence[str | TrustedPath], skipped: dict[str, str]
+) -> Iterator[list[Policy]]:
+    """Put a folder's entries that load in its place, and add the others to `skipped`."""
     policies: list[Policy] = []
     with ExitStack() as stack:
         for word in words:
@@ -98,17 +110,52 @@ def _with_folders_opened(words: Sequence[str | TrustedPath]) -> Iterator[list[Po
                 policies.append(word)
                 continue
             entries = stack.enter_context(open_entries(word))
-            policies += entries.policies.values()
             for name, reason in entries.skipped.items():
-                note(f"{name} is left out: {reason}")
+                _leave_out(name, reason, skipped)
+            for entry in entries.policies.values():
+                with _left_out_if_broken(entry, skipped), _blaming(entry):
+                    own_rules(entry)  # which loads it
+                    policies.append(entry)
         yield policies
+
+
+def _leave_out(name: str, reason: str, skipped: dict[str, str]) -> None:
+    skipped[name] = reason
+    note(f"{name} is left out: {reason}")
+
+
+@contextmanager
+def _left_out_if_broken(policy: Policy, skipped: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except _BrokenEntryError as error:
+        _leave_out(name_of(policy), str(error), skipped)
+
+
+@contextmanager
+def _blaming(entry: HandIn) -> Iterator[None]:
+    """Mark an error as this entry's own, so that a bad flag or opponent is not taken for one."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if ctrl_c.pressed.is_set():  # an import may turn Ctrl-C into an error of its own
+            raise
+        raise _BrokenEntryError(entry.as_shown(cause(error))) from error
+
+
+def _player(policy: Policy, rules: Rules) -> Player:
+    if not isinstance(policy, HandIn):
+        return player_for(policy, rules)
+    with _blaming(policy):
+        return replace(player_for(policy, rules), around=partial(_blaming, policy))
 
 
 def _score_one(policy: Policy, flags: argparse.Namespace, plots: ModuleType | None) -> None:
     """Print one policy's full report, and with `--versus` the other's and their difference."""
     policies = [policy] if flags.versus is None else [policy, flags.versus]
     rules = _rules_for_each(policies, flags)[0]
-    report, *others = _reports(policies, [rules] * len(policies), flags)
+    scored = _reports(policies, [rules] * len(policies), {}, flags)
+    report, *others = [report for _, report in scored]
 
     content = report.as_json()
     tables: list[object] = [report]
@@ -126,35 +173,44 @@ def _score_one(policy: Policy, flags: argparse.Namespace, plots: ModuleType | No
 
 
 def _score_several(
-    policies: Sequence[Policy], flags: argparse.Namespace, plots: ModuleType | None
+    policies: Sequence[Policy],
+    skipped: dict[str, str],
+    flags: argparse.Namespace,
+    plots: ModuleType | None,
 ) -> None:
     """Print a row for each policy. If it is stopped half-way, it prints the rows that are done."""
     rules = _rules_for_each(policies, flags)
     if plots is not None and len(set(rules)) > 1:
         raise KrigValueError("--plot draws one set of rules, but these policies play several")
 
+    scored: list[Policy] = []
     reports: list[Report] = []
     try:
-        for report in _reports(policies, rules, flags):
+        for policy, report in _reports(policies, rules, skipped, flags):
+            scored.append(policy)
             reports.append(report)
     except (KeyboardInterrupt, *USER_ERRORS):
         if reports:
             note(f"a partial result: {len(reports)} of {len(policies)} policies have been scored")
-            _print_listings(listings(policies[: len(reports)], reports, note), flags)
+            _print_listings(listings(scored, reports, note), skipped, flags)
         raise
+    if not reports:
+        raise KrigValueError("no policy is left to score")
 
-    tables = listings(policies, reports, note)
-    _print_listings(tables, flags)
+    tables = listings(scored, reports, note)
+    _print_listings(tables, skipped, flags)
     if plots is not None:
         figure = plots.scores(tables[0].lines(), _title(tables[0]), 1 / rules[0].players)
         plots.save(figure, flags.plot)
 
 
-def _print_listings(tables: Sequence[Listing], flags: argparse.Namespace) -> None:
+def _print_listings(
+    tables: Sequence[Listing], skipped: dict[str, str], flags: argparse.Namespace
+) -> None:
     if flags.json:
         reports = [report.as_json() for table in tables for report in table.reports]
         means = [asdict(mean) for table in tables for mean in table.means]
-        print_json({"reports": reports, "means": means})
+        print_json({"reports": reports, "means": means, "skipped": skipped})
     else:
         print(*(replace(table, title=_title(table)) for table in tables), sep="\n\n")
 
@@ -175,36 +231,45 @@ def _rules_for_each(policies: Sequence[Policy], flags: argparse.Namespace) -> li
 
 
 def _reports(
-    policies: Sequence[Policy], rules: Sequence[Rules], flags: argparse.Namespace
-) -> Iterator[Report]:
-    """Check every policy, and then score one after the other."""
+    policies: Sequence[Policy],
+    rules: Sequence[Rules],
+    skipped: dict[str, str],
+    flags: argparse.Namespace,
+) -> Iterator[tuple[Policy, Report]]:
+    """Check every policy, and then score each. A folder's broken entries go to `skipped`."""
     seed = seed_or_random(flags.seed)
+    checked: list[tuple[Policy, Player]] = []
     work_by_rules: dict[Rules, list[Work]] = defaultdict(list)
     for policy, own in zip(policies, rules, strict=True):
-        work_by_rules[own] += _work(policy, own, flags)
+        with _left_out_if_broken(policy, skipped):
+            player = _player(policy, own)
+            work_by_rules[own] += _work(player, flags)
+            checked.append((policy, player))
 
     with placement(flags.scheduler, flags.workers) as place, stages() as progress:
         for own, work in work_by_rules.items():
             forecast(own, work, place["workers"])
-        for policy, own in zip(policies, rules, strict=True):
-            yield evaluate(
-                policy,
-                own,
-                flags.games,
-                seed,
-                _exploit(flags),
-                opponent=flags.opponent,
-                exploit_steps=flags.exploit_steps,
-                progress=progress,
-                **place,
-            )
+        for policy, player in checked:
+            with _left_out_if_broken(policy, skipped):
+                report = evaluate(
+                    player,
+                    player.rules,
+                    flags.games,
+                    seed,
+                    _exploit(flags),
+                    opponent=flags.opponent,
+                    exploit_steps=flags.exploit_steps,
+                    progress=progress,
+                    **place,
+                )
+                yield policy, report
 
 
-def _work(policy: Policy, rules: Rules, flags: argparse.Namespace) -> list[Work]:
-    """List the games that a policy's report takes. What `evaluate` would refuse is refused here."""
+def _work(player: Player, flags: argparse.Namespace) -> list[Work]:
+    """List the games that a player's report takes. What `evaluate` would refuse is refused here."""
+    rules = player.rules
     games = GAMES if flags.games is None else flags.games
     deals_for(rules, games)
-    player = player_for(policy, rules)
     plan = plan_replies(player, flags.seed, _exploit(flags), flags.exploit_steps)
     opponents = opponents_for(rules, flags.opponent).players
     work = against(rules, [(player, opponent) for opponent in opponents], games)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
 from krig_env.core.checks import is_list, short_repr
@@ -19,6 +20,25 @@ from krig_env.policies.python_files.errors import cause
 from krig_env.policies.python_files.loading import PYTHON_FILE
 
 
+@dataclass(frozen=True, kw_only=True)
+class HandIn(TrustedPath):
+    """The entry of one file, subfolder or zip in a folder of hand-ins.
+
+    Attributes:
+        file_name: The hand-in's name in that folder, such as "bo.zip".
+        shown_as: The entry's path from there, such as "bo.zip/agent.py".
+        root: The subfolder or the unpacked zip, or None for a loose file.
+    """
+
+    file_name: str
+    shown_as: str
+    root: Path | None = None
+
+    def as_shown(self, message: str) -> str:
+        """Return a message with `shown_as` for the entry's path, which may be a temporary one."""
+        return message.replace(self.path, self.shown_as)
+
+
 @dataclass(frozen=True)
 class Entries:
     """What `open_entries` has found in a folder. `tournament` takes it in place of policies.
@@ -29,7 +49,7 @@ class Entries:
             are not listed.
     """
 
-    policies: dict[str, TrustedPath]
+    policies: dict[str, HandIn]
     skipped: dict[str, str]
 
 
@@ -38,7 +58,10 @@ Entrants: TypeAlias = Sequence[Policy | Entries] | Mapping[str, Policy] | Entrie
 
 
 def by_name(entrants: Entrants) -> dict[str, Policy]:
-    """Name the entrants. Those that share a name get their place in the list after it.
+    """Name the entrants.
+
+    A hand-in that shares its name with another entrant goes by its file, as "counter.py" beside
+    our "counter". Those that still share a name get their place in the list after it.
 
     Args:
         entrants: What the caller of `tournament` has passed.
@@ -53,6 +76,11 @@ def by_name(entrants: Entrants) -> dict[str, Policy]:
     named = list(_with_names(entrants))
     if len(named) < 2:
         raise KrigValueError(f"a tournament needs at least two policies, not {len(named)}")
+    counts = Counter(name for name, _ in named)
+    for place, (name, policy) in enumerate(named):
+        if isinstance(policy, HandIn) and counts[name] > 1:
+            is_folder = policy.file_name == policy.label and policy.root is not None
+            named[place] = (policy.file_name + ("/" if is_folder else ""), policy)
     counts = Counter(name for name, _ in named)
     policies: dict[str, Policy] = {}
     for place, (name, policy) in enumerate(named, 1):

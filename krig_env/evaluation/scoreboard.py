@@ -29,6 +29,7 @@ class Scoreboard:
         pairs: The matches to play. With two seats, one match serves both orders of a pair.
         forfeits: Why an entrant forfeits, by its name.
         sees_all: The entrants that are shown the hidden cards.
+        files_played: As `played` in `Standings`.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Scoreboard:
         )
         self.forfeits: dict[str, str] = {}
         self.sees_all: set[str] = set()
+        self.files_played: dict[str, str] = {}
         self._played: dict[Pair, Played] = {}
         self._open = set(self.pairs)
 
@@ -114,6 +116,7 @@ class Scoreboard:
             forfeits={name: self.forfeits[name] for name in self.names if name in self.forfeits},
             sees_all=[name in self.sees_all for name in names],
             skipped=dict(self.skipped),
+            played=dict(self.files_played),
         )
 
     def _ranked(self, name: str, matches: list[Played]) -> Ranked:

@@ -59,6 +59,8 @@ class Standings(Tabulated):
         forfeits: Why an entrant forfeits, by its name.
         sees_all: For each of `names`, whether it is shown the hidden cards.
         skipped: Why a file in a folder of entries did not enter, by its name.
+        played: For each hand-in, the file that played, such as "bo.zip/agent.py:mine". After the
+            colon comes the name of a Python file's policy, unless it failed before one was found.
     """
 
     names: list[str]
@@ -76,6 +78,7 @@ class Standings(Tabulated):
     forfeits: dict[str, str]
     sees_all: list[bool]
     skipped: dict[str, str] = field(default_factory=dict)
+    played: dict[str, str] = field(default_factory=dict, compare=False)
 
     def labels(self) -> list[str]:
         """Return `names`, with a mark after each entrant that is shown the hidden cards."""
@@ -111,13 +114,15 @@ class Standings(Tabulated):
         return f"Mean score against the others, in {self.games:,} games a pair, with 95% interval"
 
     def _rows(self) -> Rows:
-        rows = [["", "rank", "score", "capped games"]]
+        rows = [["", "rank", "score", "capped games", "played"]]
+        has_capped = any(line.capped for line in self.ranking)
         for line, rank in zip(self.ranking, self.ranks(), strict=True):
+            label = _label(line.name, line.sees_all)
             score = score_text(line.score, line.interval)
-            rows.append([_label(line.name, line.sees_all), str(rank), score, f"{line.capped:,}"])
-        if any(line.capped for line in self.ranking):
-            return rows
-        return [row[:-1] for row in rows]
+            capped = f"{line.capped:,}" if has_capped else ""
+            rows.append([label, str(rank), score, capped, self.played.get(line.name, "")])
+        unused = [column for column in (3, 4) if not any(row[column] for row in rows[1:])]
+        return [[cell for column, cell in enumerate(row) if column not in unused] for row in rows]
 
     def _left_out(self) -> list[str]:
         lines = [f"{name} forfeits: {reason}" for name, reason in self.forfeits.items()]

@@ -16,6 +16,7 @@ from krig_env.core.files import Where
 from krig_env.core.rules import Rules, check_rules
 from krig_env.evaluation.entrants import (
     Entrants,
+    HandIn,
     by_name,
     folders_among,
     is_python_file,
@@ -26,6 +27,7 @@ from krig_env.evaluation.match import deals_for, matches
 from krig_env.evaluation.scoreboard import Scoreboard
 from krig_env.evaluation.standings import Standings
 from krig_env.evaluation.workers import MAX_THREADS, cores
+from krig_env.policies.contract import name_of
 from krig_env.policies.player import Player
 
 MAX_SECONDS = 1e9
@@ -63,7 +65,8 @@ def tournament(
         forfeit: Whether an entrant that fails, is too slow or sees all cards is left out, while
             the others play on. Each entrant then has a new process for each match. By default it
             is on with `open_entries`. Otherwise the first error ends the tournament.
-        seconds: With `forfeit`, what an entrant may take for its part of a match. By default 60.
+        seconds: With `forfeit`, the CPU time that an entrant may use in each match. By default
+            that is 60 seconds, and 5 milliseconds more for each choice that it is asked for.
         record: A folder in which to keep a few games of each pair, and what the entrants print.
             Each entrant then has a new process for each match.
 
@@ -126,19 +129,33 @@ class RoundRobin:
             seed=seed_or_random(seed),
             skipped=skipped_in(folders),
         )
+        for name in self.policies:
+            self.note_policy_name(name, "")
 
-    def is_isolated(self, executor: Executor | None) -> bool:
+    def note_policy_name(self, name: str, policy_name: str) -> None:
+        """Let the standings say what plays for an entrant, if that is a hand-in.
+
+        Args:
+            name: The entrant.
+            policy_name: The name of the policy in its Python file, or "".
+        """
+        policy = self.policies[name]
+        if isinstance(policy, HandIn):
+            suffix = f":{policy_name}" if policy_name else ""
+            self.scoreboard.files_played[name] = policy.shown_as + suffix
+
+    def is_isolated(self, has_executor: bool) -> bool:
         """Tell whether each entrant will have a process of its own.
 
         Args:
-            executor: The executor that `play` will get.
+            has_executor: Whether `play` will get an executor.
 
         Returns:
             True with forfeits or a record, and where two Python files could disturb each other.
         """
         if self.forfeit or self.record is not None:
             return True
-        return executor is None and sum(map(is_python_file, self.policies.values())) >= 2
+        return not has_executor and sum(map(is_python_file, self.policies.values())) >= 2
 
     @cached_property
     def seated_pairs(self) -> list[tuple[Player, Player]]:
@@ -146,6 +163,9 @@ class RoundRobin:
         players = {
             name: named_player(name, policy, self.rules) for name, policy in self.policies.items()
         }
+        for name, policy in self.policies.items():
+            if isinstance(policy, HandIn) and is_python_file(policy):
+                self.note_policy_name(name, name_of(policy.policy))
         self.scoreboard.sees_all.update(name for name in players if players[name].sees_all)
         return [(players[first], players[second]) for first, second in self.scoreboard.pairs]
 
@@ -159,7 +179,7 @@ class RoundRobin:
         Yields:
             Nothing, after each match.
         """
-        if not self.is_isolated(executor):
+        if not self.is_isolated(executor is not None):
             yield from self._play_here(workers, executor, progress)
             return
         if executor is not None:

@@ -31,7 +31,8 @@ def as_json(krig):
 
 
 def through_json(result):
-    return json.loads(json.dumps(asdict(result)))
+    content = result.as_json() if isinstance(result, krig_env.Report) else asdict(result)
+    return json.loads(json.dumps(content))
 
 
 def make_run(folder, *, seed, steps_done=2304, **settings):
@@ -101,11 +102,13 @@ def test_several_policies_get_a_row_each(krig, as_json, tmp_path):
     names = ["striker", "saver", "top"]
     reports = [evaluate(name, SMALL, games=200) for name in names]
     content = as_json(*names, *FLAGS, "--plot", tmp_path / "bars.png")
-    assert content == {"reports": [through_json(report) for report in reports], "means": []}
+    assert content["reports"] == [through_json(report) for report in reports]
+    assert (content["means"], content["skipped"]) == ([], {})
     assert (tmp_path / "bars.png").is_file()
 
     title, _, _, *rows = krig("evaluate", *names, *FLAGS)[1].splitlines()
-    assert title == "200 games against each opponent, seed 0, --ranks 4 --suits 2 --max-rounds 12"
+    rules = "--ranks 4 --suits 2 --max-rounds 12"
+    assert title == f"200 games against each opponent, seed default, {rules}"
     expected = [[report.policy, f"{report.score:.1%}"] for report in reports]
     assert [row.split()[:2] for row in rows] == expected
 
@@ -150,6 +153,42 @@ def test_a_folder_says_what_it_leaves_out_and_lends_its_rules(krig, tmp_path):
     assert "notes.txt is left out" in err
 
 
+def test_a_folder_goes_on_after_a_broken_entry(krig, tmp_path):
+    batch = "import sys\ndef mine(observations, masks):\n    return {}\n"
+    files = {
+        "answers.py": batch.format("[9] * len(masks)"),
+        "exits.py": batch.format("sys.exit(3)"),
+        "good.py": batch.format("[0] * len(masks)"),
+        "raises.py": batch.format("1 / 0"),
+        "torn.safetensors": "x",
+        "typo.py": "def mine(view:",
+        "unsorted.py": batch.format(0) + "mine.observation = 'cards'",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    code, out, err = krig("evaluate", tmp_path, "--opponent", "saver", "--json", *FLAGS)
+
+    content = json.loads(out)
+    [report] = content["reports"]
+    assert (code, report["policy"]) == (0, "good")
+    assert report["score"] == evaluate("top", SMALL, games=200, opponent="saver").score
+    assert content["skipped"].keys() == {"answers", "exits", "raises", "torn", "typo", "unsorted"}
+    assert "raises is left out: ZeroDivisionError: division by zero (raises.py, line 3)" in err
+
+
+def test_a_broken_opponent_is_no_entrys_fault_and_no_score_is_an_error(krig, tmp_path):
+    broken = tmp_path / "_broken.py"
+    broken.write_text("def mine(observations, masks): return [9] * len(masks)", encoding="utf-8")
+    entry = tmp_path / "bo.py"
+    entry.write_text("def mine(observations, masks): return [0] * len(masks)", encoding="utf-8")
+    code, _, err = krig("evaluate", tmp_path, "--opponent", broken, *FLAGS)
+    assert (code, "left out" in err) == (2, False)
+
+    shutil.copy(broken, entry)
+    code, _, err = krig("evaluate", tmp_path, *FLAGS)
+    assert (code, "bo is left out" in err, "no policy is left" in err) == (2, True, True)
+
+
 def test_policies_of_different_rules_get_a_table_each(krig):
     runs = [STORED / "run-2-lookahead", STORED / "run-1-ppo"]
     _, out, _ = krig("evaluate", *runs, "--games", 10, "--opponent", "top")
@@ -159,7 +198,7 @@ def test_policies_of_different_rules_get_a_table_each(krig):
 
 def test_ctrl_c_prints_the_rows_that_are_done(krig, monkeypatch):
     def interrupted_at_saver(policy, *arguments, **keywords):
-        if policy == "saver":
+        if policy.name == "saver":
             raise KeyboardInterrupt
         return evaluate(policy, *arguments, **keywords)
 

@@ -10,8 +10,6 @@ the caller's script again in each new process, and hand on its command line with
 
 import os
 import pickle
-import subprocess
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -21,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from krig_env.apps.contests.processes import kill_tree
+from krig_env.apps.contests.processes import kill_tree, start_apart
 from krig_env.apps.contests.tasks import Settings, Task, Verdict
 from krig_env.core.errors import KrigRuntimeError
 from krig_env.policies.python_files.scope import library_path
@@ -35,7 +33,7 @@ REFEREE_ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",  # an entry may choose from a set of strings
 }
-LONGEST_TEMPORARY_PATH = 50  # the fork server's socket lies in it, and may have some 100 bytes
+LONGEST_TEMPORARY_PATH = 50  # bytes. The fork server's socket lies in it, and may have some 100
 WAKE_SECONDS = 0.25  # on Windows, Ctrl-C cannot interrupt a wait
 
 
@@ -49,18 +47,9 @@ class RefereeProcess:
     """
 
     def __init__(self, settings: Settings, folder: str, core: int | None) -> None:
-        if sys.platform == "win32":
-            creation_flags = subprocess.CREATE_NEW_PROCESS_GROUP
-        else:
-            creation_flags = 0
-        self._process = subprocess.Popen(
-            [sys.executable, *REFEREE_COMMAND, "" if core is None else str(core), folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | REFEREE_ENVIRONMENT | {"PYTHONPATH": _python_path()},
-            # Ctrl-C is for the caller alone, who then stops the referees.
-            start_new_session=True,
-            creationflags=creation_flags,
+        self._process = start_apart(
+            [*REFEREE_COMMAND, "" if core is None else str(core), folder],
+            REFEREE_ENVIRONMENT | {"PYTHONPATH": _python_path()},
         )
         self._tree = psutil.Process(self._process.pid)
         self._settings = settings
@@ -200,7 +189,7 @@ def _cores_for(workers: int) -> Sequence[int | None]:
 
 
 def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    is_too_deep = os.name == "posix" and len(tempfile.gettempdir()) > LONGEST_TEMPORARY_PATH
+    is_too_deep = os.name == "posix" and len(tempfile.gettempdirb()) > LONGEST_TEMPORARY_PATH
     parent = "/tmp" if is_too_deep else None
     return tempfile.TemporaryDirectory(prefix="krig-", dir=parent, ignore_cleanup_errors=True)
 

@@ -11,26 +11,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from krig_env.apps.contests import wire
+from krig_env.apps.contests.printed import print_into
 from krig_env.apps.contests.processes import kill_descendants, kill_group, lead_group
 from krig_env.apps.contests.programs import Program
 from krig_env.apps.contests.remote_position import drawing_through
 from krig_env.apps.contests.seeding import seed_globals
+from krig_env.core.checks import printable
+from krig_env.core.errors import KrigValueError
 from krig_env.core.rules import Rules
 from krig_env.engine import while_compiling
 from krig_env.policies.answers import answer_as_array
+from krig_env.policies.names import own_rules
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 from krig_env.policies.python_files.errors import cause
 from krig_env.policies.simple import SimplePolicy
 
-MAX_PRINTED_BYTES = 100_000  # for each match
 WANTED = "it must return a slot or probabilities for each game"
-
-Frame = tuple[str, int]
-"""A file and a line."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,6 @@ class Assignment:
         seed: Its own seed, from which the tournament's cannot be worked out.
         folder: Its private copy.
         stack_log: Where its stack goes if it crashes or is stopped.
-        printed_log: Where what it prints goes, or None to drop that.
     """
 
     program: Program
@@ -51,36 +51,40 @@ class Assignment:
     seed: int
     folder: Path
     stack_log: Path
-    printed_log: Path | None
 
 
-def serve(pipe: wire.Pipe, lifeline: wire.Pipe) -> None:
+def serve(pipe: wire.Pipe, lifeline: wire.Pipe, sink: wire.Pipe | None) -> None:
     """Play one match. It is the target of the entry's process, which the referee then kills.
 
     Args:
         pipe: Carries the messages of `wire`.
         lifeline: Carries nothing. It closes when time is up, or when the referee has died.
+        sink: Takes what the entry prints. None drops that.
     """
     lead_group()
     try:
-        wire.send(pipe, wire.READY)
-        _, assignment = wire.receive(pipe)
+        wire.to_referee(pipe, wire.Ready())
+        assignment: Assignment = wire.from_referee(pipe)
     except (EOFError, OSError):  # the referee has died
         return
-    _redirect_output(assignment.printed_log)
+    os.environ["KRIG_QUIET"] = "1"
+    print_into(sink)
+    seed_globals(assignment.seed)
     with ExitStack() as stack:
         stack_log = stack.enter_context(assignment.stack_log.open("wb"))
         faulthandler.enable(stack_log, all_threads=False)
         threading.Thread(target=_end_with, args=(lifeline, stack_log), daemon=True).start()
         while_compiling.append(lambda: _telling_of_compilation(pipe))
-        wire.send(pipe, wire.STARTED)
+        wire.to_referee(pipe, wire.Started())
         try:
-            seed_globals(assignment.seed)
-            policy = assignment.program.load(assignment.folder, stack)
-            _play(player_for(policy, assignment.rules, "it"), pipe)
+            player = _load(assignment, pipe, stack)
+            while True:
+                _take_turn(player, pipe)
         except BaseException as error:  # sys.exit() too
+            reason = cause(error) + assignment.program.hint_for(error)
+            reason = printable(_without_folder(reason, assignment.folder))
             with suppress(OSError):
-                wire.send(pipe, wire.FAILED, _without_folder(cause(error), assignment.folder))
+                wire.to_referee(pipe, wire.Failed(reason))
 
 
 def _without_folder(reason: str, folder: Path) -> str:
@@ -90,20 +94,35 @@ def _without_folder(reason: str, folder: Path) -> str:
     return reason.replace(quoted, "").replace(prefix, "")
 
 
-def _play(player: Player, pipe: wire.Pipe) -> None:
-    if player.scripted:
-        wire.send(pipe, wire.LOADED, player, None, False)
-        return
-    # The referee gets what the policy asks for, and none of its code.
-    description = replace(player, function=NotImplemented, source=None)
+def _load(assignment: Assignment, pipe: wire.Pipe, stack: ExitStack) -> Player:
+    """Load the policy, and tell the referee what it asks for."""
+    policy: Any
+    policy_name, policy = assignment.program.load(assignment.folder, stack)
+    own = own_rules(policy)
+    wire.to_referee(pipe, wire.Opened(printable(policy_name), own))
+    try:
+        player = player_for(policy, assignment.rules, "it")
+    except KrigValueError as error:
+        if own is None or replace(own, max_rounds=assignment.rules.max_rounds) == assignment.rules:
+            raise
+        raise KrigValueError(f"{error}; make it for the rules that are played here") from None
     is_simple = type(player.function) is SimplePolicy and not (player.searches or player.state_size)
-    wire.send(pipe, wire.LOADED, description, _definition_of(player), is_simple)
-    while True:
-        _take_turn(player, pipe)
+    loaded = wire.Loaded(
+        scripted=player.scripted,
+        obs_spec=player.obs_spec,
+        state_size=player.state_size,
+        searches=player.searches,
+        only_to_choose=bool(player.only_to_choose),
+        is_simple=is_simple,
+        definition=_definition_of(player),
+        has_torch="torch" in sys.modules,
+    )
+    wire.to_referee(pipe, loaded)
+    return player
 
 
 def _take_turn(player: Player, pipe: wire.Pipe) -> None:
-    _, sent_position, *packed = wire.receive(pipe)
+    sent_position, *packed = wire.from_referee(pipe)
     arrays = [wire.unpack(one) for one in packed]
     _, masks, *state = arrays
     shape = masks.shape
@@ -113,23 +132,26 @@ def _take_turn(player: Player, pipe: wire.Pipe) -> None:
     else:
         returned = player.function(*arrays)
     answer = answer_as_array(returned, shape, WANTED)
-    wire.send(pipe, wire.ANSWER, wire.pack(answer), *map(wire.pack, state))
+    are_slots = answer.ndim == 1
+    values = np.asarray(answer, np.int64 if are_slots else np.float64).tobytes()
+    new_state = state[0].tobytes() if state else b""
+    wire.to_referee(pipe, wire.Answer(values, are_slots, new_state, "torch" in sys.modules))
 
 
-def _definition_of(player: Player) -> Frame | None:
+def _definition_of(player: Player) -> tuple[bytes, int] | None:
     """Find where a policy is defined, to name for a failure that has no line of its own."""
     function: Any = getattr(player.function, "function", player.function)
     code = getattr(function, "__code__", None)
-    return None if code is None else (code.co_filename, code.co_firstlineno)
+    return None if code is None else (os.fsencode(code.co_filename), code.co_firstlineno)
 
 
 @contextmanager
 def _telling_of_compilation(pipe: wire.Pipe) -> Iterator[None]:
-    wire.send(pipe, wire.COMPILING, True)
+    wire.to_referee(pipe, wire.Compiling(has_begun=True))
     try:
         yield
     finally:
-        wire.send(pipe, wire.COMPILING, False)
+        wire.to_referee(pipe, wire.Compiling(has_begun=False))
 
 
 def _end_with(lifeline: wire.Pipe, stack_log: io.BufferedWriter) -> None:
@@ -143,27 +165,3 @@ def _end_with(lifeline: wire.Pipe, stack_log: io.BufferedWriter) -> None:
     else:
         kill_group(psutil.Process())
     os._exit(1)
-
-
-class _CappedFile(io.FileIO):
-    """A log that drops what comes after its limit, so that no loop can fill the disk."""
-
-    room = MAX_PRINTED_BYTES
-
-    def write(self, data: Any) -> int:
-        if self.room > 0:
-            with suppress(OSError):  # a full disk is not the entry's fault
-                super().write(data[: self.room])
-            self.room -= len(data)
-        return len(data)
-
-
-def _redirect_output(log: Path | None) -> None:
-    """Send what Python or a C library prints to the log, unbuffered, since a kill ends us."""
-    os.environ["KRIG_QUIET"] = "1"
-    file = _CappedFile(log or os.devnull, "a")
-    os.dup2(file.fileno(), 1)
-    os.dup2(file.fileno(), 2)
-    text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="\n", write_through=True)
-    sys.stdout = text
-    sys.stderr = text

@@ -1,47 +1,31 @@
-"""Finding the entries in a folder of hand-ins: files, subfolders and zips."""
+"""A folder of hand-ins: which entries it has, and what each takes along into its private copy."""
 
 import errno
-import lzma
-import tempfile
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path, PurePath
 
-from krig_env.apps.contests.neighbours import (
-    PYTHON,
-    WEIGHTS,
-    ZIP,
-    imports_in,
-    is_named,
-    is_package,
-    names_in,
-    visible_in,
-)
-from krig_env.core.checks import short_repr
+from krig_env.apps.contests import contents
+from krig_env.apps.contests.contents import ENTRY_SUFFIXES, KINDS, PYTHON
+from krig_env.apps.contests.processes import folder_that_ends_with_us
+from krig_env.apps.contests.zips import files_in_zip, is_zip, unpack
 from krig_env.core.errors import KrigFileNotFoundError, KrigValueError
-from krig_env.core.files import Where, naming
-from krig_env.evaluation.entrants import Entries
+from krig_env.core.files import Where
+from krig_env.evaluation.entrants import Entries, HandIn
 from krig_env.formats.runs import is_run
-from krig_env.policies.names import TrustedPath
 
-MAX_ZIP_BYTES = 200_000_000  # unpacked
-MAX_ZIP_FILES = 10_000
-MAX_DEPTH = 3  # of folders that only wrap another, as in bo.zip/bo/homework/agent.py
-KINDS = "a .py file, a .safetensors file or a saved run"
-# `zipfile` raises RuntimeError for a password, and its subclass for an unknown compression.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def open_entries(folder: Where) -> Iterator[Entries]:
-    """Find the entries in a folder, without running any.
+    """Find the entries in a folder, without running or reading any.
 
-    A Python file, a weights file or a saved run is an entry. So is a subfolder or a zip with one
-    of those in it. A name that begins with an underscore marks a helper. A tournament between the
+    A Python file, a weights or ONNX file, or a saved run is an entry. So is a subfolder or a zip
+    with one of those in it, or with several of which one is called `policy`, `agent`, `main` or as
+    the hand-in is. A name that begins with an underscore marks a helper. A tournament between the
     entries runs their code with your rights.
 
     Args:
@@ -54,18 +38,21 @@ def open_entries(folder: Where) -> Iterator[Entries]:
         KrigFileNotFoundError: If there is no such folder.
         KrigValueError: If it holds no entry.
 
-    Example:
+    Examples:
         >>> with krig_env.open_entries("entries") as entries:
         ...     standings = krig_env.tournament(rules, [entries, "counter"], games=200)
     """
     if not Path(folder).is_dir():
         raise KrigFileNotFoundError(f"there is no folder {folder}")
-    found: dict[Path, Path] = {}
+    paths = contents.visible_in(Path(folder).resolve())
+    paths = [path for path in paths if not path.name.startswith("_")]
+    found: list[HandIn] = []
     skipped: dict[str, str] = {}
-    with tempfile.TemporaryDirectory(prefix="krig-", ignore_cleanup_errors=True) as unpacked:
-        for number, path in enumerate(_hand_ins(Path(folder).resolve())):
+    with ExitStack() as stack:
+        rooms = stack.enter_context(folder_that_ends_with_us()) if any(map(is_zip, paths)) else ""
+        for number, path in enumerate(paths):
             try:
-                found[path] = _entry_of(path, Path(unpacked, str(number)))
+                found.append(_hand_in(path, Path(rooms, str(number))))
             except KrigValueError as error:
                 skipped[path.name] = str(error)
             except OSError as error:
@@ -77,104 +64,82 @@ def open_entries(folder: Where) -> Iterator[Entries]:
             raise KrigValueError(
                 f"{folder} is no saved run, and has no Python file, weights file or run{reasons}"
             )
-        names = _names_of(list(found))
-        policies = {names[path]: TrustedPath(str(found[path]), names[path]) for path in found}
-        yield Entries(policies, skipped)
+        yield Entries(_by_label(found), skipped)
 
 
-def _hand_ins(folder: Path) -> list[Path]:
-    """List what is in a folder, but for helpers: names with _, and packages that are imported."""
-    paths = [path for path in visible_in(folder) if not path.name.startswith("_")]
-    if not any(map(is_package, paths)):
-        return paths
-    imported = imports_in(folder.glob("*" + PYTHON))
-    return [path for path in paths if not (is_package(path) and path.name in imported)]
-
-
-def _names_of(paths: list[Path]) -> dict[Path, str]:
+def _by_label(hand_ins: list[HandIn]) -> dict[str, HandIn]:
     """Name each hand-in by its stem, or in full where two share a stem."""
-    stems = {path: path.name if path.is_dir() else path.stem for path in paths}
-    counts = Counter(stems.values())
-    return {path: stem if counts[stem] == 1 else path.name for path, stem in stems.items()}
+    counts = Counter(hand_in.label for hand_in in hand_ins)
+    labelled = {}
+    for hand_in in hand_ins:
+        label = hand_in.label if counts[hand_in.label] == 1 else hand_in.file_name
+        labelled[label] = replace(hand_in, label=label)
+    return labelled
 
 
-def _is_entry(path: Path) -> bool:
-    return is_run(path) or (path.is_file() and path.suffix.lower() in (PYTHON, WEIGHTS))
-
-
-def _entry_of(hand_in: Path, room: Path) -> Path:
-    """Return the entry that a hand-in is or holds, or raise why not. A zip goes into `room`."""
-    if _is_entry(hand_in):
-        return hand_in
-    if hand_in.is_dir():
-        return _only_entry(_entries_within(hand_in, MAX_DEPTH), hand_in)
-    if hand_in.is_file() and hand_in.suffix.lower() == ZIP:
-        _unpack(hand_in, room)
-        return _only_entry(_entries_within(room, MAX_DEPTH), room)
-    if hand_in.suffix.lower() == ".ipynb":
+def _hand_in(path: Path, room: Path) -> HandIn:
+    """Return the entry that a path is or holds, or raise why not. A zip is unpacked in `room`."""
+    if path.is_dir():
+        if not is_run(path):  # which is never copied
+            contents.check_limits(contents.sizes_of(contents.everything_in(path)[1:]))
+        return _entry_within(path, path.name, file_name=path.name)
+    if is_zip(path):
+        unpack(path, room)
+        return _entry_within(room, path.stem, file_name=path.name)
+    if path.is_file() and path.suffix.lower() in ENTRY_SUFFIXES:
+        return HandIn(str(path), path.stem, file_name=path.name, shown_as=path.name)
+    if path.suffix.lower() == ".ipynb":
         raise KrigValueError("a notebook cannot enter: save its policy in a .py file")
-    if PYTHON in (suffix.lower() for suffix in hand_in.suffixes[:-1]):
+    if PYTHON in (suffix.lower() for suffix in path.suffixes[:-1]):
         raise KrigValueError("its name must end in .py")
     raise KrigValueError(f"it is not {KINDS}")
 
 
-def _only_entry(entries: list[Path], folder: Path) -> Path:
-    if not entries:
-        raise KrigValueError(f"it holds no entry: {KINDS}")
-    if len(entries) > 1:
-        listed = ", ".join(entry.relative_to(folder).as_posix() for entry in entries[:10])
-        raise KrigValueError(
-            f"it holds several entries, {listed}: begin the names of all but one with _"
-        )
-    return entries[0]
+def _entry_within(root: Path, label: str, file_name: str) -> HandIn:
+    entry = contents.entry_among(contents.files_in(root), label)
+    shown_as = (file_name / entry).as_posix()
+    return HandIn(str(root / entry), label, file_name=file_name, shown_as=shown_as, root=root)
 
 
-def _entries_within(folder: Path, depth: int) -> list[Path]:
-    """List the entries in one person's folder, or in its subfolders if it has none itself."""
-    if is_run(folder):
-        return [folder]
-    paths = _hand_ins(folder)
-    entries = [path for path in paths if _is_entry(path)]
-    if entries:
-        return [entry for entry in entries if not _serves_another(entry, entries)] or entries
-    if depth == 0:
-        return []
-    subfolders = [path for path in paths if path.is_dir()]
-    return [entry for path in subfolders for entry in _entries_within(path, depth - 1)]
+def shared_in(folder: Path) -> list[PurePath]:
+    """List what each loose Python file in a folder gets: the helpers, and all the data.
 
+    Args:
+        folder: The folder.
 
-def _serves_another(path: Path, entries: list[Path]) -> bool:
-    """Tell whether a file is only there for another one to import or load."""
-    others = [entry for entry in entries if entry != path and entry.is_file()]
-    if not is_named(path, names_in(others)):
-        return False
-    # A test or a training script may import the very policy that was handed in.
-    return not (path.suffix == PYTHON and b"simple_policy" in path.read_bytes())
+    Returns:
+        The files and folders, relative to it.
 
+    Raises:
+        KrigValueError: If they are past the limits. It names them, the largest first.
+    """
+    tops = filter(_is_shared, contents.visible_in(folder))
+    paths = {top.name: contents.everything_in(top) for top in tops}
+    sizes = {name: contents.sizes_of(paths[name]) for name in paths}
 
-def _unpack(path: Path, room: Path) -> None:
-    """Unpack a zip into `room`, if it is within the limits and all its paths stay inside."""
-    room.mkdir()
+    def share_of_limits(name: str) -> float:
+        return max(sum(sizes[name]) / contents.MAX_BYTES, len(sizes[name]) / contents.MAX_FILES)
+
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_members(archive.infolist())
-            for member in archive.infolist():
-                member.filename = member.filename.replace("\\", "/")  # as PowerShell writes them
-                with naming(room / member.filename):
-                    archive.extract(member, room)
-    except KrigValueError:
-        raise
-    except _ZIP_ERRORS as error:
-        raise KrigValueError("it cannot be unpacked: it is damaged, or has a password") from error
+        contents.check_limits([size for name in sizes for size in sizes[name]], "they hold")
+    except KrigValueError as error:
+        largest = contents.listing(sorted(sizes, key=share_of_limits, reverse=True))
+        raise KrigValueError(
+            f"each loose Python file in {folder} gets a copy of the helpers and the data there, "
+            f"but {error}. Move some out, or into their owner's subfolder. Largest first: {largest}"
+        ) from None
+    return [path.relative_to(folder) for name in paths for path in paths[name]]
 
 
-def _check_members(members: list[zipfile.ZipInfo]) -> None:
-    """Refuse a zip by its directory. `zipfile` never unpacks more than the size stated there."""
-    if len(members) > MAX_ZIP_FILES:
-        raise KrigValueError(f"it holds more than the limit of {MAX_ZIP_FILES:,} files")
-    if sum(member.file_size for member in members) > MAX_ZIP_BYTES:
-        raise KrigValueError(f"it unpacks to more than the limit of {MAX_ZIP_BYTES / 1e6:.0f} MB")
-    for member in members:
-        path = PureWindowsPath(member.filename)  # which splits at both kinds of slash
-        if path.anchor or ".." in path.parts:
-            raise KrigValueError(f"it has a path outside itself: {short_repr(member.filename)}")
+def _is_shared(path: Path) -> bool:
+    """Tell whether something is a helper or data, and not another person's code or hand-in."""
+    if path.name.startswith("_"):
+        return True
+    if path.is_dir():
+        return not contents.candidates_among(contents.files_in(path))
+    if is_zip(path):
+        try:
+            return not contents.candidates_among(files_in_zip(path))
+        except (KrigValueError, OSError):
+            return False
+    return path.suffix.lower() != PYTHON

@@ -1,17 +1,23 @@
 """A tournament's matches with each entrant in a process of its own: the way into this folder."""
 
 import sys
-from collections.abc import Generator
+from collections.abc import Container, Generator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from krig_env.apps.contests.archive import Archive
+from krig_env.apps.contests.clock import DEFAULT_LIMIT, TimeLimit
 from krig_env.apps.contests.contest import open_contest
-from krig_env.apps.contests.programs import Program, program_for
+from krig_env.apps.contests.programs import programs_for
+from krig_env.apps.contests.remote_entry import HAS_FORK_SERVER
 from krig_env.apps.contests.tasks import Settings, Task, Verdict
-from krig_env.core.errors import KrigError, KrigRuntimeError
+from krig_env.core.errors import KrigRuntimeError
+from krig_env.core.rules import Rules
+from krig_env.evaluation.entrants import HandIn
 from krig_env.evaluation.tournament import Progress, RoundRobin
-
-SECONDS = 60
+from krig_env.policies.contract import Policy
 
 
 def play_isolated(
@@ -28,19 +34,17 @@ def play_isolated(
         Nothing, after each match.
     """
     board = round_robin.scoreboard
+    programs = programs_for(round_robin.policies, partial(_fail, round_robin))
     archive = None if round_robin.record is None else Archive(round_robin.record, board.names)
-    programs = _programs(round_robin)
-    loads = (Task({name: program}) for name, program in programs.items())
-    pairs = (
+    loads = [Task({name: program}) for name, program in programs.items()]
+    pairs = [
         Task({name: programs[name] for name in pair})
         for pair in board.pairs
         if programs.keys() >= set(pair)
-    )
-    with open_contest(_settings(round_robin, programs), workers) as contest:
-        # One after the other, so that no match waits for an entry that loops as it loads.
-        verdicts = chain.from_iterable(
-            contest.verdicts(tasks, is_out=board.forfeits) for tasks in (loads, pairs)
-        )
+    ]
+    # The loads come first, so that no match waits for an entry that loops as it loads.
+    verdicts = _verdicts(_settings(round_robin), workers, [loads, pairs], board.forfeits)
+    with closing(verdicts):
         for task, verdict in verdicts:
             if archive is not None:
                 archive.add(task, verdict)
@@ -53,32 +57,66 @@ def play_isolated(
                 yield
 
 
-def _programs(round_robin: RoundRobin) -> dict[str, Program | str]:
-    programs = {}
-    for name, policy in round_robin.policies.items():
-        try:
-            programs[name] = program_for(policy)
-        except KrigError as error:
-            _fail(round_robin, name, str(error))
-    return programs
+def own_rules_apart(round_robin: RoundRobin, files: Mapping[str, Policy]) -> dict[str, Rules]:
+    """Find out which rules some Python files are made for, and run none of them in this process.
+
+    Args:
+        round_robin: The tournament that they have entered. It is not changed.
+        files: The files, by name.
+
+    Returns:
+        The rules of each one that has any. A file that fails has none, and fails again later.
+    """
+    programs = programs_for(files, fail=lambda name, reason: None)
+    if not programs:
+        return {}
+    loads = [Task({name: program}) for name, program in programs.items()]
+    rules: dict[str, Rules] = {}
+    with closing(_verdicts(_settings(round_robin), 1, [loads], is_out=())) as verdicts:
+        for _, verdict in verdicts:
+            rules |= verdict.own_rules
+    return rules
 
 
-def _settings(round_robin: RoundRobin, programs: dict[str, Program | str]) -> Settings:
+def _verdicts(
+    settings: Settings, workers: int, stages: list[list[Task]], is_out: Container[str]
+) -> Generator[tuple[Task, Verdict], None, None]:
+    """Carry out one stage of tasks after the other, as `Contest.verdicts` does.
+
+    PyTorch takes seconds to import. So once an entry has done that, new referees take over, whose
+    fork servers import it for all.
+    """
+    done = set()
+    with open_contest(settings, workers) as contest:
+        for task, verdict in chain.from_iterable(contest.verdicts(one, is_out) for one in stages):
+            yield task, verdict
+            done.add(tuple(task.programs))
+            if verdict.has_torch and HAS_FORK_SERVER and not settings.preloads_torch:
+                break
+        else:
+            return
+    rest = [[task for task in stage if tuple(task.programs) not in done] for stage in stages]
+    yield from _verdicts(replace(settings, preloads_torch=True), workers, rest, is_out)
+
+
+def _settings(round_robin: RoundRobin) -> Settings:
     is_recorded = round_robin.record is not None
     return Settings(
         rules=round_robin.rules,
         games=round_robin.scoreboard.games,
         seed=round_robin.scoreboard.seed,
-        seconds=round_robin.seconds or SECONDS,
+        limit=DEFAULT_LIMIT if round_robin.seconds is None else TimeLimit(round_robin.seconds),
         keeps_games=is_recorded,
         keeps_output=is_recorded or not round_robin.forfeit,
-        uses_torch=any(one.uses_torch for one in programs.values() if not isinstance(one, str)),
     )
 
 
 def _enter(round_robin: RoundRobin, task: Task, verdict: Verdict) -> None:
+    for name, policy_name in verdict.policy_names.items():
+        round_robin.note_policy_name(name, policy_name)
     for name, reason in verdict.failures.items():
-        _fail(round_robin, name, reason)
+        match = "".join(f", in its match against {one}" for one in task.programs if one != name)
+        _fail(round_robin, name, reason + match)
     for name in verdict.sees_all:
         if round_robin.forfeit:
             _fail(round_robin, name, 'it sees all cards, with the observation "full"')
@@ -90,6 +128,9 @@ def _enter(round_robin: RoundRobin, task: Task, verdict: Verdict) -> None:
 
 
 def _fail(round_robin: RoundRobin, name: str, reason: str) -> None:
+    policy = round_robin.policies[name]
+    if isinstance(policy, HandIn):
+        reason = policy.as_shown(reason)
     if not round_robin.forfeit:
         raise KrigRuntimeError(f"entrant {name}: {reason}")
     round_robin.scoreboard.add_forfeit(name, reason)

@@ -2,8 +2,9 @@
 
 import gc
 import importlib
+import os
 
-from krig_env.core.files import read_text
+from krig_env.apps.contests.seeding import seed_compiled_code
 
 MODULES = (
     "krig_env.apps.contests.entry_process",
@@ -15,6 +16,7 @@ MODULES = (
 
 for _module in MODULES:
     importlib.import_module(_module)
-read_text(__file__, limit=10_000)  # its first call imports what tells encodings apart
+os.environ["KRIG_QUIET"] = "1"
+seed_compiled_code(0)  # which loads its machine code
 
 gc.freeze()  # a collection would write to every object, and so copy each page of a new process

@@ -1,13 +1,65 @@
-"""Ending a process together with all that it has started."""
+"""A process together with all that it has started: their CPU time, and ending them."""
 
 import os
 import signal
+import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
 PATIENCE = 5  # seconds to wait for a process that has been killed
+_REMOVER = """
+import shutil, signal, sys
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+sys.stdin.buffer.read(1)
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
+
+
+def start_apart(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    """Start Python with pipes to and from it. Ctrl-C is for this process, and does not reach it."""
+    if sys.platform == "win32":
+        creation_flags = subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        creation_flags = 0
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | environment,
+        start_new_session=True,
+        creationflags=creation_flags,
+    )
+
+
+@contextmanager
+def folder_that_ends_with_us() -> Iterator[str]:
+    """Make a temporary folder that is removed even if a signal ends this process.
+
+    A small process waits to remove it, on a pipe that closes however this one ends.
+    """
+    with tempfile.TemporaryDirectory(prefix="krig-", ignore_cleanup_errors=True) as folder:
+        remover = start_apart(["-I", "-S", "-c", _REMOVER, folder], {})
+        try:
+            yield folder
+        finally:
+            remover.communicate(b"\n")
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """Return the CPU time of a process, of its live descendants, and of those that they awaited."""
+    family = [process]
+    with suppress(psutil.Error):
+        family += process.children(recursive=True)
+    seconds = 0.0
+    for member in family:
+        with suppress(psutil.Error):
+            times = member.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
 
 
 def kill_descendants(process: psutil.Process) -> None:

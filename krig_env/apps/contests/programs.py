@@ -3,22 +3,24 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePath
 from typing import TypeAlias
 
 import cloudpickle
 
-from krig_env.apps.contests.neighbours import files_for, imports_in
-from krig_env.core.errors import KrigValueError
+from krig_env.apps.contests.contents import PYTHON, check_limits, everything_in, sizes_of
+from krig_env.apps.contests.folder import shared_in
 from krig_env.core.files import naming
 from krig_env.engine import SCRIPTED_POLICIES
-from krig_env.evaluation.entrants import is_python_file
+from krig_env.evaluation.entrants import HandIn, is_python_file
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import CHAMPIONS, MASTERS, TrustedPath, is_name
+from krig_env.policies.names import CHAMPIONS, MASTERS, is_name
 from krig_env.policies.python_files.errors import cause
-from krig_env.policies.python_files.loading import run_entry, split_path
+from krig_env.policies.python_files.loading import run_file, split_path
 from krig_env.policies.python_files.scope import FolderScope, library_path
 
 
@@ -27,32 +29,29 @@ class FileProgram:
     """An entry that is a Python file. It runs in a private copy.
 
     Attributes:
-        file: Its absolute path.
+        root: The folder that is copied from.
+        file: The entry, relative to that.
+        contents: The files and folders of its copy, relative to that, each folder first.
         policy_name: The policy that was picked with "bo.py:name", or None.
-        files: What its copy holds, relative to its folder.
         libraries: The `sys.path` that it gets, besides its copy.
-        uses_torch: Whether its code imports PyTorch.
     """
 
-    file: Path
+    root: Path
+    file: PurePath
+    contents: list[PurePath]
     policy_name: str | None
-    files: list[Path]
     libraries: list[str]
-    uses_torch: bool
 
     def copy_to(self, folder: Path) -> None:
-        """Make the private copy.
+        """Make the private copy in an empty folder."""
+        for path in self.contents:
+            if (self.root / path).is_dir():
+                (folder / path).mkdir()
+            else:
+                with naming(folder / path):
+                    shutil.copy(self.root / path, folder / path)
 
-        Args:
-            folder: An empty folder.
-        """
-        for file in self.files:
-            target = folder / file
-            with naming(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self.file.parent / file, target)
-
-    def load(self, folder: Path, stack: ExitStack) -> object:
+    def load(self, folder: Path, stack: ExitStack) -> tuple[str, object]:
         """Run the file, in its own process.
 
         Args:
@@ -60,81 +59,108 @@ class FileProgram:
             stack: Keeps the file's surroundings in place for as long as it plays.
 
         Returns:
-            Its policy.
+            The name that its policy has in the file, and that policy.
         """
         sys.path = list(self.libraries)
         sys.argv = [self.file.name]
-        scope = FolderScope(folder / self.file.name)
+        scope = FolderScope(folder / self.file)
         stack.enter_context(scope.entered())
-        return run_entry(scope, self.policy_name, shown_as=Path(self.file.name))
+        return run_file(scope, self.policy_name, shown_as=Path(self.file.name))
+
+    def hint_for(self, error: BaseException) -> str:
+        """Return what to add to an error that comes of importing another's hand-in, or ""."""
+        for one in (error, error.__cause__):
+            if isinstance(one, ModuleNotFoundError) and one.name:
+                top = one.name.partition(".")[0]
+                paths = {self.file.with_name(top), self.file.with_name(top + PYTHON)}
+                if any((self.root / path).exists() for path in paths - set(self.contents)):
+                    return f"; only helpers come along, so call it _{top}"
+        return ""
 
 
 @dataclass(frozen=True)
 class PickledProgram:
-    """A policy that was passed from Python, or the path of a weights file or a run.
+    """A policy that was passed from Python, or the path of a network or a run.
+
+    Its methods are those of `FileProgram`.
 
     Attributes:
         pickled: The policy, as cloudpickle wrote it.
         path: The caller's `sys.path`, on which the modules that it refers to are found.
         working_folder: The caller's working folder.
-        uses_torch: Whether it refers to PyTorch.
     """
 
     pickled: bytes
     path: list[str]
     working_folder: str
-    uses_torch: bool
 
     def copy_to(self, folder: Path) -> None:
         """Do nothing: it has no files of its own."""
 
-    def load(self, folder: Path, stack: ExitStack) -> object:
-        """Unpickle the policy, in its own process. The arguments are those of `FileProgram`."""
+    def load(self, folder: Path, stack: ExitStack) -> tuple[str, object]:
+        """Unpickle the policy, in its own process. It has no name in any file."""
         os.chdir(self.working_folder)
         sys.path = list(self.path)
-        return cloudpickle.loads(self.pickled)
+        return "", cloudpickle.loads(self.pickled)
+
+    def hint_for(self, error: BaseException) -> str:
+        """Return no hint."""
+        return ""
 
 
 Program: TypeAlias = FileProgram | PickledProgram
 
 
-def program_for(policy: Policy) -> Program | str:
-    """Prepare an entrant for a contest. None of its code runs here.
+def programs_for(
+    policies: Mapping[str, Policy], fail: Callable[[str, str], None]
+) -> dict[str, Program | str]:
+    """Prepare the entrants for a contest. None of their code runs here.
 
     Args:
-        policy: The entrant.
+        policies: The entrants, by name.
+        fail: Is given the name of each one that cannot be sent to a process, and the reason.
 
     Returns:
-        Its program, or the name of one of our own policies, which the referee plays itself.
+        The program of each other entrant. One of our own policies stays a name, and the referee
+        plays it itself.
 
     Raises:
-        KrigError: If its file does not exist, or it cannot be pickled.
+        KrigValueError: If there is too much data beside a loose Python file.
     """
-    if is_name(policy, *SCRIPTED_POLICIES, *CHAMPIONS, *MASTERS):
-        return str(policy)
-    if isinstance(policy, TrustedPath) and is_python_file(policy):
-        return _file_program(policy.path)
-    try:
-        pickled = cloudpickle.dumps(policy)
-    except Exception as error:
-        raise KrigValueError(f"it cannot be sent to a process: {cause(error)}") from error
-    return PickledProgram(
-        pickled=pickled,
-        path=list(sys.path),
-        working_folder=os.getcwd(),
-        uses_torch="torch" in sys.modules and b"torch" in pickled,
-    )
+    shared = cache(shared_in)
+    programs: dict[str, Program | str] = {}
+    for name, policy in policies.items():
+        if is_name(policy, *SCRIPTED_POLICIES, *CHAMPIONS, *MASTERS):
+            programs[name] = str(policy)
+        elif is_python_file(policy):
+            try:
+                file, policy_name = split_path(str(policy))
+                file.open("rb").close()
+            except OSError as error:
+                fail(name, cause(error))
+                continue
+            root = policy.root if isinstance(policy, HandIn) else None
+            programs[name] = _file_program(file, policy_name, root, shared)
+        else:
+            try:
+                pickled = cloudpickle.dumps(policy)
+            except Exception as error:
+                fail(name, f"it cannot be sent to a process: {cause(error)}")
+                continue
+            programs[name] = PickledProgram(pickled, list(sys.path), os.getcwd())
+    return programs
 
 
-def _file_program(path: str) -> FileProgram:
-    file, policy_name = split_path(path)
-    file = file.resolve()
-    files = files_for(file)
-    imported = imports_in(file.parent / one for one in files)
-    return FileProgram(
-        file=file,
-        policy_name=policy_name,
-        files=files,
-        libraries=library_path(),
-        uses_torch=not imported.isdisjoint({"torch", "stable_baselines3", "sb3_contrib"}),
-    )
+def _file_program(
+    file: Path, policy_name: str | None, root: Path | None, shared: Callable[[Path], list[PurePath]]
+) -> FileProgram:
+    """Prepare a Python file. `root` is its subfolder or unpacked zip, or None if it is loose."""
+    if root is None:
+        file = file.resolve()
+        root = file.parent
+        contents = list(dict.fromkeys([PurePath(file.name), *shared(root)]))
+    else:
+        paths = everything_in(root)[1:]
+        check_limits(sizes_of(paths), f"{root} holds")
+        contents = [path.relative_to(root) for path in paths]
+    return FileProgram(root, file.relative_to(root), contents, policy_name, library_path())

@@ -5,6 +5,7 @@ import os
 import pickle
 import queue
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -38,6 +39,8 @@ def main() -> None:
     if core:
         with suppress(psutil.Error, OSError, ValueError):  # it only saves time
             psutil.Process().cpu_affinity([int(core)])  # the entries' processes inherit it
+    # Where SIGTERM is sent to all processes, this one stays to clear up after the caller.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     from_caller, to_caller = _take_standard_streams()
     tasks: queue.SimpleQueue[tuple[Settings, Task]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(from_caller, tasks), daemon=True).start()
@@ -71,8 +74,8 @@ def judge(settings: Settings, task: Task) -> Verdict:
     failures = {}
     players: dict[str, Player] = {}
     kept: list[KeptGame] = []
+    entries: dict[str, RemoteEntry] = {}
     with ExitStack() as stack:
-        entries: dict[str, RemoteEntry] = {}
         try:
             for side, (name, program) in enumerate(task.programs.items()):
                 if isinstance(program, str):
@@ -84,16 +87,23 @@ def judge(settings: Settings, task: Task) -> Verdict:
                 stack.callback(while_compiling.remove, entry.clock.paused)
                 players[name] = entry.load()
             if len(players) == 2:
-                played, kept = _play(settings, players)
+                result = _play(settings, players)
+                for entry in entries.values():
+                    entry.check_time()
+                played, kept = result
         except EntryFailedError as failure:
             failures[failure.name] = failure.reason
-        printed = {name: entry.printed() for name, entry in entries.items()}
+    printed = {name: entry.printed() for name, entry in entries.items()}
+    opened = {name: entry.opened for name, entry in entries.items() if entry.opened}
     return Verdict(
         played=played,
         failures=failures,
         sees_all=[name for name, player in players.items() if player.sees_all],
         games=kept,
         printed={name: text for name, text in printed.items() if text},
+        policy_names={name: one.policy_name for name, one in opened.items()},
+        own_rules={name: one.own_rules for name, one in opened.items() if one.own_rules},
+        has_torch=any(entry.has_torch for entry in entries.values()),
     )
 
 
@@ -124,7 +134,7 @@ def _our_own(name: str, policy: str, settings: Settings) -> Player:
 
 
 def _modules_to_preload(settings: Settings) -> list[str]:
-    libraries = ["torch"] if settings.uses_torch else []
+    libraries = ["torch"] if settings.preloads_torch else []
     return [*libraries, "krig_env.apps.contests.preload"]
 
 

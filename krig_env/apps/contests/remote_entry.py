@@ -1,24 +1,24 @@
 """`RemoteEntry`: an entry's process, as its referee sees it."""
 
-import math
 import multiprocessing
+import os
 import re
 import tempfile
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import psutil
 
 from krig_env.apps.contests import wire
-from krig_env.apps.contests.entry_process import MAX_PRINTED_BYTES, Assignment, Frame, serve
-from krig_env.apps.contests.processes import kill_group
+from krig_env.apps.contests.clock import Clock, TimeLimit
+from krig_env.apps.contests.entry_process import Assignment, serve
+from krig_env.apps.contests.printed import Printed
+from krig_env.apps.contests.processes import cpu_seconds, kill_group
 from krig_env.apps.contests.programs import Program
 from krig_env.apps.contests.remote_position import draw_for, without_games
 from krig_env.apps.contests.tasks import Settings
@@ -30,8 +30,13 @@ from krig_env.policies.search.position import Position
 
 HAS_FORK_SERVER = "forkserver" in multiprocessing.get_all_start_methods()
 START_UP = 15  # seconds that loading may take beyond the limit, as importing PyTorch is slow
-TICK = 0.05  # seconds between two looks at the clock
+TICK = 0.5  # seconds between two looks at the clock, each of which lists all processes
 LAST_WORDS = 1.0  # seconds that an entry whose time is up gets to say where it is
+GARBLED = "it wrote to the pipe that is kept for its answers"
+
+Expected = TypeVar("Expected")
+Frame = tuple[str, int]
+"""A file and a line."""
 
 
 class EntryFailedError(Exception):
@@ -48,40 +53,6 @@ class EntryFailedError(Exception):
         self.reason = reason
 
 
-class Clock:
-    """An entrant's time, which runs only between `start` and `stop`, like a chess clock."""
-
-    def __init__(self) -> None:
-        self.left = math.inf
-        self._deadline = math.inf
-
-    @property
-    def is_overdue(self) -> bool:
-        """Whether it is running, and has run out. Another thread may ask."""
-        return time.monotonic() > self._deadline
-
-    def start(self) -> None:
-        """Let the time run."""
-        self._deadline = time.monotonic() + self.left
-
-    def stop(self) -> None:
-        """Stop the time, if it is running."""
-        if self._deadline != math.inf:
-            self.left = self._deadline - time.monotonic()
-            self._deadline = math.inf
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Stop the time for a while, if it is running."""
-        was_running = self._deadline != math.inf
-        self.stop()
-        try:
-            yield
-        finally:
-            if was_running:
-                self.start()
-
-
 class RemoteEntry(AbstractContextManager["RemoteEntry"]):
     """Starts an entry in a new process and a private copy. Leaving its `with` removes both.
 
@@ -93,16 +64,18 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
 
     Attributes:
         clock: Its time.
-        is_simple: Once it has loaded, whether it is a `simple_policy` that does not search.
+        opened: What it has said of its policy, once it has found that.
+        has_torch: Whether it has imported PyTorch.
     """
 
     def __init__(self, name: str, program: Program, seed: int, settings: Settings) -> None:
         self.name = name
-        self.clock = Clock()
-        self.is_simple = False
-        self._seconds = settings.seconds
+        self.clock = Clock(lambda: cpu_seconds(self._process))
+        self.opened: wire.Opened | None = None
+        self.has_torch = False
+        self._limit = settings.limit
         self._definition: Frame | None = None
-        self._is_late = False
+        self._overrun: str | None = None
         self._is_over = threading.Event()
         with ExitStack() as stack:
             room = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -113,10 +86,10 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
                 seed=seed,
                 folder=folder / "entry",
                 stack_log=folder / "stack",
-                printed_log=folder / "printed" if settings.keeps_output else None,
             )
             self._assignment.folder.mkdir()
             program.copy_to(self._assignment.folder)
+            self._printed = Printed() if settings.keeps_output else None
             self._start_process(stack)
             self._cleanup = stack.pop_all()
 
@@ -126,8 +99,9 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         stack.callback(self._pipe.close)
         stack.callback(self._lifeline.close)
-        process = context.Process(target=serve, args=(their_pipe, their_lifeline))
-        with their_pipe, their_lifeline:
+        sink: Any = None if self._printed is None else self._printed.sink
+        process = context.Process(target=serve, args=(their_pipe, their_lifeline, sink))
+        with their_pipe, their_lifeline, sink or nullcontext():
             process.start()
         self._sentinel = process.sentinel
         stack.callback(process.close)
@@ -155,17 +129,28 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
             EntryFailedError: If it fails to load. Its turns raise the same.
         """
         self._hand_over_assignment()
-        self.clock.left = self._seconds + START_UP
-        player, self._definition, self.is_simple = self._exchange(None, None)
-        self.clock.left = self._seconds
-        if player.scripted:
-            return player
+        self.clock.reset(TimeLimit(self._limit.seconds + START_UP))
+        self.opened = self._exchange(wire.Opened)
+        loaded = self._exchange(wire.Loaded)
+        self.clock.reset(self._limit)
+        self.has_torch = loaded.has_torch
+        if loaded.scripted:
+            return Player(self.name, self._assignment.rules, loaded.scripted)
+        if loaded.definition is not None:
+            file, line = loaded.definition
+            self._definition = (os.fsdecode(file), line)
         blame = _Blame(self.name, self._where_defined())
-        return replace(
-            player,
+        return Player(
+            self.name,
+            self._assignment.rules,
             function=self._take_turn,
+            obs_spec=loaded.obs_spec,
+            state_size=loaded.state_size,
+            searches=loaded.searches,
+            only_to_choose=loaded.only_to_choose,
+            all_seats_at_once=loaded.is_simple,
+            thread_safe=False,
             source=self,
-            all_seats_at_once=self.is_simple,
             around=lambda: blame,
         )
 
@@ -179,80 +164,93 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         try:
             if not self._pipe.poll():
                 raise _could_not_start()
-            wire.receive(self._pipe)  # READY
-            wire.send(self._pipe, wire.ASSIGNMENT, self._assignment)
-            wire.receive(self._pipe)  # STARTED
+            wire.from_entry(self._pipe)  # Ready
+            wire.to_entry(self._pipe, self._assignment)
+            wire.from_entry(self._pipe)  # Started
         except (EOFError, OSError):
             raise _could_not_start() from None
 
+    def check_time(self) -> None:
+        """Raise `EntryFailedError` if it has passed its limit. Call it after its last turn."""
+        overrun = self._overrun or self.clock.overrun()
+        if overrun is not None:
+            raise EntryFailedError(self.name, overrun + self._where_defined())
+
     def printed(self) -> str:
-        """Return what the entry has printed so far, if the settings keep that."""
-        log = self._assignment.printed_log
-        if log is None or not log.exists():
-            return ""
-        with log.open("rb") as file:
-            data = file.read(MAX_PRINTED_BYTES)
-        text = data.decode("utf-8", "replace")
-        return text + "\n[the rest is cut]\n" if len(data) == MAX_PRINTED_BYTES else text
+        """Return what the entry printed, if the settings keep that. Call it after the `with`."""
+        return "" if self._printed is None else self._printed.text()
 
     def _take_turn(
         self, observations: Floats, masks: Bools, *state: Floats, position: Position | None = None
     ) -> Any:
         """Stand in for the entry's function."""
         sent_position = None if position is None else without_games(position)
-        arrays = map(wire.pack, (observations, masks, *state))
-        answer, *new_state = self._exchange((wire.TURN, sent_position, *arrays), position)
-        if state:
-            state[0][:] = wire.unpack(new_state[0])
-        return wire.unpack(answer)
-
-    def _exchange(self, message: tuple[object, ...] | None, position: Position | None) -> list[Any]:
-        """Send a message, if there is one, and serve the entry on its own time until it is done."""
-        self.clock.start()
+        turn = (sent_position, *map(wire.pack, (observations, masks, *state)))
+        array_bytes = 8 * masks.size + sum(one.nbytes for one in state)
+        answer = self._exchange(wire.Answer, turn, len(masks), array_bytes, position)
+        self.has_torch = answer.has_torch
         try:
-            if message is not None:
-                wire.send(self._pipe, *message)
-            kind, *parts = wire.receive(self._pipe)
-            while kind in (wire.DRAW, wire.COMPILING):
-                self._serve(kind, parts[0], position)
-                kind, *parts = wire.receive(self._pipe)
+            for one in state:
+                one[:] = np.frombuffer(answer.state, one.dtype).reshape(one.shape)
+            if answer.are_slots:
+                return np.frombuffer(answer.values, np.int64)
+            return np.frombuffer(answer.values, np.float64).reshape(masks.shape)
+        except ValueError:
+            raise EntryFailedError(self.name, GARBLED) from None
+
+    def _exchange(
+        self,
+        expected: type[Expected],
+        turn: object = None,
+        choices: int = 0,
+        array_bytes: int = 0,
+        position: Position | None = None,
+    ) -> Expected:
+        """Send a turn, if there is one, and serve the entry until it sends what is expected."""
+        self.clock.start(choices)
+        try:
+            if turn is not None:
+                wire.to_entry(self._pipe, turn)
+            message = wire.from_entry(self._pipe, array_bytes)
+            while self._has_served(message, position):
+                message = wire.from_entry(self._pipe, array_bytes)
         except (EOFError, OSError):
-            reason = self._too_slow() if self._is_late else "its process crashed or exited"
+            reason = self._overrun or "its process crashed or exited"
             raise EntryFailedError(self.name, reason + self._where_stopped()) from None
+        except ValueError as error:
+            raise EntryFailedError(self.name, f"{GARBLED}: {error}") from None
         finally:
             self.clock.stop()
-        if kind == wire.FAILED:
-            has_line = re.search(r", line \d+\)", parts[0])
-            reason = parts[0] if has_line else parts[0] + self._where_defined()
-            raise EntryFailedError(self.name, reason)
-        if self.clock.left < 0 or self._is_late:
-            raise EntryFailedError(self.name, self._too_slow() + self._where_defined())
-        return parts
+        if isinstance(message, wire.Failed):
+            has_line = re.search(r", line \d+\)", message.reason)
+            where = "" if has_line else self._where_defined()
+            raise EntryFailedError(self.name, message.reason + where)
+        if not isinstance(message, expected):
+            raise EntryFailedError(self.name, GARBLED)
+        return message
 
-    def _serve(self, kind: int, request: Any, position: Position | None) -> None:
-        if kind == wire.DRAW:
-            assert position is not None  # a position asks only during its own turn
-            wire.send(self._pipe, wire.WORLDS, draw_for(position, request))
-        elif request:
-            self.clock.stop()
+    def _has_served(self, message: wire.Message, position: Position | None) -> bool:
+        """Deal with a message that may come in the middle of a turn, if it is one."""
+        if isinstance(message, wire.Compiling):
+            self.clock.excuse(message.has_begun)
+        elif isinstance(message, wire.Draw) and position is not None:
+            wire.to_entry(self._pipe, draw_for(position, message))
         else:
-            self.clock.start()
+            return False
+        return True
 
     def _keep_time(self) -> None:
         """End the process when its time is up, which wakes the thread that waits for it."""
-        while not self.clock.is_overdue:
+        while self._overrun is None:
             if self._is_over.wait(TICK):
                 return
             if not self._process.is_running():
                 kill_group(self._process)  # a process that it forked would keep the pipe open
                 return
-        self._is_late = True
+            self._overrun = self.clock.overrun()
         self._lifeline.close()
         if not self._is_over.wait(LAST_WORDS):
             kill_group(self._process)
-
-    def _too_slow(self) -> str:
-        return f"it took more than its time limit of {self._seconds:g} seconds"
 
     def _where_defined(self) -> str:
         return "" if self._definition is None else users_line([self._definition])

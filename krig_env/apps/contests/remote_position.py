@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Lock
-from typing import Any
+
+import msgspec
+import numpy as np
 
 from krig_env.apps.contests import wire
 from krig_env.core.errors import KrigError, KrigRuntimeError
+from krig_env.engine import Ints, ObservationSpec
 from krig_env.policies.search.position import Position
 from krig_env.policies.search.worlds import Worlds
 
@@ -17,18 +20,19 @@ def without_games(position: Position) -> Position:
     return replace(position, draw=_refuse)
 
 
-def draw_for(position: Position, request: tuple[Any, ...]) -> Worlds | Exception:
+def draw_for(position: Position, request: wire.Draw) -> Worlds | Exception:
     """Answer a request for worlds, in the referee's process.
 
     Args:
         position: The real position.
-        request: The arguments of its `draw`.
+        request: What the entry asks for.
 
     Returns:
         The worlds, or the error to raise in the entry's process.
     """
     try:
-        return position.draw(*request)
+        rows, *rest = msgspec.structs.astuple(request)
+        return position.draw(np.array(rows, np.int64), *rest)
     except (KrigError, MemoryError, IndexError, TypeError, ValueError, OverflowError) as error:
         return error
 
@@ -47,12 +51,21 @@ def drawing_through(pipe: wire.Pipe, position: Position) -> Iterator[Position]:
     one_at_a_time = Lock()  # the policy may search on several threads
     is_over = False
 
-    def draw(*request: object) -> Worlds:
+    def draw(
+        rows: Ints,
+        each: int,
+        seed: int,
+        public: bool,
+        obs_spec: ObservationSpec,
+        gamma: float | None,
+        merge: int,
+    ) -> Worlds:
+        request = wire.Draw(rows.tolist(), int(each), int(seed), public, obs_spec, gamma, merge)
         with one_at_a_time:
             if is_over:
                 return _refuse()
-            wire.send(pipe, wire.DRAW, request)
-            _, answer = wire.receive(pipe)
+            wire.to_referee(pipe, request)
+            answer = wire.from_referee(pipe)
         if isinstance(answer, Exception):
             raise answer
         return answer

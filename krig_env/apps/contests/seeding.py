@@ -10,6 +10,8 @@ from types import ModuleType
 
 import numpy.random
 
+from krig_env.engine.compiler import Kernel
+
 
 def seed_for(tournament_seed: int, names: Sequence[str], side: int) -> int:
     """Derive one entrant's seed for one match.
@@ -29,12 +31,20 @@ def seed_for(tournament_seed: int, names: Sequence[str], side: int) -> int:
     return int.from_bytes(digest[:4])
 
 
+@Kernel
+def seed_compiled_code(seed: int) -> None:
+    """Seed the two generators of code that Numba compiles, which only such code can reach."""
+    numpy.random.seed(seed)
+    random.seed(seed ^ 1)  # there, the same seed would give the same numbers
+
+
 def seed_globals(seed: int) -> None:
-    """Seed `random`, NumPy's global generator and PyTorch's.
+    """Seed `random`, NumPy's global generator, Numba's and PyTorch's.
 
     Args:
         seed: A seed from `seed_for`.
     """
+    seed_compiled_code(seed)
     random.seed(seed)
     numpy.random.seed(seed)
     if "torch" in sys.modules:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from krig_env.apps.contests.clock import TimeLimit
 from krig_env.apps.contests.programs import Program
 from krig_env.core.rules import Rules
 from krig_env.evaluation.match import Played
@@ -16,19 +17,19 @@ class Settings:
         rules: The rules.
         games: The number of games for each pair.
         seed: The tournament's seed.
-        seconds: What an entrant may take for its part of a match. It may be infinite.
+        limit: What an entrant may use in a match.
         keeps_games: Whether verdicts carry the records of a few games.
         keeps_output: Whether verdicts carry what the entrants printed.
-        uses_torch: Whether any entrant needs PyTorch, which the fork server then imports once.
+        preloads_torch: Whether the fork server imports PyTorch, once for all entries.
     """
 
     rules: Rules
     games: int
     seed: int
-    seconds: float
+    limit: TimeLimit
     keeps_games: bool
     keeps_output: bool
-    uses_torch: bool
+    preloads_torch: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Task:
     """A match between two entrants, or one entrant that is only loaded, to see that it can be.
 
     Attributes:
-        programs: Each entrant by its name, as from `program_for`. The first takes each seat in
+        programs: Each entrant by its name, as from `programs_for`. The first takes each seat in
             turn, and the second plays all the other seats.
     """
 
@@ -68,6 +69,9 @@ class Verdict:
         sees_all: The entrants that ask to be shown the hidden cards.
         games: A few of the match's games, if the settings ask for them.
         printed: What each entrant printed, by its name, if the settings ask for it.
+        policy_names: The name that each entry's policy has in its file, or "" if it is in none.
+        own_rules: The rules that an entry is made for, if it has any.
+        has_torch: Whether an entry has imported PyTorch.
     """
 
     played: Played | None = None
@@ -75,3 +79,6 @@ class Verdict:
     sees_all: list[str] = field(default_factory=list)
     games: list[KeptGame] = field(default_factory=list)
     printed: dict[str, str] = field(default_factory=dict)
+    policy_names: dict[str, str] = field(default_factory=dict)
+    own_rules: dict[str, Rules] = field(default_factory=dict)
+    has_torch: bool = False

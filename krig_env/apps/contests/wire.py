@@ -1,31 +1,24 @@
 """The messages between a referee and an entry's process.
 
-A message is a tuple that begins with its kind. A match has thousands of turns, and each takes less
-time than NumPy needs to pickle its arrays, so those go as plain bytes.
-
-From the entry:
-    READY: It has imported this package.
-    STARTED: Its own code is about to run.
-    LOADED, player, definition, is_simple: What it asks to be shown, where its function is
-        defined, and whether that is a plain `simple_policy`.
-    ANSWER, answer[, state]: It has chosen.
-    DRAW, request: A searcher wants worlds.
-    COMPILING, True or False: The engine begins or ends a compilation, which is off the clock.
-    FAILED, reason: It has raised an error.
-
-From the referee:
-    ASSIGNMENT, assignment: The answer to READY.
-    TURN, position or None, observations, masks[, state]: It must choose.
-    WORLDS, worlds or an error: The answer to DRAW.
+The referee sends pickles: the `Assignment`, and then turns and worlds. An entry sends only the
+plain data that is declared here, as MessagePack, so none of its classes or code can reach the
+referee. It sends `Ready`, `Started`, `Opened` and `Loaded`, and then an `Answer` for each turn.
 """
 
 import pickle
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-READY, ASSIGNMENT, STARTED, LOADED, TURN, ANSWER, DRAW, WORLDS, COMPILING, FAILED = range(10)
+from krig_env.core.checks import check_int, one_of
+from krig_env.core.rules import Rules
+from krig_env.engine import MAX_GAMES, OBSERVATIONS, SCRIPTED_POLICIES, ObservationSpec
+from krig_env.policies.contract import MAX_STATE_SIZE
+from krig_env.policies.search.worlds import BY_SORTED_HANDS, NEVER
+
+MAX_BYTES = 10_000_000  # of a message from an entry, besides the arrays that it is asked for
 
 PackedArray = tuple[tuple[int, ...], str, bytearray]
 
@@ -36,25 +29,144 @@ class Pipe(Protocol):
     def send_bytes(self, buf: bytes, /) -> None:
         """Send one message."""
 
-    def recv_bytes(self) -> bytes:
+    def recv_bytes(self, maxlength: int | None = None) -> bytes:
         """Wait for one message."""
+
+    def fileno(self) -> int:
+        """Return its file descriptor, or on Windows its handle."""
 
     def close(self) -> None:
         """Close this end."""
 
 
-def send(pipe: Pipe, *message: object) -> None:
-    """Send a message: its kind, and then its parts."""
+class _Message(msgspec.Struct, tag=True, array_like=True):
+    pass
+
+
+class Ready(_Message):
+    """The process has imported this package, and waits for its assignment."""
+
+
+class Started(_Message):
+    """The entry's own code is about to run."""
+
+
+class Opened(_Message):
+    """It has found its policy: the one of this name in its file, and made for these rules."""
+
+    policy_name: str
+    own_rules: Rules | None
+
+
+class Loaded(_Message):
+    """Its policy plays the contest's rules. The first five fields are those of `Player`.
+
+    Attributes:
+        is_simple: Whether it is a `simple_policy` with no state and no search.
+        definition: The file and the line where its function is defined, if that is known.
+        has_torch: Whether it has imported PyTorch.
+    """
+
+    scripted: str | None
+    obs_spec: ObservationSpec
+    state_size: int
+    searches: bool
+    only_to_choose: bool
+    is_simple: bool
+    definition: tuple[bytes, int] | None
+    has_torch: bool
+
+    def __post_init__(self) -> None:
+        if self.scripted is not None:
+            one_of("scripted", self.scripted, SCRIPTED_POLICIES)
+        one_of("observation", self.obs_spec.observation, OBSERVATIONS)
+        check_int("state_size", self.state_size, 0, MAX_STATE_SIZE)
+
+
+class Answer(_Message):
+    """It has chosen.
+
+    Attributes:
+        values: A slot for each row as int64, or a probability for each slot as float64.
+        are_slots: Which of those it is.
+        state: Its memory after the turn, if it has any.
+        has_torch: Whether it has imported PyTorch by now.
+    """
+
+    values: bytes
+    are_slots: bool
+    state: bytes
+    has_torch: bool
+
+
+class Draw(_Message):
+    """A searcher wants worlds. The fields are the arguments of `Position.draw`."""
+
+    rows: list[int]
+    each: int
+    seed: int
+    public: bool
+    obs_spec: ObservationSpec
+    gamma: float | None
+    merge: int
+
+    def __post_init__(self) -> None:
+        check_int("each", self.each, 1, MAX_GAMES)
+        one_of("observation", self.obs_spec.observation, OBSERVATIONS)
+        check_int("merge", self.merge, NEVER, BY_SORTED_HANDS)
+
+
+class Compiling(_Message):
+    """Our engine begins or ends a compilation in the entry's process, which is off the clock."""
+
+    has_begun: bool
+
+
+class Failed(_Message):
+    """It has raised an error."""
+
+    reason: str
+
+
+Message: TypeAlias = Ready | Started | Opened | Loaded | Answer | Draw | Compiling | Failed
+_DECODER = msgspec.msgpack.Decoder(Message)
+
+
+def to_referee(pipe: Pipe, message: Message) -> None:
+    """Send a message from an entry's process."""
+    pipe.send_bytes(msgspec.msgpack.encode(message))
+
+
+def from_entry(pipe: Pipe, array_bytes: int = 0) -> Message:
+    """Wait for an entry's message.
+
+    Args:
+        pipe: The referee's end.
+        array_bytes: The most that the arrays of an answer can take.
+
+    Raises:
+        EOFError: If the process has ended.
+        OSError: The same, or if the message is too long.
+        ValueError: If it is none of the messages above.
+    """
+    try:
+        return _DECODER.decode(pipe.recv_bytes(MAX_BYTES + array_bytes))
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def to_entry(pipe: Pipe, message: object) -> None:
+    """Send anything from the referee."""
     pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
 
-def receive(pipe: Pipe) -> tuple[Any, ...]:
-    """Wait for a message. It raises EOFError or OSError if the other process has ended."""
+def from_referee(pipe: Pipe) -> Any:
+    """Wait for the referee's message. It raises EOFError or OSError if the referee has ended."""
     return pickle.loads(pipe.recv_bytes())
 
 
 def pack(array: NDArray[Any]) -> PackedArray:
-    """Turn an array of numbers into plain values."""
+    """Turn an array into plain values. Pickling it would take longer than most turns do."""
     return array.shape, array.dtype.str, bytearray(array.tobytes())
 
 

@@ -28,19 +28,19 @@ class _Kind(Enum):
     OTHER = auto()
 
 
-def choose_policy(
+def policy_name_in(
     file: Path, source: str, module: ModuleType, helpers: Sequence[ModuleType]
-) -> Callable[..., object]:
+) -> str:
     """Find the one policy that a file defines or assigns.
 
     Args:
         file: The file, as errors should name it.
-        source: Its text.
+        source: Its text, for Python's table of which names it assigns and which it imports.
         module: The module that running it has made.
         helpers: The modules that it has imported from its folder.
 
     Returns:
-        The policy.
+        The policy's name in the module.
 
     Raises:
         KrigValueError: If it has none, or if it is unclear which one is meant.
@@ -63,7 +63,7 @@ def choose_policy(
     found = [name for name in own if kinds[name] in wanted]
 
     if PREFERRED_NAME in found:
-        return own[PREFERRED_NAME]
+        return PREFERRED_NAME
     if not found:
         raise _has_no_policy(file, module, own)
     if not wanted & written_kinds:
@@ -74,19 +74,16 @@ def choose_policy(
             f"{file} has {', '.join(found)}, and it is unclear which is its policy: name that one "
             f"`{PREFERRED_NAME}`, or pick it, as in {file}:{likeliest}"
         )
-    return own[found[0]]
+    return found[0]
 
 
-def named_policy(file: Path, module: ModuleType, name: str) -> Callable[..., object]:
-    """Return the policy that the user picked with "bo.py:name".
+def check_named_policy(file: Path, module: ModuleType, name: str) -> None:
+    """Check the policy that the user picked with "bo.py:name".
 
     Args:
         file: The file, as errors should name it.
         module: The module that running it has made.
         name: The name after the colon.
-
-    Returns:
-        The policy.
 
     Raises:
         KrigValueError: If nothing callable has that name, or it lacks its decorator.
@@ -96,7 +93,6 @@ def named_policy(file: Path, module: ModuleType, name: str) -> Callable[..., obj
         raise KrigValueError(f"{file} has no policy named {name}")
     if _kind_of(policy) in (_Kind.VIEW, _Kind.ONE_ARGUMENT):
         raise _lacks_decorator(file, name)
-    return policy
 
 
 def _own_callables(

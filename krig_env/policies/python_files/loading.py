@@ -1,12 +1,13 @@
 """Policies in Python files. Such a file runs with the user's rights: nothing here is a sandbox.
 
-`import_policy` and a contest's processes both load a file with `run_entry` inside a
+`import_policy` and a contest's processes both load a file with `run_file` inside a
 `FolderScope`, so a file that works in one works in the other.
 """
 
 import re
 import sys
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from os import PathLike
 from pathlib import Path
@@ -16,8 +17,8 @@ import cloudpickle
 
 from krig_env.core.checks import short_repr
 from krig_env.core.errors import KrigFileNotFoundError, KrigTypeError, KrigValueError
-from krig_env.core.files import Where, read_text
-from krig_env.policies.python_files.choice import choose_policy, named_policy
+from krig_env.core.files import Where, check_size
+from krig_env.policies.python_files.choice import check_named_policy, policy_name_in
 from krig_env.policies.python_files.errors import cause
 from krig_env.policies.python_files.scope import SCOPE_LOCK, FolderScope
 from krig_env.policies.simple import SimplePolicy
@@ -49,7 +50,7 @@ def import_policy(path: Where) -> Any:
     file, name = split_path(path)
     scope = FolderScope(file.resolve())
     with scope.entered():
-        policy = run_entry(scope, name, shown_as=file)
+        _, policy = run_file(scope, name, shown_as=file)
     is_ours = type(policy).__module__.startswith("krig_env.")
     if is_ours and not isinstance(policy, SimplePolicy):
         return policy  # such as a network, which runs none of the file's code
@@ -78,7 +79,7 @@ def split_path(path: Where) -> tuple[Path, str | None]:
     return file, parts[2]
 
 
-def run_entry(scope: FolderScope, name: str | None, shown_as: Path) -> Callable[..., object]:
+def run_file(scope: FolderScope, name: str | None, shown_as: Path) -> tuple[str, Any]:
     """Run the file of a scope that has been entered, and pick its policy.
 
     Args:
@@ -87,25 +88,33 @@ def run_entry(scope: FolderScope, name: str | None, shown_as: Path) -> Callable[
         shown_as: What errors call the file.
 
     Returns:
-        The policy, as the file made it.
+        The name that the policy has in the file, and the policy as the file made it.
 
     Raises:
         KrigValueError: If running the file fails, or it is unclear which policy is meant.
     """
-    spec = spec_from_file_location(scope.module_name, scope.file.with_suffix(".py"))
-    assert spec is not None  # it has a loader for every name that ends in ".py"
-    module = module_from_spec(spec)
-    module.__file__ = str(scope.file)
-    sys.modules[scope.module_name] = module
+    check_size(shown_as, scope.file.stat().st_size, MAX_BYTES)
+    loader = SourceFileLoader(scope.module_name, str(scope.file))
     try:
-        # The spec's loader would refuse a file that Notepad saved as UTF-16 or Windows-1252.
-        source = read_text(scope.file, MAX_BYTES)
-        exec(compile(source, scope.file, "exec", dont_inherit=True), vars(module))
+        source = loader.get_source(loader.name) or ""
+    except (SyntaxError, UnicodeError) as error:
+        raise KrigValueError(f"Python cannot read {shown_as}: save it as UTF-8") from error
+    except ImportError as error:
+        raise KrigValueError(f"cannot load {shown_as}: {cause(error.__cause__ or error)}") from None
+    spec = spec_from_file_location(loader.name, loader.path, loader=loader)
+    assert spec is not None  # since it is given a loader
+    module = module_from_spec(spec)
+    sys.modules[loader.name] = module
+    try:
+        # Not `exec_module`, whose cache misses an edit that is made within the same second.
+        exec(loader.source_to_code(source, loader.path), vars(module))
     except (Exception, SystemExit) as error:
         raise KrigValueError(f"cannot load {shown_as}: {cause(error)}") from error
-    if name is not None:
-        return named_policy(shown_as, module, name)
-    return choose_policy(shown_as, source, module, scope.helpers())
+    if name is None:
+        name = policy_name_in(shown_as, source, module, scope.helpers())
+    else:
+        check_named_policy(shown_as, module, name)
+    return name, vars(module)[name]
 
 
 class ImportedPolicy:

@@ -10,20 +10,19 @@ import time
 
 import psutil
 import pytest
-from hand_ins import LOWEST, SMALL, SMALL_FLAGS, entry, write
+from hand_ins import LOWEST, SMALL, SMALL_FLAGS, entry, write, zipped
 from helpers import ROOT, posix, python
 
 from krig_env import KrigError, tournament
 from krig_env.apps.contests import remote_entry
-from krig_env.apps.contests.programs import program_for
+from krig_env.apps.contests.clock import DEFAULT_LIMIT
+from krig_env.apps.contests.programs import programs_for
 from krig_env.apps.contests.referee import judge
 from krig_env.apps.contests.tasks import Settings, Task
 from krig_env.policies.names import TrustedPath
 
 PATIENCE = 120  # seconds; only a failing test waits so long
-SETTINGS = Settings(
-    SMALL, games=2, seed=0, seconds=60, keeps_games=False, keeps_output=True, uses_torch=False
-)
+SETTINGS = Settings(SMALL, 2, seed=0, limit=DEFAULT_LIMIT, keeps_games=False, keeps_output=True)
 
 
 def wait_until(condition):
@@ -78,13 +77,21 @@ def test_all_processes_end_when_the_command_is_stopped(flag, stop, code, tmp_pat
     if flag == "--forfeit":  # it starts a process, and its loop never lets another thread run
         sleeper = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
         turn = [sleeper, turn[0], "sum(range(10**15))"]
-    write(tmp_path, {"bo.py": entry(*turn, above="import subprocess")})
-    words = "-m", "krig_env", "tournament", "top", tmp_path / "bo.py", flag, *SMALL_FLAGS
-    with subprocess.Popen([sys.executable, *map(str, words)], stderr=subprocess.DEVNULL) as command:
+    text = entry(*turn, above="import subprocess")
+    write(tmp_path / "in", {"bo.zip": zipped({"agent.py": text})})
+    words = "-m", "krig_env", "tournament", "top", tmp_path / "in", flag, *SMALL_FLAGS
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    with subprocess.Popen(
+        [sys.executable, *map(str, words)],
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"TMPDIR": str(temporary)},
+    ) as command:
         try:
             wait_until(lambda: mark.exists() or command.poll() is not None)
             started = psutil.Process(command.pid).children(recursive=True)
             folders = [one.cmdline()[-1] for one in started if "referee" in str(one.cmdline())]
+            assert list(temporary.glob("*/*/agent.py"))  # the zip, unpacked
             if stop == "kill":
                 command.kill()
             else:
@@ -92,9 +99,20 @@ def test_all_processes_end_when_the_command_is_stopped(flag, stop, code, tmp_pat
                 assert command.wait(PATIENCE) == code
         finally:
             command.kill()
-    assert bool(started) == bool(folders) == (flag == "--forfeit")
+    assert bool(folders) == (flag == "--forfeit")
     wait_until(lambda: all(map(has_ended, started)))
     assert not any(map(os.path.exists, folders))
+    assert list(temporary.iterdir()) == []
+
+
+@posix
+def test_a_contest_runs_with_a_temporary_folder_that_is_long_in_bytes(monkeypatch):
+    """It has 49 letters or fewer, and leaves no room for the name of a socket in it."""
+    with tempfile.TemporaryDirectory(prefix="ж" * 35, dir="/tmp") as folder:
+        monkeypatch.setattr(tempfile, "tempdir", folder)
+        entrants = ["top", lambda observations, masks: [0] * len(masks)]
+        standings = tournament(SMALL, entrants, games=2, forfeit=True, workers=1)
+    assert standings.scores[0][1] == 0.5
 
 
 def test_a_contest_leaves_no_process_and_no_file(tmp_path):
@@ -150,13 +168,14 @@ def test_without_a_fork_server_a_crash_is_located_and_leaves_no_file(tmp_path, m
     monkeypatch.setattr(remote_entry, "HAS_FORK_SERVER", False)
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    crashes = entry("import faulthandler", "faulthandler._sigsegv()")
+    crashes = entry("import faulthandler; os.write(1, b'bye')", "faulthandler._sigsegv()")
     write(tmp_path / "in", {"bjørn.py": crashes})
-    program = program_for(TrustedPath(str(tmp_path / "in/bjørn.py"), "bjørn"))
+    policies = {"top": "top", "bjørn": TrustedPath(str(tmp_path / "in/bjørn.py"))}
 
-    verdict = judge(SETTINGS, Task({"top": "top", "bjørn": program}))
+    verdict = judge(SETTINGS, Task(programs_for(policies, pytest.fail)))
 
     assert verdict.failures == {"bjørn": "its process crashed or exited (bjørn.py, line 5)"}
+    assert verdict.printed == {"bjørn": "bye"}
     assert list((tmp_path / "temporary").iterdir()) == []
 
 
@@ -168,6 +187,6 @@ def test_a_process_that_dies_as_it_starts_is_an_error_and_no_endless_wait(tmp_pa
     monkeypatch.setattr(sys, "argv", ["-c"])
     monkeypatch.setattr(sys, "path", [one for one in sys.path if not one.startswith(str(ROOT))])
     more_than_a_pipe_holds = bytes(1_000_000)
-    program = program_for(lambda observations, masks: more_than_a_pipe_holds)
+    programs = programs_for({"bo": lambda observations, masks: more_than_a_pipe_holds}, pytest.fail)
     with pytest.raises(KrigError, match="died before it had run any of the entry's code"):
-        judge(SETTINGS, Task({"bo": program}))
+        judge(SETTINGS, Task(programs))

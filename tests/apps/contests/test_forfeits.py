@@ -9,9 +9,9 @@ from hand_ins import HIGHEST, LOWEST, SMALL, SMALL_FLAGS, contest, entry, write,
 
 import krig_env
 from krig_env import KrigError, import_policy, tournament
-from krig_env.apps.contests.remote_entry import Clock, frames_in
+from krig_env.apps.contests.remote_entry import frames_in
 
-SECONDS = 2
+SECONDS = 1
 BATCH = "def mine(observations, masks):\n    return {}\n"
 FAULTY = {
     "raises": (entry("return 1 / 0"), "ZeroDivisionError: division by zero (raises.py, line 4)"),
@@ -25,9 +25,8 @@ FAULTY = {
         entry("os.name == 'posix' and os.fork() == 0 and time.sleep(600)", "os._exit(0)"),
         "crashed or exited (forks.py, line 2)",
     ),
-    "løkke": (entry("while True: pass"), "limit of 2 seconds (løkke.py, line 4)"),
-    "holds": (entry("sum(range(10**15))"), "limit of 2 seconds (holds.py, line 2)"),
-    "slow": (entry("return time.sleep(0.1) or 0"), "limit of 2 seconds (slow.py, line"),
+    "løkke": (entry("while True: pass"), "limit of 1 seconds (løkke.py, line 4)"),
+    "holds": (entry("sum(range(10**15))"), "limit of 1 seconds (holds.py, line 2)"),
     "asks": (entry("return int(input())"), "EOFError"),
     "answers": (entry("return 14"), "returned 14"),
     "slots": (BATCH.format("[9] * len(masks)"), "slots are 0 to 2, but row 0 is 9 (slots.py"),
@@ -45,6 +44,16 @@ FAULTY = {
         "import krig_env\nrival = krig_env.load_policy('champion')\n" + BATCH.format(0),
         "rival.py has rival, mine, and",
     ),
+    "borrows": (entry("return 0", above="import al"), "only helpers come along, so call it _al"),
+    "other_rules": (
+        "import krig_env\n@krig_env.batch_policy(env='KrigChoose-v1')\n" + BATCH.format(0),
+        "ranks=13 (here 5), suits=4 (here 2); make it for the rules that are played here",
+    ),
+    "enum": (
+        "import enum\n" + BATCH.format(0) + "mine.observation = enum.Enum('Kind', 'table').table",
+        "it.observation must be one of",
+    ),
+    "surrogate": (entry("raise OSError('\\udce6')"), "OSError: \\udce6 (surrogate.py, line 4)"),
     "peeks": (BATCH.format(0) + "mine.observation = 'full'", "sees all cards"),
 }
 
@@ -52,7 +61,8 @@ FAULTY = {
 @pytest.fixture(scope="module")
 def standings(tmp_path_factory):
     files = {f"{name}.py": text for name, (text, _) in FAULTY.items()}
-    files |= {"_starter.py": HIGHEST, "torn.safetensors": "x", "al.py": HIGHEST, "bo.py": LOWEST}
+    files |= {"_starter.py": HIGHEST, "al.py": HIGHEST, "bo.py": LOWEST}
+    files["torn.zip"] = zipped({"net.safetensors": "x"})
     folder = write(tmp_path_factory.mktemp("entries"), files)
     return contest(folder, "top", "champion", seconds=SECONDS)
 
@@ -62,8 +72,13 @@ def test_a_forfeit_gives_its_cause_and_its_line(standings, name):
     assert FAULTY[name][1] in standings.forfeits[name]
 
 
+def test_a_forfeit_names_its_match(standings):
+    assert standings.forfeits["løkke"].endswith(", in its match against al")
+    assert "match" not in standings.forfeits["typo"]
+
+
 def test_damaged_weights_and_a_policy_for_other_rules_forfeit(standings):
-    assert "damaged" in standings.forfeits["torn"]
+    assert standings.forfeits["torn"].startswith("torn.zip/net.safetensors is damaged")
     assert "ranks" in standings.forfeits["champion"]
 
 
@@ -124,11 +139,14 @@ def test_typed_files_are_kept_apart_and_the_first_error_ends_the_tournament(krig
     assert "bo.py: AttributeError" in err
 
 
+FLOODS = "os.write(1, b'x' * 10_000)", "assert os.fstat(1).st_size < 200_000, 'it fills the disk'"
+
+
 def test_the_command_ranks_a_folder_and_writes_its_files(krig, tmp_path):
     files = {
         "=cmd.py": entry("print('hi'); os.write(1, b'ho\\n')", "return view.highest"),
         "a/agent.py": LOWEST,
-        "b.zip": zipped({"agent.py": entry("print('x' * 10_000)", "return 0")}),
+        "b.zip": zipped({"agent.py": entry(*FLOODS, "return 0")}),
         "c.ipynb": "{}",
         "raises.py": entry("print('last words', end='')", "return 1 / 0"),
     }
@@ -145,9 +163,15 @@ def test_the_command_ranks_a_folder_and_writes_its_files(krig, tmp_path):
     assert sorted(folder.rglob("*")) == before
 
     rows = list(csv.DictReader((tmp_path / "r.csv").read_text("utf-8-sig").splitlines()))
-    assert [row["name"] for row in rows] == [one.name.replace("=", "'=") for one in same.ranking]
+    *ranked, forfeit, skipped = rows
+    assert [row["name"] for row in ranked] == [one.name.replace("=", "'=") for one in same.ranking]
     scores = [line.score for line in same.ranking]
-    assert [float(row["score"]) for row in rows] == pytest.approx(scores, abs=1e-6)
+    assert [float(row["score"]) for row in ranked] == pytest.approx(scores, abs=1e-6)
+    played = {"'=cmd.py:mine", "a/agent.py:mine", "b.zip/agent.py:mine"}
+    assert {row["played"] for row in ranked} == played
+    assert [row["status"] for row in rows] == ["ranked"] * 3 + ["forfeit", "skipped"]
+    assert (forfeit["name"], forfeit["reason"]) == ("raises", result["forfeits"]["raises"])
+    assert (skipped["name"], skipped["reason"]) == ("c.ipynb", result["skipped"]["c.ipynb"])
 
     printed = {path.stem: path.read_text("utf-8") for path in (kept / "printed").iterdir()}
     assert printed.keys() == {"_cmd", "b", "raises"}
@@ -161,6 +185,13 @@ def test_the_command_ranks_a_folder_and_writes_its_files(krig, tmp_path):
     recorded = json.loads((kept / "games/b-vs-a-2.json").read_text("utf-8"))
     assert recorded["final"] == played["final"]
     assert krig("replay", kept / "games/b-vs-a-2.json")[0] == 0
+
+
+def test_an_entrant_with_no_opponent_left_has_its_row_too(krig, tmp_path):
+    krig("tournament", "top", "champion", "--forfeit", *SMALL_FLAGS, "--csv", tmp_path / "r.csv")
+    rows = csv.DictReader((tmp_path / "r.csv").read_text("utf-8-sig").splitlines())
+    statuses = {row["name"]: row["status"] for row in rows}
+    assert statuses == {"top": "unranked", "champion": "forfeit"}
 
 
 def test_bad_settings_are_refused_before_any_game(refused, tmp_path):
@@ -177,22 +208,3 @@ def test_a_windows_path_in_a_crash_is_read_whole():
 """
     path = r"C:\Users\bjørn\temp\new\u\_net.py"
     assert frames_in(stack, [path]) == [(path, 7)]
-
-
-def test_a_clock_counts_only_while_it_runs(monkeypatch):
-    now = [0]
-    monkeypatch.setattr("krig_env.apps.contests.remote_entry.time.monotonic", lambda: now[0])
-    clock = Clock()
-    clock.left = 10
-    clock.start()
-    now[0] += 4
-    with clock.paused():
-        now[0] += 100
-        assert not clock.is_overdue
-    now[0] += 5
-    clock.stop()
-    now[0] += 100
-    assert (clock.left, clock.is_overdue) == (1, False)
-    clock.start()
-    now[0] += 2
-    assert clock.is_overdue

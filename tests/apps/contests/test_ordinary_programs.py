@@ -5,16 +5,18 @@ import os
 import pickle
 import sys
 
+import numpy as np
 import pytest
 from hand_ins import LOWEST, SMALL, contest, entry, plays_like, write
 
 import krig_env
 from krig_env import KrigError, import_policy, tournament
+from krig_env.apps.contests.remote_entry import HAS_FORK_SERVER
 from krig_env.apps.contests.seeding import seed_for
 
 # Each of these lays its lowest card, unless something that it loads is wrong.
 PROGRAMS = {
-    "package.py": entry("return tools.deep.pick(view)", above="import tools.deep"),
+    "package.py": entry("return _tools.deep.pick(view)", above="import _tools.deep"),
     "pickled.py": entry(
         "again = pickle.loads(pickle.dumps(stored))",
         "return getattr(view, again.which)",
@@ -40,9 +42,9 @@ PROGRAMS = {
     "neighbour.py": entry("return view.lowest", above="import colorsys\ncolorsys.rgb_to_hsv"),
 }
 BESIDE = {
-    "tools/__init__.py": "",
-    "tools/deep.py": "from . import more\npick = more.pick",
-    "tools/more.py": "def pick(view):\n    return view.lowest",
+    "_tools/__init__.py": "",
+    "_tools/deep.py": "from . import more\npick = more.pick",
+    "_tools/more.py": "def pick(view):\n    return view.lowest",
     "_model.py": "class Model:\n    def __init__(self, which):\n        self.which = which",
     "m.pkl": b"c_model\nModel\n(Vlowest\ntR.",  # _model.Model("lowest")
     "which.txt": "lowest",
@@ -60,18 +62,33 @@ def test_it_plays_in_the_callers_process_and_leaves_that_as_it_was(folder, name)
     import_policy(folder / name)  # so that the second run finds Numba's cache
     assert plays_like(import_policy(folder / name), "lowest")
     assert (os.getcwd(), sys.path) == before
-    assert not {"tools", "tools.deep", "_model", "late"} & sys.modules.keys()
+    assert not {"_tools", "_tools.deep", "_model", "late"} & sys.modules.keys()
 
 
 def test_each_plays_in_a_contest(tmp_path):
-    """The one that compiles has a contest of its own, so that it is loaded only twice."""
-    slow = write(tmp_path / "slow", {"cached.py": PROGRAMS["cached.py"]})
+    """The one that compiles has a contest of its own below, where it is loaded only twice."""
     quick = {name: text for name, text in PROGRAMS.items() if name != "cached.py"}
-    for folder in (slow, write(tmp_path / "quick", quick | BESIDE)):
-        standings = contest(folder, "lowest", games=4)
-        assert standings.forfeits == {}
-        assert {line.score for line in standings.ranking} == {0.5}
-    assert len(standings.ranking) == len(quick) + 1
+    standings = contest(write(tmp_path, quick | BESIDE), "lowest", games=4)
+    assert standings.forfeits == {}
+    assert [line.score for line in standings.ranking] == [0.5] * (len(quick) + 1)
+
+
+def test_compiled_code_plays_in_a_contest_and_its_generators_are_seeded(tmp_path):
+    draws = """
+        import random, numba, numpy as np
+        @numba.njit(cache=True)
+        def _draws():
+            return np.random.random(), random.random()
+        print(*_draws())
+    """
+    write(tmp_path / "in", {"bo.py": entry("return view.lowest", above=draws)})
+    standings = contest(tmp_path / "in", "lowest", games=4, record=tmp_path / "out")
+
+    assert standings.scores[0][1] == 0.5
+    seed = seed_for(0, ["bo", "lowest"], side=0)
+    expected = [np.random.RandomState(one).random() for one in (seed, seed ^ 1)]
+    printed = (tmp_path / "out/printed/bo.txt").read_text("utf-8").splitlines()
+    assert [float(word) for word in printed[-1].split()] == expected
 
 
 def test_torch_loads_a_helpers_class_and_is_seeded(tmp_path):
@@ -85,6 +102,7 @@ def test_torch_loads_a_helpers_class_and_is_seeded(tmp_path):
     """
     save = "import torch, _net\ntorch.save(_net.Net(), '_net.pt')"
     load = """
+        print('torch' in sys.modules)
         import torch
         net = torch.load('_net.pt', weights_only=False)
         print(torch.rand(1).item())
@@ -103,6 +121,8 @@ def test_torch_loads_a_helpers_class_and_is_seeded(tmp_path):
     generator = torch.Generator().manual_seed(seed_for(0, ["bo", "lowest"], side=0))
     printed = (tmp_path / "out/printed/bo.txt").read_text("utf-8").splitlines()
     assert float(printed[-1]) == torch.rand(1, generator=generator).item()
+    was_preloaded = [line == "True" for line in printed if line in ("True", "False")]
+    assert was_preloaded == [False, HAS_FORK_SERVER]  # so only its first load takes seconds
 
 
 def test_evaluate_finds_the_weights_beside_an_entry_from_any_folder(krig, tmp_path, monkeypatch):
@@ -135,16 +155,33 @@ def test_each_import_runs_the_file_and_its_helpers_anew(tmp_path):
 
 def test_a_pickle_plays_where_the_file_is_missing(tmp_path):
     text = entry("return _way.pick(view)", above="import _way")
-    write(tmp_path / "in", {"bo.py": text, "_way.py": BESIDE["tools/more.py"]})
+    write(tmp_path / "in", {"bo.py": text, "_way.py": BESIDE["_tools/more.py"]})
     pickled = pickle.dumps(import_policy(tmp_path / "in/bo.py"))
     (tmp_path / "in").rename(tmp_path / "gone")
     assert plays_like(pickle.loads(pickled), "lowest")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_file_as_windows_saves_it_loads(encoding, tmp_path):
-    (tmp_path / "bo.py").write_text(f"# Bjørn på sjøen\n{LOWEST}", encoding, newline="\r\n")
-    assert import_policy(tmp_path / "bo.py").__name__ == "mine"
+DANISH = entry("return view.lowest if NAME == '\\xc5ben' else view.highest", above="NAME = 'Åben'")
+
+
+@pytest.mark.parametrize(
+    ("first_line", "encoding"),
+    [
+        ('def _read(): return open("table.csv", encoding="cp1252")', "utf-8"),
+        ("", "utf-8-sig"),
+        ("# -*- coding: cp1252 -*-", "cp1252"),
+    ],
+)
+def test_a_source_is_read_as_under_plain_python(first_line, encoding, tmp_path):
+    (tmp_path / "bo.py").write_text(f"{first_line}\n{DANISH}", encoding, newline="\r\n")
+    assert plays_like(import_policy(tmp_path / "bo.py"), "lowest")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_source_that_python_cannot_read_is_refused_with_the_cure(encoding, tmp_path):
+    (tmp_path / "bo.py").write_text(f"\n\n{DANISH}", encoding)
+    with pytest.raises(KrigError, match=r"cannot read .*bo\.py: save it as UTF-8"):
+        import_policy(tmp_path / "bo.py")
 
 
 def test_every_command_takes_a_file(krig, tmp_path, monkeypatch):
