@@ -1,19 +1,40 @@
 """`step_games`: the one step. It takes actions for any number of seats, so it serves every env."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from krig_env.engine.compiler import U64, Floats, Ints, Kernel, Records, inline, row
 from krig_env.engine.flow import advance, start
 from krig_env.engine.game.hands import real_slot
 from krig_env.engine.game.rewards import end_reward, ending, move_worth, potential
-from krig_env.engine.game.state import CAP, PLAYING, Game, OptionalBeliefs, Params, has, read_params
-from krig_env.engine.observations.fields import read_offsets, read_units
+from krig_env.engine.game.state import (
+    CAP,
+    PLAYING,
+    Game,
+    OptionalBeliefs,
+    Params,
+    SeatBeliefs,
+    has,
+    read_params,
+)
+from krig_env.engine.observations.fields import Offsets, Units, read_offsets, read_units
 from krig_env.engine.observations.observe import observe, write_mask
 from krig_env.engine.scripted.policies import choose
 from krig_env.engine.slot_log import log_layer
 
 FLAGS = 4
 TERMINATED, TRUNCATED, ACTIVE, ENDING = range(FLAGS)  # the parts of `flags`, in this order
+
+
+class Outputs(NamedTuple):
+    """The flat arrays that `step_games` fills, and the width of an observation."""
+
+    observations: Floats
+    masks: Ints
+    rewards: Floats
+    flags: Ints
+    totals: Ints
+    width: int
 
 
 @Kernel
@@ -59,49 +80,90 @@ def step_games(
         return -1
     offsets = read_offsets(packed)
     units = read_units(packed)
-    rows = len(actions)
-    width = len(observations) // max(1, rows)
-    first_seat = params.first_agent
-    stop_seat = first_seat + params.num_agents
+    out = as_outputs(observations, masks, rewards, flags, totals)
     ended = 0
     for i in range(first_game, stop_game):
-        game = games[i]
-        seat_beliefs = row(beliefs, i)
-        base = i * params.num_agents - first_seat  # a seat's row is this plus its number
-        was_active = active(game, params)
-        if was_active or (not params.num_agents and game.end == PLAYING):
-            for seat in range(first_seat, stop_seat):
-                action = actions[base + seat]
-                game.slot[seat] = real_slot(game, params, seat, action, params.sort_hand)
-                rewards[base + seat] = potential(game, params, seat) if params.shaped else 0.0
-            choose(game, params, seat_beliefs)
-            advance(game, params, seat_beliefs)
-            after_layer(game, params, log, i)
-        elif params.num_agents and not params.stays_ended:
-            game.number += U64(1)
-            start(game, params, seat_beliefs)
+        was_active = move(games[i], params, row(beliefs, i), log, actions, out, i)
+        ended += report(games[i], params, row(beliefs, i), offsets, units, was_active, out, i)
+    return ended
 
-        is_active = active(game, params)
-        for seat in range(first_seat, stop_seat):
-            at = base + seat
-            end = ending(game, seat)
-            reward = 0.0
-            if params.shaped and has(was_active, seat):
-                reward = params.deck.gamma * potential(game, params, seat) - rewards[at]
-            flags[TERMINATED * rows + at] = False
-            flags[TRUNCATED * rows + at] = False
-            if has(was_active & ~is_active, seat):
-                flags[TERMINATED * rows + at] = end != PLAYING and end != CAP
-                flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, params)
-                reward += end_reward(game, params, seat)
-                ended += 1
-            flags[ACTIVE * rows + at] = has(is_active, seat)
-            flags[ENDING * rows + at] = end
-            rewards[at] = reward
-            observe(game, params, seat_beliefs, seat, offsets, units, observations[at * width :])
-            write_mask(game, params, seat, masks[at * params.hand :])
-        totals[i] = game.rounds
-        totals[len(games) + i] = game.wars
+
+@inline
+def as_outputs(
+    observations: Floats, masks: Ints, rewards: Floats, flags: Ints, totals: Ints
+) -> Outputs:
+    """Return the arrays that a step fills as one value."""
+    width = len(observations) // max(1, len(rewards))
+    return Outputs(observations, masks, rewards, flags, totals, width)
+
+
+@inline
+def move(
+    game: Game, params: Params, beliefs: SeatBeliefs, log: Ints, actions: Ints, out: Outputs, i: int
+) -> int:
+    """Lay a layer in game `i`, or deal the next game. Return the agents that were active before.
+
+    It leaves each agent's potential before the layer in place of its reward, for `report`.
+    """
+    first_seat = params.first_agent
+    base = i * params.num_agents - first_seat  # a seat's row is this plus its number
+    was_active = active(game, params)
+    if was_active or (not params.num_agents and game.end == PLAYING):
+        for seat in range(first_seat, first_seat + params.num_agents):
+            game.slot[seat] = real_slot(game, params, seat, actions[base + seat], params.sort_hand)
+            out.rewards[base + seat] = potential(game, params, seat) if params.shaped else 0.0
+        choose(game, params, beliefs)
+        advance(game, params, beliefs)
+        after_layer(game, params, log, i)
+    elif params.num_agents and not params.stays_ended:
+        deal_next(game, params, beliefs)
+    return was_active
+
+
+@inline
+def deal_next(game: Game, params: Params, beliefs: SeatBeliefs) -> None:
+    """Deal the game that follows this one in its seed's sequence."""
+    game.number += U64(1)
+    start(game, params, beliefs)
+
+
+@inline
+def report(
+    game: Game,
+    params: Params,
+    beliefs: SeatBeliefs,
+    offsets: Offsets,
+    units: Units,
+    was_active: int,
+    out: Outputs,
+    i: int,
+) -> int:
+    """Write the rows of game `i`, and return how many of the agents in `was_active` have ended."""
+    rows = len(out.rewards)
+    flags = out.flags
+    first_seat = params.first_agent
+    is_active = active(game, params)
+    ended = 0
+    for seat in range(first_seat, first_seat + params.num_agents):
+        at = i * params.num_agents + seat - first_seat
+        end = ending(game, seat)
+        reward = 0.0
+        if params.shaped and has(was_active, seat):
+            reward = params.deck.gamma * potential(game, params, seat) - out.rewards[at]
+        flags[TERMINATED * rows + at] = False
+        flags[TRUNCATED * rows + at] = False
+        if has(was_active & ~is_active, seat):
+            flags[TERMINATED * rows + at] = end != PLAYING and end != CAP
+            flags[TRUNCATED * rows + at] = end == CAP or out_of_time(game, params)
+            reward += end_reward(game, params, seat)
+            ended += 1
+        flags[ACTIVE * rows + at] = has(is_active, seat)
+        flags[ENDING * rows + at] = end
+        out.rewards[at] = reward
+        observe(game, params, beliefs, seat, offsets, units, out.observations[at * out.width :])
+        write_mask(game, params, seat, out.masks[at * params.hand :])
+    out.totals[i] = game.rounds
+    out.totals[len(out.totals) // 2 + i] = game.wars
     return ended
 
 

@@ -1,11 +1,13 @@
 """What the engine assumes of Numba's private interface, and its cache of machine code."""
 
 import importlib
+import logging
 import math
 import os
 import shutil
 import threading
 from contextlib import nullcontext
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -23,6 +25,7 @@ from krig_env.engine.compiler import (
     inline,
     optional,
     row,
+    size_by_type,
     stack_array,
     stack_zeros,
     switch,
@@ -127,6 +130,12 @@ def test_the_intrinsics_do_what_they_say():
     assert state[1].tobytes() == state[0].tobytes() != state[2].tobytes()
 
 
+def test_a_size_by_type_is_a_constant_that_sizes_an_array():
+    seats = size_by_type(lambda game: game["top"].shape[0])
+    size = Kernel(lambda games: len(stack_array(seats(games[0]), np.int8)))
+    assert [size(Games(Rules(players)).state) for players in (2, 3)] == [2, 8]
+
+
 def test_a_switch_gives_each_case_what_it_names_and_refuses_other_names():
     def mark(case, caller):
         inline(case)
@@ -182,15 +191,29 @@ def test_our_settings_do_not_reach_a_users_numba_code(monkeypatch):
     assert numba.njit(lambda values, i: values[i])(np.arange(3), -1) == 2
 
 
-@pytest.mark.parametrize(("quiet", "lines"), [("", 1), ("0", 1), ("1", 0)])
-def test_a_wait_is_announced_once_and_a_cached_kernel_never(quiet, lines, monkeypatch, capsys):
+NOTICES = [
+    f"krig-env: compiling count_downs (these rules as constants){waiting.EXPLANATION}",
+    "krig-env: compiling power (cubes, squares)",
+]
+
+
+@pytest.mark.parametrize(("quiet", "lines"), [("", NOTICES), ("0", NOTICES), ("1", [])])
+def test_a_wait_names_each_kernel_but_no_cached_one(quiet, lines, monkeypatch, capsys):
     monkeypatch.setenv("KRIG_QUIET", quiet)
-    for expected in (lines, 0):
+    for expected in (lines, []):
         monkeypatch.setattr(waiting, "_last_finished", -math.inf)
-        Kernel(count_downs)(PARAMS)
-        Kernel(power)(3, 2)
+        Kernel(count_downs)(PARAMS, variant=Variant(constants=(("face_down", 5),)))
+        Kernel(power)(3, 2, variant=Variant(frozenset({"squares", "cubes"})))
         out, err = capsys.readouterr()
-        assert (out, err.count("\n"), err.count("happens once")) == ("", expected, expected)
+        assert (out, err.splitlines()) == ("", expected)
+
+
+def test_compiling_and_loading_write_nothing_to_a_users_debug_log(monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, False]
+    assert caplog.records == []
+    assert numba.njit(lambda: 1)() == 1
+    assert caplog.records, "a user's own Numba code still logs"
 
 
 @pytest.mark.parametrize(
@@ -263,3 +286,17 @@ def test_only_a_clone_keeps_machine_code_in_the_package(home, expected, tmp_path
     (tmp_path / "unwritable").touch()
     assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, False]
     assert [path.parent for path in tmp_path.rglob("*.kernel")] == [tmp_path / expected]
+
+
+def no_home(name, appauthor):
+    raise RuntimeError("could not determine the home directory")
+
+
+@pytest.mark.parametrize("find", [no_home, lambda name, appauthor: Path("~/.cache", name)])
+def test_an_installed_package_without_a_home_compiles_for_itself(find, tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cache, "user_cache_path", find)
+    monkeypatch.setattr(cache, "ENGINE", tmp_path / "site-packages" / "krig_env" / "engine")
+    assert [compiles(monkeypatch), compiles(monkeypatch)] == [True, True]
+    assert list(tmp_path.iterdir()) == []

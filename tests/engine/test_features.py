@@ -60,7 +60,7 @@ def test_a_first_step_compiles_only_what_its_env_uses(tmp_path):
     assert not classic & used_by_the_second
     assert used_by_the_second <= both
     assert not both & NEVER_NEEDED
-    assert done.stderr.count("happens once") >= 1
+    assert "compiling step_games (observation table)" in done.stderr
 
 
 def test_other_numbers_in_the_rules_compile_nothing_more():

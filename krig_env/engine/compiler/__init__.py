@@ -7,7 +7,8 @@ it stays a plain function.
 Compiled code has no runtime, so it cannot allocate. It checks no bounds either: callers check every
 argument, and an index is never negative. Every use of Numba's private interface is in this folder.
 
-With `NUMBA_DISABLE_JIT=1` the same names come from `plain.py`, and the engine runs as Python.
+With `NUMBA_DISABLE_JIT=1` the same names come from `plain.py`, and the engine runs as Python. For a
+GPU, `ptx.py` makes a `DeviceKernel` of the same parts, and `cuda.py` launches it.
 """
 
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ if TYPE_CHECKING or not numba.config.DISABLE_JIT:
         copy_record,
         reader,
         row,
+        size_by_type,
         stack_array,
         stack_zeros,
         trailing_zeros,
@@ -43,6 +45,7 @@ else:
         optional,
         reader,
         row,
+        size_by_type,
         stack_array,
         stack_zeros,
         trailing_zeros,
@@ -65,6 +68,7 @@ __all__ = [
     "optional",
     "reader",
     "row",
+    "size_by_type",
     "stack_array",
     "stack_zeros",
     "switch",

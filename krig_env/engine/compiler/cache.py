@@ -44,13 +44,22 @@ def folders() -> list[Path]:
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     if chosen:
         return [Path(chosen, "krig_env")]
-    user_folder = user_cache_path("krig_env", appauthor=False)
+    user_folders = _user_folders()
     is_installed = ENGINE.parents[1].name in ("site-packages", "dist-packages")
     if is_installed:
         # pip would leave our files when it uninstalls, and Python would go on to import their
         # folder as an empty package, in place of an editable install.
-        return [user_folder]
-    return [ENGINE / "__pycache__", user_folder]
+        return user_folders
+    return [ENGINE / "__pycache__", *user_folders]
+
+
+def _user_folders() -> list[Path]:
+    """Return the user's folder for caches, or nothing for a user who has no home."""
+    try:
+        folder = user_cache_path("krig_env", appauthor=False)
+    except RuntimeError:
+        return []
+    return [folder] if folder.is_absolute() else []  # an older platformdirs leaves "~" in it
 
 
 def load(name: str) -> tuple[object, ...] | None:

@@ -25,6 +25,7 @@ __all__ = [
     "copy_record",
     "reader",
     "row",
+    "size_by_type",
     "stack_array",
     "stack_zeros",
     "trailing_zeros",
@@ -89,6 +90,16 @@ def row(typing: Context, array: Type, index: Type) -> Lowering:
         return context.get_function(operator.getitem, signature)(builder, values)
 
     return typing.resolve_function_type(operator.getitem, (array, types.intp), {}), emit
+
+
+def size_by_type(formula: Callable[[np.dtype], int]) -> Callable[[Any], int]:
+    """Turn a function of a record's type into one of the record, whose result is a constant."""
+
+    def size(_typing: Context, record: Type) -> Lowering:
+        value = formula(record.dtype)
+        return types.literal(value)(record), lambda *_: cgutils.intp_t(value)
+
+    return intrinsic(size)
 
 
 @intrinsic(prefer_literal=True)

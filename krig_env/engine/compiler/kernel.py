@@ -42,7 +42,34 @@ class KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         optimize(self, vectorize=False)
 
 
-class Kernel:
+class Source:
+    """A kernel's function, and the names under which its compiled forms are cached.
+
+    Args:
+        function: Its source, which may call parts.
+    """
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.function = function
+        update_wrapper(self, function)
+
+    def cache_name(self, types: tuple[Type, ...], variant: Variant, processor: object) -> str:
+        """Return a name that changes with all that the compiled code depends on."""
+        features = None if variant.features is None else sorted(variant.features)
+        versions = sys.version, numba.__version__, llvmlite.__version__
+        settings = numba.config.BOUNDSCHECK, str(numba.config.OPT)
+        call = [str(one) for one in types], features, variant.constants
+        details = cache.digest((call, processor, versions, settings, self._sources))
+        return f"{self.function.__name__}_{details}_{cache.FINGERPRINT}"
+
+    @cached_property
+    def _sources(self) -> str:
+        """A hash of its sources outside the engine, which has one fingerprint."""
+        files = source_files(self.function)
+        return cache.digest_files(path for path in files if cache.ENGINE not in path.parents)
+
+
+class Kernel(Source):
     """A function of arrays, numbers and tuples of those, which runs as machine code.
 
     It is compiled on first use for each set of argument types, and cached on disk. It releases the
@@ -56,10 +83,9 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., object]) -> None:
-        self.function = function
+        super().__init__(function)
         self.results: dict[tuple[tuple[Type, ...], Variant], compiler.CompileResult] = {}
         self._machine_code: dict[tuple[bytes, Variant], MachineCode] = {}
-        update_wrapper(self, function)
 
     def __call__(self, *arguments: object, variant: Variant = GENERAL) -> Any:
         """Run the kernel, and return its result."""
@@ -97,24 +123,11 @@ class Kernel:
         # A copy under that name, so that no two cached kernels have the same symbol.
         function = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
         function.__qualname__ = name
-        with compiling():
+        with compiling(source.__name__, variant):
             library = KernelLibrary(name, variant)
             result = compile_function(function, types, library, release_gil=True)
         cache.save(name, serialize.dumps(result._reduce()))
         return result
 
     def _name(self, types: tuple[Type, ...], variant: Variant) -> str:
-        """Return a name that changes with all that the machine code depends on."""
-        features = None if variant.features is None else sorted(variant.features)
-        processor = cpu_target.target_context.codegen().magic_tuple()
-        versions = sys.version, numba.__version__, llvmlite.__version__
-        settings = numba.config.BOUNDSCHECK, str(numba.config.OPT)
-        call = [str(one) for one in types], features, variant.constants
-        details = cache.digest((call, processor, versions, settings, self._sources))
-        return f"{self.function.__name__}_{details}_{cache.FINGERPRINT}"
-
-    @cached_property
-    def _sources(self) -> str:
-        """A hash of its sources outside the engine, which has one fingerprint."""
-        files = source_files(self.function)
-        return cache.digest_files(path for path in files if cache.ENGINE not in path.parents)
+        return self.cache_name(types, variant, cpu_target.target_context.codegen().magic_tuple())

@@ -15,7 +15,7 @@ from numba.core.typing import Signature
 from numba.extending import lower_builtin
 
 from krig_env.engine.compiler.pipeline import PartLibrary, Type, VectorLibrary, compile_function
-from krig_env.engine.compiler.variant import Variant
+from krig_env.engine.compiler.variant import GENERAL, Variant
 
 F = TypeVar("F", bound=Callable[..., Any])
 RETURN_TYPES = {None: types.none, int: types.int64, float: types.float64}
@@ -68,7 +68,7 @@ def optional(feature: str, *, inlined: bool = True) -> Callable[[F], F]:
 def _part(function: F, library_type: type[PartLibrary], forceinline: bool) -> F:
     @cache
     def result_for(arguments: tuple[Type, ...]) -> compiler.CompileResult:
-        return _compile_part(function, arguments, library_type, forceinline)
+        return compile_part(function, arguments, library_type, forceinline)
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Signature, values: Any) -> Any:
         result = result_for(signature.args)
@@ -79,14 +79,17 @@ def _part(function: F, library_type: type[PartLibrary], forceinline: bool) -> F:
     return function
 
 
-def _compile_part(
+def compile_part(
     function: Callable[..., object],
     arguments: tuple[Type, ...],
     library_type: type[PartLibrary],
     forceinline: bool,
     return_type: Type | None = None,
+    variant: Variant = GENERAL,
 ) -> compiler.CompileResult:
+    """Compile a function that Python does not call. Only a `reader` in it looks at `variant`."""
     library = library_type(cpu_target.target_context.codegen(), function.__name__)
+    library.variant = variant
     return compile_function(
         function,
         arguments,
@@ -152,7 +155,7 @@ class _OptionalCall:
     def body(self) -> binding.ModuleRef:
         """The function itself."""
         signature = self.signature
-        result = _compile_part(
+        result = compile_part(
             self.function, signature.args, PartLibrary, self.inlined, signature.return_type
         )
         module = result.library._get_module_for_linking()

@@ -14,6 +14,9 @@ from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 
 Type: TypeAlias = Any  # one of Numba's types; it has no annotations
 
+scalar_modules: dict[str, binding.ModuleRef] = {}
+"""Each `VectorLibrary` as it was before it became vector code, by the symbol of its function."""
+
 
 class PartLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A function that only kernels call. Having no machine code of its own halves the wait."""
@@ -32,6 +35,9 @@ class VectorLibrary(PartLibrary):
     """
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.external and not function.is_declaration:
+                scalar_modules[function.name] = self._final_module.clone()
         optimize(self, vectorize=True)
 
 

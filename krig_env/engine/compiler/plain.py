@@ -128,6 +128,11 @@ def row(array: Array | None, index: int) -> Any:
     return None if array is None else array[index]
 
 
+def size_by_type(formula: Callable[[np.dtype], int]) -> Callable[[Record], int]:
+    """Turn a function of a record's type into one of the record."""
+    return lambda record: formula(record.data.dtype)
+
+
 def stack_zeros(size: int, dtype: DTypeLike) -> Array:
     """Return a new array of zeros."""
     return Array(np.zeros(size, dtype))

@@ -186,6 +186,12 @@ def layout(players: int, cards: int) -> Layout:
     return _layout(2 if players == 2 else MAX_PLAYERS, 64)
 
 
+def capacity(game: np.dtype) -> tuple[int, int]:
+    """Return the most seats and the most cards that a game of some layout can have."""
+    seats, ring = game["cards"].shape
+    return seats, min(ring, MAX_CARDS)
+
+
 @inline
 def players(game: Game, params: Params) -> int:
     """Return `params.players`, but as a constant in the smallest layout, so that loops unroll."""

@@ -21,7 +21,13 @@ from krig_env.engine.compiler import (
     vectorized,
 )
 from krig_env.engine.game.state import Belief, Game, Params, has, players
-from krig_env.engine.scripted.sampling import BOUNDS, PLACES, SAMPLES, arrange, sample_cards
+from krig_env.engine.scripted.sampling import (
+    BOUNDS,
+    SAMPLES,
+    arrange,
+    most_sampled_cards,
+    sample_cards,
+)
 
 # Tuned against the other scripted policies; the win rates are flat around these values.
 ANY_CARD = 0.01  # what a card is worth just for being one
@@ -31,7 +37,6 @@ WAR_WEIGHT = 1.5  # of the edge in a war
 UNITS = 2.0**50  # of worth: sums of whole numbers make vector code, and those of floats do not
 
 # The sizes of arrays on the stack.
-ALL_PLACES = SAMPLES * PLACES
 ALL_SEATS = SAMPLES * MAX_PLAYERS
 ALL_TURNS = SAMPLES * MAX_HAND
 PAIRS = MAX_HAND * MAX_HAND
@@ -71,7 +76,7 @@ def plan(game: Game, params: Params, belief: Belief, seat: int) -> int:
     samples = Samples(
         seats[: others + 1],
         stack_array(BOUNDS, np.int64),
-        stack_array(ALL_PLACES, np.int8),
+        stack_array(most_sampled_cards(game), np.int8),
         stack_array(ALL_SEATS, np.int8),
         stack_zeros(ALL_TURNS, np.int8),
         stack_zeros(ALL_TURNS, np.int64),

@@ -8,7 +8,7 @@ where nothing is hard to predict. So arrays have `SAMPLES` entries side by side 
 
 import numpy as np
 
-from krig_env.core.rules import MAX_CARDS, MAX_HAND, MAX_PLAYERS
+from krig_env.core.rules import MAX_HAND, MAX_PLAYERS
 from krig_env.engine.beliefs.tracking import (
     LAYS_HIGHEST,
     LAYS_LOWEST,
@@ -17,9 +17,9 @@ from krig_env.engine.beliefs.tracking import (
     list_unseen,
     lot_end,
 )
-from krig_env.engine.compiler import Ints, inline, stack_array, stack_zeros
+from krig_env.engine.compiler import Ints, inline, size_by_type, stack_array, stack_zeros
 from krig_env.engine.game.rng import below, seed_rng
-from krig_env.engine.game.state import HABITS, Belief, Game, Params
+from krig_env.engine.game.state import HABITS, Belief, Game, Params, capacity
 
 # Tuned against the other scripted policies; the win rates are flat around these values.
 SAMPLES = 32
@@ -31,12 +31,27 @@ HABIT_DIE = 512
 SHORT_LOT = 6
 DRAW_BITS = 9  # of a draw's size
 
-# The sizes of arrays on the stack.
-PLACES = MAX_CARDS + 2 * MAX_HAND * MAX_PLAYERS  # for every seat's next two hands, in whole lots
-DRAWS = 2 * MAX_CARDS + MAX_HAND * MAX_PLAYERS
-ALL_DRAWS = SAMPLES * DRAWS
+# The sizes of arrays on the stack. The large ones go by the layout, since a GPU reserves a stack
+# for each of the 100,000 or more threads that it can run at once.
 ALL_HABITS = HABITS * MAX_PLAYERS
 BOUNDS = MAX_PLAYERS + 1
+
+
+def _most_draws(game: np.dtype) -> int:
+    seats, cards = capacity(game)
+    return 2 * cards + MAX_HAND * seats
+
+
+def _most_places(game: np.dtype) -> int:
+    """Return the room for every seat's next two hands, in whole lots."""
+    seats, cards = capacity(game)
+    return cards + 2 * MAX_HAND * seats
+
+
+most_cards = size_by_type(lambda game: capacity(game)[1])
+most_draws = size_by_type(_most_draws)
+most_picks = size_by_type(lambda game: SAMPLES * _most_draws(game))
+most_sampled_cards = size_by_type(lambda game: SAMPLES * _most_places(game))
 
 
 @inline
@@ -60,9 +75,9 @@ def sample_cards(
         first_places: Gets where each seat's places begin in `cards`.
         habits: Gets each guess, by seat and sample.
     """
-    unseen = stack_array(MAX_CARDS, np.int8)
+    unseen = stack_array(most_cards(game), np.int8)
     unseen_count = list_unseen(params, belief, unseen)
-    draws = stack_array(DRAWS, np.int32)
+    draws = stack_array(most_draws(game), np.int32)
     first_draws = stack_zeros(BOUNDS, np.int64)
     last = len(seats) - 1
     at = 0
@@ -76,7 +91,7 @@ def sample_cards(
                 draws[step] = pack_draw(first_places[i] + place, place + 1, False)
                 step += 1
         first_draws[i + 1] = step
-    picks = stack_array(ALL_DRAWS, np.int16)
+    picks = stack_array(most_picks(game), np.int16)
     pick_all(game, belief, seats, draws, first_draws, picks, habits)
     for step in range(first_draws[last + 1]):
         make_draw(draws[step], picks[step * SAMPLES :], unseen, cards)
