@@ -17,6 +17,7 @@ from .envs.config import EnvKeywords as EnvKeywords
 from .envs.factories import parallel_env as parallel_env
 from .envs.factories import sb3_env as sb3_env
 from .envs.factories import seats_env as seats_env
+from .envs.factories import torch_env as torch_env
 from .envs.recording import RecordGame as RecordGame
 from .envs.recording import env_at as env_at
 from .envs.seats import KrigSeatsEnv as KrigSeatsEnv

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from krig_env.analysis.verification.claims import Claim
+from krig_env.analysis.verification.devices import checks_of
 from krig_env.analysis.verification.verify import CHECKS
 from krig_env.cli import flags as shared
 from krig_env.cli.output import print_json, print_table, progress_bar
@@ -16,6 +17,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags of `krig verify` to `parser`."""
     parser.add_argument(
         "--seed", type=shared.number, default=0, metavar="N", help="names the samples (default: 0)"
+    )
+    parser.add_argument(
+        "--device",
+        default="cpu",
+        help="a GPU, such as cuda or cuda:1, that must also play the CPU's games (default: cpu)",
     )
     shared.add_json_flag(parser)
 
@@ -30,9 +36,10 @@ def main(flags: argparse.Namespace) -> int:
         The exit code: 0 if every claim holds, or else 1.
     """
     seed = check_int("seed", flags.seed, 0, 2**32 - 1) * SEED_SPACING
+    checks = CHECKS if flags.device == "cpu" else [*checks_of(flags.device), *CHECKS]
     claims: list[Claim] = []
-    with progress_bar(len(CHECKS), "group") as bar:
-        for check in CHECKS:
+    with progress_bar(len(checks), "group") as bar:
+        for check in checks:
             claims += check(seed)
             bar.update()
 

@@ -159,6 +159,11 @@ class Games:
         return self.state.nbytes + beliefs + self.history.log.nbytes
 
     @property
+    def bytes_in_play(self) -> int:
+        """The memory that the games take with the arrays of two steps."""
+        return self.nbytes - self.state.nbytes + len(self) * self._bytes_per_game
+
+    @property
     def _bytes_per_game(self) -> int:
         """A game's record, and the arrays of two steps."""
         return self.layout.game.itemsize + 2 * len(self.agents) * (4 * self.width + 64)

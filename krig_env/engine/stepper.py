@@ -123,7 +123,7 @@ class Stepper:
         rows = self._rows
         assert actions.size == rows
         outputs = self._new_outputs()
-        ended = self._run(actions.astype(np.int64).ravel(), outputs)
+        ended = self.run(actions.astype(np.int64).ravel(), outputs)
         if ended < 0:
             self.check_actions(actions)
         observations, masks, rewards, flags, totals = outputs
@@ -155,7 +155,7 @@ class Stepper:
 
     def step_without_agents(self) -> None:
         """Do `step` in games that have no agent, of which those that are over stay so."""
-        self._run(NO_ACTIONS, self._new_outputs())
+        self.run(NO_ACTIONS, self._new_outputs())
 
     def step_one(self, action: int) -> tuple[Floats, Ints, float, int, int, int]:
         """Do `step` for one game with one agent, with as little work in Python as can be.
@@ -169,7 +169,7 @@ class Stepper:
         observation, mask = next(self._fresh_rows, None) or self._refill()
         actions, rewards, flags, totals, reward, ending, counts = self._single
         games = self.games
-        with games.lock:  # `_run`, spelled out for a kernel that is up to date
+        with games.lock:  # `run`, spelled out for a kernel that is up to date
             is_up_to_date = self._features is games.features and self._beliefs is games.beliefs
             if is_up_to_date:
                 self._kernel(
@@ -187,7 +187,7 @@ class Stepper:
                     1,
                 )
         if not is_up_to_date:
-            self._run(actions[action], (observation, mask, rewards, flags, totals))
+            self.run(actions[action], (observation, mask, rewards, flags, totals))
         return observation, mask, reward[0], ending[ENDING], counts[0], counts[1]
 
     def _refill(self) -> tuple[Floats, Ints]:
@@ -213,8 +213,8 @@ class Stepper:
             np.empty(2 * self._size, np.int64),
         )
 
-    def _run(self, actions: Ints, outputs: _Outputs) -> int:
-        """Call `step_games` on every game, and return what it does."""
+    def run(self, actions: Ints, outputs: _Outputs) -> int:
+        """Call `step_games` on every game with these flat arrays, and return what it does."""
         games = self.games
         if not self._steps_left:
             games.make_room_in_log()

@@ -142,9 +142,11 @@ class EnvConfig:
         """Return a new space of one agent's actions."""
         return Discrete(self.rules.slots)
 
-    def make_games(self, size: int, contents: Contents | None = None) -> Games:
+    def make_games(
+        self, size: int, contents: Contents | None = None, kind: Callable[..., Games] = Games
+    ) -> Games:
         """Return a batch of `size` games, which are undealt unless their `contents` are given."""
-        return Games(
+        return kind(
             self.rules,
             size,
             deal=self.deal,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,7 @@ from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
 from krig_env.envs.series import Dealer, Series
 from krig_env.policies import asking
+from krig_env.policies.names import is_name
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for, players_for
 from krig_env.policies.seating import Seating
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 
 NOT_RUNNING = "no game is in progress: call reset() first, and again when an episode has ended"
 SELF_PLAY = "self"  # the opponent of an env in which every seat is an agent
+WANTED_ACTIONS = "actions must be a slot for each agent"
 
 
 def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
@@ -51,6 +53,39 @@ def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
         raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
     seats = config.rules.players - 1
     return players_for(opponent, seats, config.rules, "opponent", config.obs_spec)
+
+
+def config_for_rows(
+    num_envs: int,
+    opponent: Policies,
+    keywords: Mapping[str, Any],
+    others: Sequence[str],
+    seat: int,
+    max_episode_steps: int | None,
+    num_threads: int,
+) -> tuple[EnvConfig, int]:
+    """Check the keywords of an env in which `opponent="self"` makes each seat a row.
+
+    Returns:
+        What `EnvConfig.checked` makes of them, and the number of games in `num_envs` rows.
+    """
+    config = EnvConfig.checked(
+        keywords,
+        others,
+        seat=seat,
+        every_seat=is_name(opponent, SELF_PLAY),
+        max_episode_steps=max_episode_steps,
+        num_threads=num_threads,
+    )
+    if config.seat is None and seat != 0:
+        raise KrigValueError("with opponent='self' every seat is an agent: leave out seat")
+    rows = check_int("num_envs", num_envs, 1, MAX_GAMES)
+    agents = len(config.agents)
+    if rows % agents:
+        raise KrigValueError(
+            f"with opponent='self', num_envs must be a multiple of players={agents}, not {rows}"
+        )
+    return config, rows // agents
 
 
 class EnvCore:
@@ -206,7 +241,7 @@ class EnvCore:
         """Check that a user's actions are whole numbers in some shape, and step every game."""
         if not self.is_dealt:
             raise ResetNeeded(NOT_RUNNING)
-        slots = check_int_array("actions must be a slot for each agent", actions, shape)
+        slots = check_int_array(WANTED_ACTIONS, actions, shape)
         step = self.lay(slots)
         if step.ended and self.dealer is not None:
             self.dealer.finish(np.flatnonzero(~step.active))
@@ -222,12 +257,26 @@ class EnvCore:
     def restart(self, step: Step, rows: Ints) -> None:
         """Deal the next game in some rows, and write its opening into the arrays of a step."""
         games = self.games
-        games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
+        self._start_next(rows)
         agents = (rows[:, None] * games.num_agents + np.arange(games.num_agents)).ravel()
         step.observations[agents], step.masks[agents] = self.stepper.observe(rows)
         step.ends[agents] = 0
         step.rounds[rows] = 0
         step.wars[rows] = 0
+
+    def restarted(self, step: Step, chosen: Bools) -> Step:
+        """Do `restart` for the games of a mask, and return the step."""
+        if step.ended:
+            self.restart(step, np.flatnonzero(chosen))
+        return step
+
+    def deal_next(self, chosen: Bools) -> None:
+        """Deal the next game of its sequence where a mask says so."""
+        self._start_next(np.flatnonzero(chosen))
+
+    def _start_next(self, rows: Ints) -> None:
+        games = self.games
+        games.start(games.read("seed", rows), games.read("number", rows) + np.uint64(1), rows)
 
     def set_opponent(self, opponent: Policies, rows: Ints | None = None) -> None:
         """Seat other opponents in all games, or in `rows`."""
@@ -273,7 +322,8 @@ class EnvCore:
 
     def states(self) -> tuple[GameState, ...]:
         """Return every game with all its cards."""
-        return tuple(self.state(row) for row in range(len(self.games)))
+        self.check_dealt()
+        return tuple(self.games.game_state(row) for row in range(len(self.games)))
 
     def views(self) -> tuple[View, ...]:
         """Return what each agent knows."""
@@ -304,6 +354,12 @@ class EnvCore:
             for field in fields(Advice)
         }
         return Advice(**stacked)
+
+    def advice_by_row(self, adviser: Policy | None) -> Advice:
+        """Return advice whose arrays have a row for each agent of each game."""
+        agents = self.games.num_agents
+        games, seats = np.divmod(np.arange(len(self.games) * agents), agents)
+        return self.advise(adviser)[games, seats]
 
     def render(self, row: int, metadata: Mapping[str, Any]) -> Frame:
         """Draw one game, as `Renderer.draw` does."""

@@ -6,15 +6,20 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
+from gymnasium.vector import AutoresetMode
+
 from krig_env.core.checks import one_of, require
 from krig_env.envs.config import KEYWORDS, EnvKeywords
 from krig_env.envs.ids import IDS
 from krig_env.envs.seats import KrigSeatsEnv
 
 if TYPE_CHECKING:
+    import torch
+
     from krig_env.envs.parallel import KrigParallelEnv
     from krig_env.envs.sb3 import KrigVecEnv
     from krig_env.envs.series import Series
+    from krig_env.envs.tensors import KrigTorchEnv
     from krig_env.policies.contract import Policies
 
 
@@ -58,7 +63,7 @@ def sb3_env(
         num_envs,
         seed,
         id=id,
-        opponent=IDS[id].get("opponent", "top") if opponent is None else opponent,
+        opponent=_opponent_of(id, opponent),
         seat=seat,
         max_episode_steps=max_episode_steps,
         num_threads=num_threads,
@@ -73,6 +78,60 @@ def sb3_env(
             stacklevel=2,
         )
     return env
+
+
+def torch_env(
+    num_envs: int = 1,
+    *,
+    id: str = "Krig-v0",
+    device: str | torch.device = "cpu",
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    opponent: Policies | None = None,
+    seat: int = 0,
+    max_episode_steps: int | None = None,
+    num_threads: int = 1,
+    series: Series | None = None,
+    **keywords: Unpack[EnvKeywords],
+) -> KrigTorchEnv:
+    """Make many games as a Gymnasium vector env of PyTorch's tensors, on the CPU or on a GPU.
+
+    Args:
+        num_envs: The number of rows: one for each game, or in self-play one for each seat.
+        id: A registered id. It gives the value of each keyword that is left out, or is None.
+        device: Where the games and the tensors are: "cpu", "cuda" or such as "cuda:1".
+        autoreset_mode: When a game that has ended is dealt anew, as in Gymnasium.
+        opponent: A policy for the other seats, a list of them, or "self" to make each seat a row.
+            A GPU takes only the scripted policies and "self".
+        seat: The agent's seat.
+        max_episode_steps: The number of steps after which an episode is truncated.
+        num_threads: How many threads share a step on the CPU.
+        series: The games to play while `evaluate` scores an agent. It passes this to `make_env`.
+        **keywords: The rules, the observation and the other keywords of `KrigEnv`.
+
+    Returns:
+        The env. It plays the games of `gymnasium.make_vec(id, numeric_info=True)`.
+
+    Examples:
+        >>> envs = krig_env.torch_env(1024, id="KrigChoose-v1", reward="shaped")
+        >>> observations, info = envs.reset(seed=0)
+        >>> observations, rewards, terminated, truncated, info = envs.step(envs.suggest("striker"))
+    """
+    given = with_defaults_of(id, keywords)
+    require("torch", "train")
+    from krig_env.envs.tensors import KrigTorchEnv
+
+    return KrigTorchEnv(
+        num_envs,
+        autoreset_mode,
+        id=id,
+        device=device,
+        opponent=_opponent_of(id, opponent),
+        seat=seat,
+        max_episode_steps=max_episode_steps,
+        num_threads=num_threads,
+        series=series,
+        **given,
+    )
 
 
 def seats_env(
@@ -125,6 +184,10 @@ def parallel_env(
     from krig_env.envs.parallel import KrigParallelEnv
 
     return KrigParallelEnv(**given)
+
+
+def _opponent_of(id: str, opponent: Policies | None) -> Policies:
+    return IDS[id].get("opponent", "top") if opponent is None else opponent
 
 
 def with_defaults_of(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,17 +9,16 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from krig_env.core.checks import check_int, is_list
+from krig_env.core.checks import is_list
 from krig_env.core.errors import KrigValueError
 from krig_env.core.game_state import GameState
 from krig_env.core.rules import Piles
-from krig_env.engine import CAP, MAX_GAMES, PLAYING, Bools, Floats, Ints, Step
+from krig_env.engine import CAP, PLAYING, Bools, Floats, Ints, Step
 from krig_env.envs.attributes import EnvAttributes
-from krig_env.envs.config import EnvConfig, EnvKeywords
-from krig_env.envs.core import SELF_PLAY, EnvCore
+from krig_env.envs.config import EnvKeywords
+from krig_env.envs.core import EnvCore, config_for_rows
 from krig_env.envs.rendering import render_metadata
 from krig_env.envs.sub_envs import Indices, SubEnvs
-from krig_env.policies.names import is_name
 
 if TYPE_CHECKING:
     from krig_env.envs.series import Series
@@ -63,23 +62,12 @@ class KrigVecEnv(EnvAttributes, VecEnv):
         series: Series | None = None,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        config = EnvConfig.checked(
-            keywords,
-            OWN_KEYWORDS,
-            seat=seat,
-            every_seat=is_name(opponent, SELF_PLAY),
-            max_episode_steps=max_episode_steps,
-            num_threads=num_threads,
+        config, size = config_for_rows(
+            num_envs, opponent, keywords, OWN_KEYWORDS, seat, max_episode_steps, num_threads
         )
-        if config.seat is None and seat != 0:
-            raise KrigValueError("with opponent='self' every seat is an agent: leave out seat")
-        rows = check_int("num_envs", num_envs, 1, MAX_GAMES)
         agents = len(config.agents)
-        if rows % agents:
-            raise KrigValueError(
-                f"with opponent='self', num_envs must be a multiple of players={agents}, not {rows}"
-            )
-        self.core = EnvCore.undealt(config, rows // agents, opponent, series)
+        rows = size * agents
+        self.core = EnvCore.undealt(config, size, opponent, series)
         self.single_observation_space = config.observation_space()
         self.single_action_space = config.action_space()
         self._sub_envs = SubEnvs(self.core, id)
@@ -216,8 +204,7 @@ class KrigVecEnv(EnvAttributes, VecEnv):
 
     def advise(self, adviser: Policy | None = None) -> Advice:
         """Return each row's actions as an `adviser` rates them, as `KrigEnv.advise` does."""
-        games, agents = np.divmod(np.arange(self.num_envs), self._agents)
-        return self.core.advise(adviser)[games, agents]
+        return self.core.advice_by_row(adviser)
 
     def set_opponent(self, opponent: Policies, indices: Indices = None) -> None:
         """Seat another `opponent` from the next step on, in all games or in those of `indices`."""

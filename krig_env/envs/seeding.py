@@ -28,13 +28,16 @@ class Seeder:
     Args:
         games: The batch.
         seed: If its games are in progress: the seed of the first, whose sequence it goes on with.
+
+    Attributes:
+        starts_anew: Whether the next deal begins new sequences.
     """
 
     def __init__(self, games: Games, seed: int | None = None) -> None:
         self._games = games
         self._seed = seed
         self._rng: np.random.Generator | None = None
-        self._starts_anew = seed is None
+        self.starts_anew = seed is None
 
     @property
     def seed(self) -> int:
@@ -58,17 +61,17 @@ class Seeder:
             )
         self._rng = rng
         self._seed = UNKNOWN
-        self._starts_anew = True
+        self.starts_anew = True
 
     def reseed(self, seed: object) -> None:
         """Start the sequences of a seed at the next deal. None draws a fresh seed."""
         self._seed = check_int("seed", seed_or_random(seed), 0, MAX_SEED - len(self._games) + 1)
         self._rng = None
-        self._starts_anew = True
+        self.starts_anew = True
 
     def seeds_of(self, rows: Ints) -> list[int]:
         """Return the seed of each of some rows."""
-        if not self._starts_anew:
+        if not self.starts_anew:
             return self._games.read("seed", rows).tolist()
         if self.seed == UNKNOWN:
             return [UNKNOWN] * len(rows)
@@ -76,12 +79,12 @@ class Seeder:
 
     def next_games(self) -> tuple[Ints, Ints]:
         """Return the seed and the number of the game that each row is to deal."""
-        if not self._starts_anew:
+        if not self.starts_anew:
             return self._games.read("seed"), self._games.read("number") + np.uint64(1)
         first = self.seed
         if first == UNKNOWN:
             first = int(self.rng.integers(2**FRESH_SEED_BITS))
-        self._starts_anew = False
+        self.starts_anew = False
         size = len(self._games)
         return np.uint64(first) + np.arange(size, dtype=np.uint64), np.zeros(size, np.uint64)
 

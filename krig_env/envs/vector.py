@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
@@ -31,6 +32,13 @@ Infos: TypeAlias = dict[str, Any]
 OWN_KEYWORDS = ("opponent", "seat", "autoreset_mode", "max_episode_steps", "num_threads")
 END_WORDS = np.array(ENDS, object)
 NO_ROWS = np.empty(0, np.int64)
+
+
+def check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    """Return a mode of autoreset that may be given by its value."""
+    if not isinstance(mode, AutoresetMode):
+        one_of("autoreset_mode", mode, [known.value for known in AutoresetMode])
+    return AutoresetMode(mode)
 
 
 class KrigVectorEnv(EnvAttributes, VectorEnv):
@@ -66,8 +74,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
         core: EnvCore | None = None,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self._autoreset_mode = check_autoreset_mode(autoreset_mode)
         if core is None:
             config = EnvConfig.checked(
                 keywords,
@@ -78,8 +85,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
             )
             core = EnvCore.undealt(config, num_envs, opponent, series)
         self.core = core
-        self.num_envs = len(core.games)
-        self._autoreset_mode = AutoresetMode(autoreset_mode)
+        self.num_envs = len(core.games) * core.games.num_agents
         self.metadata = render_metadata() | type(self).metadata
         self.metadata["autoreset_mode"] = self._autoreset_mode
         self.single_observation_space = core.config.observation_space()
@@ -107,13 +113,22 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
         Returns:
             The observations and `info`.
         """
-        chosen = self.core.reset_batch(seed, options)
-        self._waiting = self._waiting[~chosen[self._waiting]]
+        chosen = self._deal(seed, options)
         if self.render_mode == "human":
             self.core.render(0, self.metadata)
         observations, masks = self.core.observe()
         rounds, wars, ends = np.zeros((3, self.num_envs), np.int64)
         return observations, self._infos(masks * chosen[:, None], rounds, wars, ends, chosen)
+
+    def _deal(self, seed: Seeds, options: Mapping[str, Any] | None) -> Bools:
+        """Deal the games of a reset, and return which they are."""
+        chosen = self.core.reset_batch(seed, options)
+        self._stop_waiting(chosen)
+        return chosen
+
+    def _stop_waiting(self, chosen: Bools) -> None:
+        if len(self._waiting):
+            self._waiting = self._waiting[~chosen[self._waiting]]
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Floats, Bools, Bools, Infos]:
         """Lay one card in every game.
@@ -129,12 +144,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
             KrigValueError: If an action is not in the action space. No card has then moved.
         """
         core = self.core
-        if len(self._waiting):
-            raise ResetNeeded(
-                f"autoreset is disabled and game {self._waiting[0]} has ended: "
-                "call reset(options={'reset_mask': terminated | truncated}) first"
-            )
-        step = core.step(actions, (self.num_envs,))
+        step = self._step(actions)
         finals = self._end_episodes(step) if step.ended else None
         ends = step.ends if step.ended else None
         infos = self._infos(step.masks, step.rounds, step.wars, ends, self._everyone)
@@ -144,11 +154,20 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
             core.render(0, self.metadata)
         return step.observations, step.rewards, step.terminated, step.truncated, infos
 
+    def _step(self, actions: object) -> Step:
+        """Step the core, unless a game waits for its reset."""
+        if len(self._waiting):
+            raise ResetNeeded(
+                f"autoreset is disabled and game {self._waiting[0]} has ended: "
+                "call reset(options={'reset_mask': terminated | truncated}) first"
+            )
+        return self.core.step(actions, (self.num_envs,))
+
     def _end_episodes(self, step: Step) -> Infos | None:
         """See to the games that have just ended. Return what that adds to `info`."""
         if self._autoreset_mode is AutoresetMode.SAME_STEP:
             finals = self._finals(step)
-            self.core.restart(step, np.flatnonzero(~step.active))
+            self.core.restarted(step, ~step.active)
             return finals
         if self._autoreset_mode is AutoresetMode.DISABLED:
             self._waiting = np.flatnonzero(~step.active)
@@ -230,7 +249,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
         Returns:
             Each action's probability and value, with a row for each game.
         """
-        return self.core.advise(adviser)[:, 0]
+        return self.core.advice_by_row(adviser)
 
     def set_opponent(self, opponent: Policies, indices: Indices = None) -> None:
         """Change who plays the other seats, from the next step on.
@@ -275,7 +294,7 @@ class KrigVectorEnv(EnvAttributes, VectorEnv):
 
     def render(self) -> tuple[Any, ...]:
         """Return each game as text or as a picture, or show the first in a window."""
-        return tuple(self.core.render(row, self.metadata) for row in range(self.num_envs))
+        return tuple(self.core.render(row, self.metadata) for row in range(len(self.core.games)))
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the window and end the threads. `close` calls this."""

@@ -51,14 +51,13 @@ class Source:
 
     def __init__(self, function: Callable[..., object]) -> None:
         self.function = function
-        update_wrapper(self, function)
 
     def cache_name(self, types: tuple[Type, ...], variant: Variant, processor: object) -> str:
         """Return a name that changes with all that the compiled code depends on."""
         features = None if variant.features is None else sorted(variant.features)
         versions = sys.version, numba.__version__, llvmlite.__version__
         settings = numba.config.BOUNDSCHECK, str(numba.config.OPT)
-        call = [str(one) for one in types], features, variant.constants
+        call = self.function.__module__, [str(one) for one in types], features, variant.constants
         details = cache.digest((call, processor, versions, settings, self._sources))
         return f"{self.function.__name__}_{details}_{cache.FINGERPRINT}"
 
@@ -86,6 +85,7 @@ class Kernel(Source):
         super().__init__(function)
         self.results: dict[tuple[tuple[Type, ...], Variant], compiler.CompileResult] = {}
         self._machine_code: dict[tuple[bytes, Variant], MachineCode] = {}
+        update_wrapper(self, function)
 
     def __call__(self, *arguments: object, variant: Variant = GENERAL) -> Any:
         """Run the kernel, and return its result."""
