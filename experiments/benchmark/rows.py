@@ -1,9 +1,11 @@
 """What the benchmark compares."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 V0 = "KrigChoose-v0"
 V1 = "KrigChoose-v1"
+OBSERVATIONS = "table", "cards", "memory", "odds", "outlook", "full"
+OPPONENTS = "random", "highest", "lowest", "striker", "saver", "counter", "self"  # besides top
 
 
 class Request(NamedTuple):
@@ -72,6 +74,20 @@ def _single(name: str, env_id: str) -> Speed:
     return Speed(name, "CartPole", work("single", name=env_id), work("single", name="CartPole-v1"))
 
 
+def _tensors(steps: int = 1_000_000, **keywords: object) -> Request:
+    return work("tensors", name=V1, steps=steps, reward="shaped", **keywords)
+
+
+def _torch_row(name: str, peer_name: str, ours: Request, peer: Request) -> Speed:
+    return Speed(name, peer_name, ours, peer, needs="torch", is_new=True)
+
+
+def _beside_vector(games: int) -> Speed:
+    name = f"torch_env, v1, shaped, {games:,} games"
+    return _torch_row(name, "the vector env", _tensors(games=games), _shaped(games=games))
+
+
+_PLAIN_PPO = work("training_script", name="ppo", steps=1_500_000)
 _CHAMPION = work("choices", name="champion")
 _SIMULATE = work("simulate")
 
@@ -100,6 +116,15 @@ SPEEDS = [
         "1 thread",
         work("two_vectors", threads=2),
         work("two_vectors", threads=1),
+    ),
+    *map(_beside_vector, (64, 1024, 100_000)),
+    Speed(
+        "ppo.py, v1",
+        "train.py",
+        _PLAIN_PPO,
+        work("training_script", name="train", steps=250_000),
+        needs="stable_baselines3",
+        is_new=True,
     ),
     _single("single v0", V0),
     _single("single v1", V1),
@@ -131,6 +156,26 @@ SPEEDS = [
         "simulate, 4 players", "default rules", work("simulate", games=10_000, players=4), _SIMULATE
     ),
 ]
+
+
+def gpu_speeds(device: str) -> list[Speed]:
+    """Return the rows for a GPU, such as "cuda"."""
+    large = _tensors(20_000_000, games=65_536, device=device)
+    leduc = work("pgx_leduc", games=65_536, platform="gpu")
+    flags = ["--device", device, "--envs", "16384"]
+    training = work("training_script", name="ppo", steps=200_000_000, flags=flags)
+    rows = [
+        _torch_row("v1, shaped, 65,536 games", "the CPU", large, _tensors(games=65_536)),
+        Speed("v1, shaped, 65,536 games", "Pgx Leduc hold'em", large, leduc, "pgx", is_new=True),
+        _torch_row("ppo.py, 16,384 games", "the CPU", training, _PLAIN_PPO),
+    ]
+    for keyword, values in (("observation", OBSERVATIONS), ("opponent", OPPONENTS)):
+        for value in values:
+            on_cpu: dict[str, Any] = {"steps": 400_000, keyword: value}
+            ours = _tensors(device=device, **on_cpu)
+            rows.append(_torch_row(f"v1, shaped, {value}", "the CPU", ours, _tensors(**on_cpu)))
+    return rows
+
 
 MEMORY = {
     "memory of v0": work("bytes_per_game", name=V0),

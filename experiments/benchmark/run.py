@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from rows import MEMORY, SPEEDS, V0, V1, WAITS, Request, Speed, Wait
+from rows import MEMORY, SPEEDS, V0, V1, WAITS, Request, Speed, Wait, gpu_speeds
 from tqdm import tqdm
 
 import krig_env
@@ -100,15 +100,20 @@ def is_wanted(name: str, needs: str, only: Sequence[str]) -> bool:
     return True
 
 
-def measure(now: Version, release: Version | None, turns: int, only: Sequence[str]) -> None:
-    """Print the three tables."""
-    speeds = [row for row in SPEEDS if is_wanted(row.name, row.needs, only)]
+def measure_speeds(
+    all_speeds: list[Speed], now: Version, release: Version | None, turns: int, only: Sequence[str]
+) -> None:
+    """Print a table of rates."""
+    speeds = [row for row in all_speeds if is_wanted(row.name, row.needs, only)]
     rows = [speed_row(row, now, release, turns) for row in tqdm(speeds, leave=False, disable=None)]
     if rows:
         print("Millions of steps, rounds, copies or choices a second, on one core unless said.")
         print(f"v0 and v1 are the vector envs of {V0} and {V1}, against top.\n")
         print_table([["ours", "beside", "ours", "theirs", "ratio", "of release"], *rows], left=2)
 
+
+def measure_costs(now: Version, release: Version | None, only: Sequence[str]) -> None:
+    """Print the tables of memory and of waiting."""
     rows = [
         cost_row(name, now.ask(request), release.ask(request) if release else None)
         for name, request in MEMORY.items()
@@ -140,6 +145,7 @@ def main() -> None:
     parser.add_argument(
         "--release", type=Path, metavar="FOLDER", help="holds an earlier krig_env to compare with"
     )
+    parser.add_argument("--device", default="cpu", help="a GPU, such as cuda, to measure instead")
     flags = parser.parse_args()
     turns = check_int("--turns", flags.turns, 1, 1000)
     if flags.release is not None and not (flags.release / "krig_env").is_dir():
@@ -151,7 +157,11 @@ def main() -> None:
         if flags.release is not None:
             release = Version(flags.release)
             workers.enter_context(release.worker)
-        measure(now, release, turns, flags.only)
+        if flags.device == "cpu":
+            measure_speeds(SPEEDS, now, release, turns, flags.only)
+            measure_costs(now, release, flags.only)
+        else:
+            measure_speeds(gpu_speeds(flags.device), now, release, turns, flags.only)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,19 @@ the public interface alone, so that an earlier release can run them too.
 """
 
 import copy
+import csv
+import importlib
+import io
 import itertools
 import os
 import random
+import sys
+import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -125,6 +131,44 @@ def vector(name: str, games: int = BATCH, steps: int = 2_000_000, **keywords: An
     work = _stepping(env.step, env.single_action_space.n, (steps // games, games))
     for _ in range(games // 10_000):  # until games are ending, as they are in a small batch
         work()
+    return work
+
+
+def tensors(
+    name: str, games: int = BATCH, steps: int = 2_000_000, device: str = "cpu", **keywords: Any
+) -> Work:
+    """Step `torch_env` with random actions that are on its device."""
+    import torch
+
+    env = krig_env.torch_env(games, id=name, device=device, **keywords)
+    env.reset(seed=0)
+    actions = list(torch.randint(env.rules.slots, (steps // games, games), device=env.device))
+
+    def work() -> int:
+        for batch in actions:
+            observations, *_ = env.step(batch)
+        observations[0, 0].item()  # waits for a GPU
+        return len(actions) * games
+
+    for _ in range(games // 10_000):  # until games are ending, as they are in a small batch
+        work()
+    return work
+
+
+def training_script(name: str, steps: int, flags: Sequence[str] = ()) -> Work:
+    """Train an agent on `V1` with a script of the folder above, and count its steps."""
+    sys.path.append(str(Path(__file__).parent.parent))
+    script = importlib.import_module(name)
+
+    def work() -> int:
+        with tempfile.TemporaryDirectory() as out, redirect_stderr(io.StringIO()):
+            script.train(
+                script.parse_args([f"--id={V1}", f"--steps={steps}", "--out", out, *flags])
+            )
+            with open(Path(out, "curve.csv"), encoding="utf-8") as file:
+                *_, last = csv.DictReader(file)
+        return int(last["steps"])
+
     return work
 
 
@@ -242,14 +286,15 @@ def envpool_blackjack() -> Work:
     return _stepping(env.step, 2, (150, BATCH))
 
 
-def pgx_leduc() -> Work:
-    """Step Pgx's Leduc hold'em, calling or raising at random."""
+def pgx_leduc(games: int = BATCH, platform: str = "cpu") -> Work:
+    """Step Pgx's Leduc hold'em on the CPU or on a GPU, calling or raising at random."""
     import jax
     import pgx
     from pgx.experimental import auto_reset
 
     env = pgx.make("leduc_holdem")
-    keys = jax.random.split(jax.random.PRNGKey(0), (64, BATCH))
+    device = jax.devices(platform)[0]
+    keys = jax.device_put(jax.random.split(jax.random.PRNGKey(0), (64, games)), device)
     next_keys = itertools.cycle(list(keys))
     jitted_step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     state = jax.jit(jax.vmap(env.init))(keys[0])
@@ -258,4 +303,4 @@ def pgx_leduc() -> Work:
         nonlocal state
         state = jax.block_until_ready(jitted_step(state, actions.astype(np.int32), next(next_keys)))
 
-    return _stepping(step, 2, (300, BATCH))
+    return _stepping(step, 2, (300, games))
