@@ -168,7 +168,7 @@ def test_experiments_use_the_public_interface():
 def test_the_floors_that_ci_tries_are_the_declared_ones():
     extras = PROJECT["optional-dependencies"]
     declared = PROJECT["dependencies"].copy()
-    for name in ("view", "train", "pettingzoo", "dask", "openspiel"):
+    for name in ("view", "train", "onnx", "pettingzoo", "dask", "openspiel"):
         declared += extras[name]
     floors = {
         f"{requirement.name}=={bound.version}"

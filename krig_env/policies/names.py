@@ -101,7 +101,10 @@ class Search(LayerSearch):
     ) -> None:
         loaded = resolve(network)
         if not isinstance(loaded, Network):
-            raise KrigTypeError(f'Search takes a Network or "champion", not {short_repr(network)}')
+            raise KrigTypeError(
+                f"Search needs the layers and the critic of a Network, which {name_of(network)} "
+                'lacks: pass "champion", or a weights file from a training with lookahead'
+            )
         check_can_search(loaded)
         opponent = None
         self.source = f"Search({name_of(network)})"
@@ -208,8 +211,8 @@ def resolve(policy: Any, rules: Rules = CHOOSE) -> Any:
     if not os.path.exists(policy):
         raise KrigValueError(
             f"there is no policy {short_repr(str(policy))}: use one of "
-            f"{', '.join(SCRIPTED_POLICIES)}, champion, master, a weights file, or the folder of a "
-            "saved run"
+            f"{', '.join(SCRIPTED_POLICIES)}, champion, master, a weights or ONNX file, or the "
+            "folder of a saved run"
         )
     return _shared(str(policy), None, _stamp(runs.outside(Path(policy).resolve())))
 
