@@ -14,7 +14,7 @@ PYTEST := -m pytest --numprocesses 2 --dist loadfile
 unexport PYTHONDONTWRITEBYTECODE
 
 # These run side by side, where PyTorch's threads would only wait for each other.
-test learning manual scripts lab stacks floors: export OMP_NUM_THREADS = 1
+test learning manual scripts lab docs browser stacks floors: export OMP_NUM_THREADS = 1
 
 train: .venv/has-train  ## make train ARGS="--opponent striker"
 	$(BIN)/krig train $(ARGS)
@@ -47,8 +47,8 @@ scripts: .venv/has-dev  ## each script in experiments/, for a few steps
 lab: .venv/has-dev  ## the notebook, from top to bottom
 	$(BIN)/python -m pytest tests/stacks/test_lab.py
 
-browser: .venv/has-dev  ## the review's page in Chromium or Chrome, which must be installed
-	$(BIN)/python -m pytest tests/stacks/test_page.py $(ARGS)
+browser: .venv/has-dev  ## the review's page and the site in Chromium or Chrome, which must be installed
+	$(BIN)/python -m pytest tests/stacks/test_page.py tests/stacks/test_site.py $(ARGS)
 
 stacks: .venv-stacks/has-stacks  ## TorchRL, Tianshou and Minari, whose pins need a place of their own
 	.venv-stacks/bin/python -m pytest --noconftest tests/stacks/test_trainers.py

@@ -63,6 +63,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         help=f"also play a reply (a best response) that searches: {SEARCH_GAMES:,} games",
     )
     parser.add_argument(
+        "--critic",
+        type=shared.policy_of,
+        metavar="POLICY",
+        help="let that search try this network's critic too; best from another run",
+    )
+    parser.add_argument(
         "--exploit", action="store_true", help="and train a reply against it (needs PyTorch)"
     )
     parser.add_argument(
@@ -259,6 +265,7 @@ def _reports(
                     _exploit(flags),
                     opponent=flags.opponent,
                     exploit_steps=flags.exploit_steps,
+                    critic=flags.critic,
                     progress=progress,
                     **place,
                 )
@@ -270,12 +277,12 @@ def _work(player: Player, flags: argparse.Namespace) -> list[Work]:
     rules = player.rules
     games = GAMES if flags.games is None else flags.games
     deals_for(rules, games)
-    plan = plan_replies(player, flags.seed, _exploit(flags), flags.exploit_steps)
+    plan = plan_replies(player, flags.seed, _exploit(flags), flags.exploit_steps, flags.critic)
     opponents = opponents_for(rules, flags.opponent).players
     work = against(rules, [(player, opponent) for opponent in opponents], games)
     if plan.searches:
         search_games = SEARCH_GAMES if flags.games is None else flags.games
-        work += against(rules, [(plan.first_search(), player)], search_games)
+        work += against(rules, [(plan.searches[0], player)], search_games)
     return work
 
 

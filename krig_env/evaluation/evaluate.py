@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from krig_env.core.rules import CHOOSE, Rules
 from krig_env.evaluation.agents import Agent
 from krig_env.evaluation.match import Match, Played, matches, mean_points
 from krig_env.evaluation.own_env import MakeEnv, OwnEnv
-from krig_env.evaluation.replies import Exploit, Progress, plan_replies, wanted_replies
+from krig_env.evaluation.replies import Exploit, Progress, Replies, plan_replies, wanted_replies
 from krig_env.evaluation.report import DEFAULT_SEED, REPLY_NAMES, Report
 from krig_env.policies.contract import Policy, name_of
 from krig_env.policies.identity import identity_of
@@ -41,6 +41,7 @@ def evaluate(
     make_env: MakeEnv | None = None,
     deterministic: bool | None = None,
     exploit_steps: int | None = None,
+    critic: Policy | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -68,6 +69,9 @@ def evaluate(
         deterministic: What `predict` is asked for, with `make_env`. The default is True.
         exploit_steps: The length of the reply's training. Setting it also turns `exploit` on,
             unless that is False.
+        critic: A network from a training with lookahead, whose critic the search is to try beside
+            the usual one. A critic is blind to its own errors, so name one from another run than
+            the policy's. Setting it also asks for the search, unless `exploit` is False.
         workers: As in `simulate`.
         executor: As in `simulate`.
         progress: Is called with a unit ("game" or "step"), how many are done, and how many there
@@ -88,7 +92,7 @@ def evaluate(
     games = GAMES if games is None else games
 
     if make_env is not None:
-        if wanted_replies(exploit, exploit_steps):
+        if wanted_replies(exploit, exploit_steps, critic):
             raise KrigValueError(
                 "a reply needs a policy to play against, so exploit does not go with make_env: "
                 "see krig_env.from_sb3"
@@ -114,7 +118,7 @@ def evaluate(
     if rules is None:
         rules = rules_for([policy] if opponent is None else [policy, opponent]) or CHOOSE
     player = player_for(policy, rules)
-    plan = plan_replies(player, seed, exploit, exploit_steps)
+    plan = plan_replies(player, seed, exploit, exploit_steps, critic)
     opponents = opponents_for(rules, opponent)
     pairs = [(player, other) for other in opponents.players]
     played = matches(rules, pairs, games, seed, workers, executor, partial(progress, "game"))
@@ -201,12 +205,13 @@ def _report(
     )
 
 
-def _with_replies(report: Report, replies: Mapping[str, Match]) -> Report:
+def _with_replies(report: Report, played: Replies) -> Report:
     """Add the matches of the replies to a report, and name the policy's exploiter.
 
     With two seats, an opponent's score is as much a lower bound as a reply's. With more it is not,
     since the opponent had all the other seats, and a reply has one.
     """
+    replies = played.matches
     if not replies:
         return report
     candidates = [(REPLY_NAMES[name], match) for name, match in replies.items()]
@@ -218,6 +223,7 @@ def _with_replies(report: Report, replies: Mapping[str, Match]) -> Report:
         report,
         exploiter=best.score,
         exploited_by=name,
+        critic=played.critic,
         matches={**report.matches, **replies, "exploiter": best},
         replies={name: match.score for name, match in replies.items()},
     )

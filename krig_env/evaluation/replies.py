@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from krig_env.core.rules import Rules
 from krig_env.engine import WORTH_POWER, ObservationSpec, width
 from krig_env.engine.observations.global_state import global_state_width
 from krig_env.evaluation.match import Match, matches
-from krig_env.policies.names import Search, champion_for
+from krig_env.policies.contract import Policy, name_of
+from krig_env.policies.names import Search, champion_for, resolve
 from krig_env.policies.networks.logit_policy import Setting
 from krig_env.policies.networks.network import Network
 from krig_env.policies.player import Player
@@ -24,6 +25,7 @@ from krig_env.policies.players import player_for
 WORLDS = 128  # that a search values for each choice
 TRIAL_SHARE = 0.25  # of a search's games are played on other deals first, to choose its critic
 MAX_STEPS = 10**12
+OWN_CRITIC = "the policy's own"
 TRAINING_SEEDS = 2**31  # how many a training can have
 
 Exploit: TypeAlias = bool | Literal["search"] | None
@@ -31,12 +33,13 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Gets a unit ("game" or "step"), how many are done, and how many there are in all."""
 
 
-def wanted_replies(exploit: object, steps: int | None) -> tuple[str, ...]:
+def wanted_replies(exploit: object, steps: int | None, critic: object) -> tuple[str, ...]:
     """Read the arguments of `evaluate` that ask for replies.
 
     Args:
         exploit: True, False, "search" or None.
         steps: The length of a reply's training. Giving it asks for one, unless `exploit` is False.
+        critic: A critic to search with. Giving it asks for a search, likewise.
 
     Returns:
         The names of the replies: none, "search", or "search" and "trained".
@@ -49,7 +52,19 @@ def wanted_replies(exploit: object, steps: int | None) -> tuple[str, ...]:
         raise KrigTypeError(f'exploit must be True, False or "search", not {short_repr(exploit)}')
     if steps is not None:
         return "search", "trained"
-    return () if exploit is None else ("search",)
+    return () if exploit is None and critic is None else ("search",)
+
+
+class Replies(NamedTuple):
+    """What came of the replies to a policy.
+
+    Attributes:
+        matches: The match of each reply, by its name.
+        critic: Whose critic the reply that searches has asked, or None if none searched.
+    """
+
+    matches: dict[str, Match]
+    critic: str | None
 
 
 @dataclass(frozen=True)
@@ -59,14 +74,14 @@ class ReplyPlan:
     Attributes:
         player: The policy that is to be beaten.
         seed: Names the deals on which the replies are scored.
-        searches: Whether one reply searches.
-        trains: Whether one is trained.
+        searches: The searches to choose one from, besides that with a trained reply's critic.
+        trains: Whether a reply is trained.
         steps: The length of its training, or None for the default.
     """
 
     player: Player
     seed: int
-    searches: bool
+    searches: list[Search]
     trains: bool
     steps: int | None
 
@@ -78,7 +93,7 @@ class ReplyPlan:
         workers: int | None,
         executor: Executor | None,
         progress: Progress,
-    ) -> dict[str, Match]:
+    ) -> Replies:
         """Make the replies, and play each against the policy.
 
         Args:
@@ -89,7 +104,7 @@ class ReplyPlan:
             progress: Follows both the training and the games.
 
         Returns:
-            The match of each reply, by its name.
+            Their matches. Of several searches, the one that does best on other deals is played.
         """
 
         def against_policy(reply: Search | Network, games: int, seed: int) -> Match:
@@ -108,23 +123,24 @@ class ReplyPlan:
             from krig_env.training.replies import train_reply  # late, since a training is scored
 
             trained = train_reply(self.player, _other_seed(self.seed), self.steps, progress)
+            trained.source = "the trained reply"
         results = {}
+        critic = None
         if self.searches:
-            search = self.first_search()
+            searches = self.searches.copy()
             if trained is not None:
-                search = max(search, search_with(trained, self.player), key=trial_score)
+                searches.append(search_with(trained, self.player, both_sides=False))
+            search = max(searches, key=trial_score) if len(searches) > 1 else searches[0]
             results["search"] = against_policy(search, search_games, self.seed)
+            critic = _whose_critic(search.network, self.player)
         if trained is not None:
             results["trained"] = against_policy(trained, games, self.seed)
-        return results
-
-    def first_search(self) -> Search:
-        """Return the reply that searches, with the best critic that needs no training."""
-        critic = critic_for(self.player)
-        return search_with(critic, self.player)
+        return Replies(results, critic)
 
 
-def plan_replies(player: Player, seed: int, exploit: Exploit, steps: int | None) -> ReplyPlan:
+def plan_replies(
+    player: Player, seed: int, exploit: Exploit, steps: int | None, critic: Policy | None
+) -> ReplyPlan:
     """Decide which replies to make, and refuse what cannot be done before any game is played.
 
     Args:
@@ -132,6 +148,7 @@ def plan_replies(player: Player, seed: int, exploit: Exploit, steps: int | None)
         seed: Names the deals on which the replies will be scored.
         exploit: As in `evaluate`.
         steps: The `exploit_steps` of `evaluate`.
+        critic: As in `evaluate`.
 
     Returns:
         The plan, which is empty if no reply was asked for.
@@ -139,9 +156,9 @@ def plan_replies(player: Player, seed: int, exploit: Exploit, steps: int | None)
     Raises:
         KrigValueError: If a search alone is asked for where none applies.
     """
-    wanted = wanted_replies(exploit, steps)
+    wanted = wanted_replies(exploit, steps, critic)
     obstacle = why_no_search(player)
-    if obstacle and wanted == ("search",):
+    if obstacle and wanted and (critic is not None or "trained" not in wanted):
         raise KrigValueError(f"no reply can search here, as {obstacle}: --exploit trains one")
 
     trains = "trained" in wanted
@@ -149,7 +166,23 @@ def plan_replies(player: Player, seed: int, exploit: Exploit, steps: int | None)
         if player.rules.slots == 1:
             raise KrigValueError("there is nothing to learn without variant choose and hand over 1")
         require("stable_baselines3", "train")
-    return ReplyPlan(player, seed, "search" in wanted and not obstacle, trains, steps)
+    searches = _searches(player, critic) if "search" in wanted and not obstacle else []
+    return ReplyPlan(player, seed, searches, trains, steps)
+
+
+def _searches(player: Player, critic: Policy | None) -> list[Search]:
+    """Return the replies that search without any training.
+
+    A critic from self-play, as a champion's is, errs less when it is asked from both seats' sides.
+    A file does not say how its critic was trained, so a user's is tried in both ways.
+    """
+    usual = critic_for(player)
+    searches = [search_with(usual, player, both_sides=usual.source == "champion")]
+    if critic is not None:
+        given = resolve(critic, player.rules)
+        searches += [search_with(given, player, both_sides) for both_sides in (False, True)]
+        given.check_rules(player.rules)
+    return searches
 
 
 def _other_seed(seed: int) -> int:
@@ -188,12 +221,24 @@ def critic_for(player: Player) -> Network:
     champion = champion_for(player.rules)
     if champion is not None:
         return champion
+    return _own_critic(player) or _high_card_counter(player.rules)
+
+
+def _own_critic(player: Player) -> Network | None:
+    """Return a policy's own network, or the one that it searches with, if that has a critic."""
     own = player.function
     if isinstance(own, Search):
         own = own.network
-    if isinstance(own, Network) and own.seeing_critic:
-        return own
-    return _high_card_counter(player.rules)
+    return own if isinstance(own, Network) and own.seeing_critic else None
+
+
+def _whose_critic(network: Network, player: Player) -> str:
+    own = _own_critic(player)
+    if own is not None and len(own.seeing_critic) == len(network.seeing_critic):
+        layers = zip(own.seeing_critic, network.seeing_critic, strict=True)
+        if all(np.array_equal(first, second) for (first, _), (second, _) in layers):
+            return OWN_CRITIC
+    return f"that of {name_of(network)}"
 
 
 def _high_card_counter(rules: Rules) -> Network:
@@ -207,20 +252,21 @@ def _high_card_counter(rules: Rules) -> Network:
 
     actor = np.zeros((rules.slots, width(rules, "table")))
     setting = Setting(rules, ObservationSpec("table", sort_hand=True))
-    return Network([(actor, None)], "relu", setting, seeing_critic=[(critic, None)])
+    network = Network([(actor, None)], "relu", setting, seeing_critic=[(critic, None)])
+    network.source = "a count of high cards"
+    return network
 
 
-def search_with(critic: Network, player: Player) -> Search:
+def search_with(critic: Network, player: Player, both_sides: bool) -> Search:
     """Build a reply that searches.
 
     Args:
         critic: The network whose privileged critic values the worlds.
         player: The policy that is to be beaten.
+        both_sides: Whether it values half as many worlds, each from both seats' sides.
 
     Returns:
-        The search. A champion's critic has learned both seats' sides, and the mean of the two errs
-        less, so with that one it values half as many worlds from both sides.
+        The search.
     """
-    if critic.source == "champion":
-        return Search(critic, against=player, worlds=WORLDS // 2, both_sides=True)
-    return Search(critic, against=player, worlds=WORLDS)
+    worlds = WORLDS // 2 if both_sides else WORLDS
+    return Search(critic, against=player, worlds=worlds, both_sides=both_sides)

@@ -75,6 +75,8 @@ class Report(Tabulated):
         opponent: The name of the one opponent that was asked for, or None.
         exploited_by: Who scored `exploiter`: an opponent's name, "a reply that searches" or
             "a trained reply".
+        critic: Whose critic the reply that searches has asked: "the policy's own", or for instance
+            "that of champion". None if no reply searched.
     """
 
     policy: str
@@ -91,6 +93,7 @@ class Report(Tabulated):
     sees_all: bool = False
     opponent: str | None = None
     exploited_by: str | None = None
+    critic: str | None = None
     # These are no fields, so that `asdict` and `==` leave them out: the points behind `score`, by
     # deal, and what tells `opponent` from another of the same name.
     deal_points: InitVar[Ints | None] = None
@@ -204,6 +207,8 @@ class Report(Tabulated):
         for line in lines:
             capped = "" if line.capped is None else f"{line.capped:,}"
             rows.append([line.label, score_text(line.score, line.interval), capped])
+        if self.critic is not None:
+            rows.append([f"the search's critic is {self.critic}", "", ""])
         if any(line.capped for line in lines):
             return rows
         return [row[:2] for row in rows]

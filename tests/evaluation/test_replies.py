@@ -1,9 +1,11 @@
 """The replies that try to exploit a policy."""
 
 import pytest
+from helpers import STORED
 
 import krig_env
-from krig_env import Rules, evaluate
+from krig_env import KrigError, Rules, evaluate
+from krig_env.evaluation import replies
 from krig_env.policies.players import player_for
 from krig_env.training.replies import train_reply
 
@@ -47,6 +49,39 @@ def test_no_exploiter_scores_less_than_an_opponent_in_the_same_report(monkeypatc
     assert (match.wins, match.losses) == (by_counter.wins, by_counter.losses)
     assert match.interval == pytest.approx(by_counter.interval)
     assert "its exploiter's score, by counter" in report.lines()
+
+
+def test_a_report_says_whose_critic_has_judged_the_policy():
+    run = STORED / "run-3-lookahead"
+    report = evaluate(run, games=4, opponent="top", exploit="search")
+    assert report.critic == "the policy's own"
+    assert "the search's critic is the policy's own" in str(report)
+    assert evaluate("top", SMALL, games=4, opponent="top").critic is None
+
+
+def test_a_named_critic_is_used_where_it_beats_the_usual_one(monkeypatch):
+    def upside_down(rules):
+        network = counting(rules)
+        [(weight, bias)] = network.seeing_critic
+        network.seeing_critic = [(-weight, bias)]
+        return network
+
+    counting = replies._high_card_counter
+    critic = counting(SMALL)
+    critic.source = "mine"
+    monkeypatch.setattr(replies, "_high_card_counter", upside_down)
+    usual = evaluate("lowest", SMALL, games=200, opponent="top", exploit="search")
+    report = evaluate("lowest", SMALL, games=200, opponent="top", critic=critic)
+    assert (usual.critic, report.critic) == ("that of a count of high cards", "that of mine")
+    assert report.matches["search"].interval[0] > usual.matches["search"].interval[1]
+
+
+def test_a_critic_that_cannot_judge_these_games_is_refused(refused):
+    with pytest.raises(KrigError, match="other rules"):
+        evaluate("top", critic=STORED / "run-3-lookahead")
+    without_critic = STORED / "run-3-pool"
+    assert "cannot search" in refused("evaluate", without_critic, "--critic", without_critic)
+    assert "two seats" in refused("evaluate", "top", "--players", 3, "--critic", "champion")
 
 
 def test_false_turns_every_reply_off():

@@ -177,7 +177,7 @@ def test_a_training_against_a_search_says_at_once_how_long_its_scoring_takes(kri
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: Search("top"), "takes a Network"),
+        (lambda: Search("top"), "the critic of a Network"),
         (lambda: Search(krig_env.load_policy("champion", players=3)), "two seats"),
         (lambda: Search("champion", worlds=0), "worlds"),
         (lambda: Search("champion", against=searcher(state_size=1)), "state"),
