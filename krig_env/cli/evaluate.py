@@ -118,7 +118,9 @@ def _with_folders_opened(
             entries = stack.enter_context(open_entries(word))
             for name, reason in entries.skipped.items():
                 _leave_out(name, reason, skipped)
-            for entry in entries.policies.values():
+            for name, entry in entries.policies.items():
+                if name in words:  # such as a student's counter.py beside our counter
+                    entry = replace(entry, label=entry.long_name)
                 with _left_out_if_broken(entry, skipped), _blaming(entry):
                     own_rules(entry)  # which loads it
                     policies.append(entry)

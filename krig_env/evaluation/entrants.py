@@ -34,6 +34,12 @@ class HandIn(TrustedPath):
     shown_as: str
     root: Path | None = None
 
+    @property
+    def long_name(self) -> str:
+        """What tells it from another of its name: "counter.py", or "counter/" for a folder."""
+        is_folder = self.root is not None and self.root.name == self.file_name
+        return self.file_name + ("/" if is_folder else "")
+
     def as_shown(self, message: str) -> str:
         """Return a message with `shown_as` for the entry's path, which may be a temporary one."""
         return message.replace(self.path, self.shown_as)
@@ -79,8 +85,7 @@ def by_name(entrants: Entrants) -> dict[str, Policy]:
     counts = Counter(name for name, _ in named)
     for place, (name, policy) in enumerate(named):
         if isinstance(policy, HandIn) and counts[name] > 1:
-            is_folder = policy.file_name == policy.label and policy.root is not None
-            named[place] = (policy.file_name + ("/" if is_folder else ""), policy)
+            named[place] = (policy.long_name, policy)
     counts = Counter(name for name, _ in named)
     policies: dict[str, Policy] = {}
     for place, (name, policy) in enumerate(named, 1):

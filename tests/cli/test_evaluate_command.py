@@ -176,6 +176,12 @@ def test_a_folder_goes_on_after_a_broken_entry(krig, tmp_path):
     assert "raises is left out: ZeroDivisionError: division by zero (raises.py, line 3)" in err
 
 
+def test_an_entry_can_be_told_from_our_policy_of_its_name(as_json, tmp_path):
+    (tmp_path / "top.py").write_text("def mine(obs, masks): return [0] * len(masks)", "utf-8")
+    reports = as_json(tmp_path, "top", "--opponent", "saver", *FLAGS)["reports"]
+    assert [report["policy"] for report in reports] == ["top.py", "top"]
+
+
 def test_a_broken_opponent_is_no_entrys_fault_and_no_score_is_an_error(krig, tmp_path):
     broken = tmp_path / "_broken.py"
     broken.write_text("def mine(observations, masks): return [9] * len(masks)", encoding="utf-8")

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from krig_env.apps.contests.remote_position import drawing_through
 from krig_env.apps.contests.seeding import seed_globals
 from krig_env.core.checks import printable
 from krig_env.core.errors import KrigValueError
-from krig_env.core.rules import Rules
+from krig_env.core.rules import Rules, check_same_game
 from krig_env.engine import while_compiling
 from krig_env.policies.answers import answer_as_array
 from krig_env.policies.names import own_rules
@@ -31,6 +31,7 @@ from krig_env.policies.players import player_for
 from krig_env.policies.python_files.errors import cause
 from krig_env.policies.simple import SimplePolicy
 
+OTHER_RULES = "make it for the rules that are played here, since it has"
 WANTED = "it must return a slot or probabilities for each game"
 
 
@@ -102,10 +103,10 @@ def _load(assignment: Assignment, pipe: wire.Pipe, stack: ExitStack) -> Player:
     wire.to_referee(pipe, wire.Opened(printable(policy_name), own))
     try:
         player = player_for(policy, assignment.rules, "it")
-    except KrigValueError as error:
-        if own is None or replace(own, max_rounds=assignment.rules.max_rounds) == assignment.rules:
-            raise
-        raise KrigValueError(f"{error}; make it for the rules that are played here") from None
+    except KrigValueError:
+        if own is not None:
+            check_same_game(own, assignment.rules, OTHER_RULES)
+        raise
     is_simple = type(player.function) is SimplePolicy and not (player.searches or player.state_size)
     loaded = wire.Loaded(
         scripted=player.scripted,

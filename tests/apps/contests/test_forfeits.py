@@ -47,7 +47,7 @@ FAULTY = {
     "borrows": (entry("return 0", above="import al"), "only helpers come along, so call it _al"),
     "other_rules": (
         "import krig_env\n@krig_env.batch_policy(env='KrigChoose-v1')\n" + BATCH.format(0),
-        "ranks=13 (here 5), suits=4 (here 2); make it for the rules that are played here",
+        "make it for the rules that are played here, since it has other rules: ranks=13 (here 5)",
     ),
     "enum": (
         "import enum\n" + BATCH.format(0) + "mine.observation = enum.Enum('Kind', 'table').table",
