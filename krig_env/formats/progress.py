@@ -19,6 +19,7 @@ from krig_env.core.files import naming, read_text, replacing
 STEPS = "time/total_timesteps"  # the one column that every row fills
 MAX_BYTES = 200_000_000  # about a million updates
 DELIMITERS = ",;\t"
+WHOLE_NUMBER = re.compile(r"(\d{1,19})([.,]00?)?")  # three zeros may be thousands
 DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 Row: TypeAlias = list[str]
@@ -111,8 +112,10 @@ def _table_in(text: str) -> list[Row]:
     for number, row in enumerate(rows, 1):
         if len(row) not in range(place + 1, len(header) + 1):
             raise KrigValueError(f"row {number} does not fit the header")
-        if not row[place].isdecimal():
+        whole = WHOLE_NUMBER.fullmatch(row[place])
+        if whole is None:
             raise KrigValueError(f"row {number} has no plain whole number under {STEPS}")
+        row[place] = whole[1]
     return [header, *([_with_decimal_point(cell) for cell in row] for row in rows)]
 
 

@@ -28,6 +28,7 @@ def resumed(path, content):
         OURS + "0.5,30",  # a row that it has cut short
         OURS.replace("1024,\n", "1024\n"),
         OURS.replace("\n", "\r"),
+        OURS.replace("1024", "1024.0"),
         OURS.replace("-0.25", '"-0,25"').replace(STEPS, f'"{STEPS}"'),
         OURS.replace(",", "\t").encode("utf-16"),
         WITH_SEMICOLONS,
@@ -47,7 +48,7 @@ def test_a_users_own_columns_stay(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (WITH_SEMICOLONS.replace("2048", "2.048"), "row 2 has no plain whole number"),
+        (WITH_SEMICOLONS.replace("2048", "2.000"), "row 2 has no plain whole number"),
         (WITH_SEMICOLONS.replace("1024", "1,02E+03"), "row 1 has no plain whole number"),
         (OURS + "mean,,0.5\n", "row 3 has no plain whole number"),
         (OURS.replace(".", ","), "row 1 does not fit the header"),
