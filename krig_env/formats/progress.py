@@ -37,6 +37,10 @@ class ProgressFile:
             are dropped.
     """
 
+    _header: Row
+    _file: io.FileIO
+    _size: int  # as we left it
+
     def __init__(self, path: Path, steps: int) -> None:
         self._path = path
         self._open(columns=[STEPS], up_to=steps)
@@ -72,9 +76,9 @@ class ProgressFile:
             with replacing(self._path) as draft:
                 draft.write_bytes(content)
         self._header = header
-        self._size: int = len(content)
+        self._size = len(content)
         # While it is open, a spreadsheet on Windows cannot lock us out.
-        self._file: io.FileIO = self._path.open("ab", buffering=0)
+        self._file = self._path.open("ab", buffering=0)
 
     def _was_saved_by_another(self) -> bool:
         return not self._path.is_file() or self._path.stat().st_size != self._size

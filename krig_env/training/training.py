@@ -19,6 +19,7 @@ from krig_env.policies.contract import name_of
 from krig_env.policies.names import resolve
 from krig_env.policies.networks.logit_policy import Setting
 from krig_env.policies.networks.network import Network
+from krig_env.policies.networks.onnx_policy import OnnxPolicy
 from krig_env.policies.networks.sb3 import TorchPolicy
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
@@ -208,6 +209,11 @@ def _resolve_start(config: TrainConfig) -> Network | None:
     if config.start is None:
         return None
     start = resolve(config.start, config.rules)
+    if isinstance(start, OnnxPolicy):
+        raise KrigValueError(
+            f"start needs a network's layers, which the ONNX file {name_of(start)} does not give: "
+            "pass a weights file or a saved run"
+        )
     if isinstance(start, TorchPolicy):
         start = start.as_network()
     if (

@@ -95,6 +95,12 @@ def test_a_training_can_start_from_a_run(trained_run):
         train(replace(TINY, start=start, observation="table"))
 
 
+def test_an_onnx_file_is_no_start(tmp_path, refused):
+    start = STORED / "policy-1.onnx"
+    line = refused("train", "--start", start, "--out", tmp_path)
+    assert f"the ONNX file {start} does not give: pass a weights file" in line
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
