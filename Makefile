@@ -8,7 +8,7 @@ FLOOR_TESTS := engine/test_compiler.py engine/test_features.py core envs formats
 	training view analysis/simulation/test_dask.py analysis/solvers/test_equilibrium.py
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: train test learning lint coverage docs manual scripts lab browser stacks floors benchmark
+.PHONY: train test learning lint coverage docs manual scripts lab browser gpu stacks floors benchmark
 
 # The installs compile no module ahead, so Python must be free to cache those that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -49,6 +49,9 @@ lab: .venv/has-dev  ## the notebook, from top to bottom
 
 browser: .venv/has-dev  ## the review's page and the site in Chromium or Chrome, which must be installed
 	$(BIN)/python -m pytest tests/stacks/test_page.py tests/stacks/test_site.py $(ARGS)
+
+gpu: .venv/has-dev  ## the kernels for a GPU through ptxas, and the tests that need a GPU, which skip without one
+	$(BIN)/python -m pytest tests/gpu $(ARGS)
 
 stacks: .venv-stacks/has-stacks  ## TorchRL, Tianshou and Minari, whose pins need a place of their own
 	.venv-stacks/bin/python -m pytest --noconftest tests/stacks/test_trainers.py

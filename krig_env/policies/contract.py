@@ -156,6 +156,7 @@ def _obs_spec_of(
 
 def _check_nothing_inside_asks(function: Any, name: str) -> None:
     """Refuse a function that says nothing itself, but is made of something that does."""
+    inner: object
     if isinstance(function, partial):
         inner = function.func
     elif inspect.ismethod(function):

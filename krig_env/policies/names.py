@@ -314,7 +314,8 @@ def _refuse_python(path: Where) -> None:
 
 def _stamp(path: Path) -> tuple[object, ...]:
     """Return a value that changes whenever a weights file or a run's files do."""
-    files = sorted(path.iterdir()) if runs.is_run(path) else [path]
+    # A name that begins with a dot is the draft of a running training, and may be gone already.
+    files = sorted(path.glob("[!.]*")) if runs.is_run(path) else [path]
     stats = [file.stat() for file in files]
     return path, tuple((stat.st_ino, stat.st_ctime_ns, stat.st_size) for stat in stats)
 

@@ -118,7 +118,7 @@ def test_krig_play_imports_nothing_that_a_game_does_not_need():
             print(*sys.modules)
         """
     imported = set(python("-c", textwrap.dedent(program)).stdout.split())
-    libraries = {"charset_normalizer", "matplotlib", "tabulate", "torch", "tqdm"}
+    libraries = {"bs4", "matplotlib", "tabulate", "torch", "tqdm"}
     libraries |= {"scipy.sparse", "scipy.special"}
     packages = {f"krig_env.{name}" for name in ("contests", "solvers", "trainers", "training")}
     assert "krig_env.cli.play" in imported

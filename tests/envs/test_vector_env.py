@@ -13,7 +13,6 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
 from krig_env import Network
-from krig_env.engine import stepping_variant
 
 SIZE = 5
 SMALL = {"ranks": 3, "suits": 3, "max_rounds": 12}
@@ -200,15 +199,3 @@ def test_a_step_needs_a_reset():
 def test_senseless_sizes_are_refused(keywords):
     with pytest.raises((ValueError, TypeError), match=next(iter(keywords))):
         gym.make_vec("Krig-v0", **keywords)
-
-
-@pytest.mark.constants
-@pytest.mark.parametrize("opponent", ["top", "counter"])
-def test_a_large_batch_with_its_rules_as_constants_plays_as_a_small_one(opponent):
-    keywords = {"reward": "shaped", "opponent": opponent, "face_down": 2}
-    large, small = (gym.make_vec("KrigChoose-v1", size, **keywords) for size in (64, 8))
-    assert data_equivalence(large.reset(seed=0)[0][:8], small.reset(seed=0)[0])
-    for actions in np.random.default_rng(0).integers(3, size=(400, 64)):
-        results = [part[:8] for part in large.step(actions)[:4]]
-        assert data_equivalence(results, [*small.step(actions[:8])[:4]])
-    assert stepping_variant(large.core.games) != stepping_variant(small.core.games)

@@ -79,7 +79,7 @@ def test_a_named_critic_is_used_where_it_beats_the_usual_one(monkeypatch):
 def test_a_critic_that_cannot_judge_these_games_is_refused(refused):
     with pytest.raises(KrigError, match="other rules"):
         evaluate("top", critic=STORED / "run-3-lookahead")
-    without_critic = STORED / "run-3-pool"
+    without_critic = STORED / "run-2-pool"
     assert "cannot search" in refused("evaluate", without_critic, "--critic", without_critic)
     assert "two seats" in refused("evaluate", "top", "--players", 3, "--critic", "champion")
 

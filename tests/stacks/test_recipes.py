@@ -52,7 +52,8 @@ def test_bounds_are_checked():
     with pytest.raises(IndexError):
         Kernel(lambda games, i: games[0].top[i])(Games(Rules()).state, 2)
 """
-SELECTED = "test_new or gambler or low_first or look_alike or keeps_every_card or declared_keywords"
+SELECTED = "test_new or gambler or low_first or look_alike or keeps_every_card or declared_keywords "
+    "or (is_written and surplus)"
 
 
 def follow(page, package):
@@ -77,7 +78,7 @@ def test_what_the_recipes_add_is_right_and_covered_without_editing_a_test(tmp_pa
     follow((ROOT / "docs" / "extending.md").read_text(encoding="utf-8"), tmp_path / "krig_env")
     (tmp_path / "tests" / "test_new.py").write_text(EXACT)
     files = ["tests/test_new.py", "tests/engine/test_rules.py", "tests/engine/test_beliefs.py"]
-    files += ["tests/envs/test_env_keywords.py"]
+    files += ["tests/envs/test_env_keywords.py", "tests/engine/test_every_number_is_written.py"]
     variables = {"PYTHONPATH": str(tmp_path), "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}
     place = {"cwd": tmp_path, "env": os.environ | variables | {"NUMBA_CACHE_DIR": str(tmp_path)}}
     out = python("-m", "pytest", "-v", "-k", SELECTED, *files, **place).stdout
@@ -88,6 +89,7 @@ def test_what_the_recipes_add_is_right_and_covered_without_editing_a_test(tmp_pa
         "solved_exactly PASSED",
         "is_scored PASSED",
         "take_effect PASSED",
+        "observation_is_written[surplus] PASSED",
         "explains_the_declared_keywords PASSED",
     ):
         assert covered in out
