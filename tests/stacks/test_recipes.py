@@ -52,8 +52,10 @@ def test_bounds_are_checked():
     with pytest.raises(IndexError):
         Kernel(lambda games, i: games[0].top[i])(Games(Rules()).state, 2)
 """
-SELECTED = "test_new or gambler or low_first or look_alike or keeps_every_card or declared_keywords "
-    "or (is_written and surplus)"
+SELECTED = (
+    "test_new or gambler or low_first or look_alike or keeps_every_card or declared_keywords "
+    "or surplus"
+)
 
 
 def follow(page, package):
