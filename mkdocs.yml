@@ -82,6 +82,7 @@ nav:
           - ids/KrigMemoryEasy-v0.md
           - ids/KrigMemoryMedium-v0.md
           - ids/KrigMemoryHard-v0.md
+          - ids/KrigMemoryLong-v0.md
       - rules.md
       - environments.md
       - observations.md

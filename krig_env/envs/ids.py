@@ -43,6 +43,16 @@ IDS: dict[str, dict[str, Any]] = {
         "opponent": "striker",
         **MEMORY_TASK,
     },
+    "KrigMemoryLong-v0": {
+        "rules": {
+            "variant": "choose",
+            "ranks": 26,
+            "suits": 2,
+            "pickup": "winner_first",
+            "max_rounds": 5000,
+        },
+        **MEMORY_TASK,
+    },
 }
 
 # The mean return at which an id counts as solved. Its page in docs/ids/ says where that comes from.

@@ -24,6 +24,13 @@ MEANINGS = {  # the rules, the observation and the opponent, which no release ma
     "KrigMemoryEasy-v0": (Rules(**SHORT, ranks=6, max_rounds=200), "cards", "top"),
     "KrigMemoryMedium-v0": (Rules(**SHORT, ranks=8, max_rounds=300), "cards", "top"),
     "KrigMemoryHard-v0": (Rules(variant="choose", max_rounds=2000), "cards", "striker"),
+    "KrigMemoryLong-v0": (Rules(**SHORT, ranks=26, max_rounds=5000), "cards", "top"),
+}
+THRESHOLDS = {
+    "KrigChoose-v1": 0.97,
+    "KrigMemoryEasy-v0": 0.79,
+    "KrigMemoryMedium-v0": 0.86,
+    "KrigMemoryHard-v0": 0.72,
 }
 
 
@@ -31,6 +38,7 @@ def test_it_means_what_it_was_released_as(name):
     assert list(MEANINGS) == IDS
     env = gym.make(name)
     assert (env.rules, env.observation, env.opponent) == MEANINGS[name]
+    assert env.spec.reward_threshold == THRESHOLDS.get(name)
     assert env.sort_hand == env.numeric_info == (env.observation != "table")
     assert env.action_space.n == (1 if name == "Krig-v0" else 3)
 
@@ -92,3 +100,17 @@ def test_its_page_has_the_usual_sections_and_its_fields(name):
         last = where.stop - 1
         indices = f"{where.start} to {last}" if last > where.start else str(last)
         assert f"| {indices} | `{field}` |" in page
+
+
+def test_its_page_gives_the_most_steps_that_an_episode_can_have(name):
+    """Equal piles tie until both are empty, which is the longest that a round can be."""
+    rules = gym.make(name).rules
+    pile = sorted(rules.deck)[::2]
+    env = gym.make(name, deal=[pile, pile], opponent="top")
+    env.reset(seed=0)
+    longest_round = 1
+    while not env.step(0)[2]:
+        longest_round += 1
+    assert longest_round == rules.deck_size // 2
+    page = (ROOT / "docs" / "ids" / f"{name}.md").read_text(encoding="utf-8")
+    assert f"No episode is longer than {rules.max_rounds * longest_round:,} steps" in page
