@@ -8,21 +8,25 @@ The folder `--out` gets the model (model.zip), its policy as a file that `krig p
 """
 
 import argparse
-import csv
-import sys
-import time
-from pathlib import Path
 
-import gymnasium
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
-from tqdm import tqdm
 
 import krig_env
-from krig_env.cli import Parser, check_int, guarded, number
+from krig_env.cli import (
+    ScriptRun,
+    TrainingParser,
+    check_int,
+    env_keywords,
+    env_seed,
+    quick_torch,
+    run_main,
+)
 
+MODEL_FILE = "model.zip"
+POLICY_FILE = "policy.safetensors"
 NUM_ENVS = 256  # rows: both seats of 128 games
 ROLLOUT_STEPS = 32
 BATCH_SIZE = NUM_ENVS * ROLLOUT_STEPS
@@ -32,21 +36,11 @@ TEST_STEPS = 30 * BATCH_SIZE  # between the points of the learning curve
 TEST_GAMES = 400
 
 
-def parse_args() -> argparse.Namespace:
+def parse_args(words: list[str] | None = None) -> argparse.Namespace:
     """Read and check the flags."""
-    ids = [name for name in gymnasium.registry if name.startswith("Krig")]
-    parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add = parser.add_argument
-    add("--id", choices=ids, default="KrigChoose-v1", help="(default: %(default)s)")
-    add("--observation", help="such as table or outlook (default: the id's own)")
-    add("--seed", type=number, default=0, help="(default: 0)")
-    add("--steps", type=number, default=3_000_000, help="the budget (default: 3,000,000)")
-    add("--games", type=number, default=4000, help="against each opponent (default: 4,000)")
-    add("--out", type=Path, default="runs/selfplay", help="a new folder (default: %(default)s)")
-    args = parser.parse_args()
-    check_int("--seed", args.seed, 0, 10**6)
+    parser = TrainingParser(__doc__, "selfplay", "KrigChoose-v1", LEARNING_RATE)
+    args = parser.read(words)
     check_int("--steps", args.steps, BATCH_SIZE, 10**12)
-    check_int("--games", args.games, 2, 10**7)
     return args
 
 
@@ -56,40 +50,29 @@ class ScoreCurve(BaseCallback):
     The games of training say nothing of progress: against itself a model always scores 50%.
     """
 
-    def __init__(self, bar: tqdm) -> None:
+    def __init__(self, run: ScriptRun, budget: int) -> None:
         super().__init__()
-        self.bar = bar
-        self.rows: list[tuple[int, float, float]] = []
-        self.started = time.process_time()
+        self.run = run
+        self.budget = budget
 
     def _on_step(self) -> bool:
-        self.bar.update(NUM_ENVS)
-        if self.num_timesteps % TEST_STEPS == 0 or self.num_timesteps == self.bar.total:
+        self.run.advance(self.num_timesteps)
+        if self.num_timesteps % TEST_STEPS == 0 or self.num_timesteps >= self.budget:
             policy = krig_env.from_sb3(self.model, deterministic=False)
             score = krig_env.evaluate(policy, opponent="counter", games=TEST_GAMES, seed=1).score
-            self.rows.append((self.num_timesteps, time.process_time() - self.started, score))
-            self.bar.set_postfix_str(f"{score:.1%} against counter")
+            self.run.log(self.num_timesteps, score)
         return True
 
 
-def train(args: argparse.Namespace) -> krig_env.Network:
-    """Train a model, save it with its learning curve, and return its policy."""
-    torch.set_num_threads(1)  # the network is too small to gain from more
-    torch.set_flush_denormal(True)
-    torch.distributions.Distribution.set_default_validate_args(False)
-
+def make_model(args: argparse.Namespace) -> PPO:
+    """Return a new model, with its games."""
     env = krig_env.sb3_env(
-        NUM_ENVS,
-        id=args.id,
-        observation=args.observation,
-        opponent="self",
-        reward="shaped",
-        gamma=GAMMA,
+        NUM_ENVS, opponent="self", reward="shaped", gamma=GAMMA, **env_keywords(args)
     )
     model = PPO(
         "MlpPolicy",
         env,
-        learning_rate=LinearSchedule(LEARNING_RATE, 0, end_fraction=1),
+        learning_rate=LinearSchedule(args.learning_rate, 0, end_fraction=1),
         n_steps=ROLLOUT_STEPS,
         batch_size=BATCH_SIZE // 4,
         n_epochs=2,
@@ -97,35 +80,36 @@ def train(args: argparse.Namespace) -> krig_env.Network:
         gae_lambda=0.8,
         ent_coef=0.05,  # a predictable player is easy to exploit, so keep the policy mixed
         policy_kwargs={"net_arch": [64, 64], "activation_fn": torch.nn.ReLU},
-        # Game i is seeded with this plus i. So runs lie 1,000 apart, and leave 1 for the curve.
-        seed=1000 * (args.seed + 1),
+        seed=args.seed,
         device="cpu",
     )
-    args.out.mkdir(parents=True, exist_ok=True)
+    env.seed(env_seed(args))  # the model has given the env its own seed, which is too small
+    return model
 
+
+def train(args: argparse.Namespace) -> None:
+    """Train a model, and save it with its policy and its learning curve."""
     steps = args.steps - args.steps % BATCH_SIZE
-    with tqdm(total=steps, unit="step", unit_scale=True) as bar:
-        curve = ScoreCurve(bar)
-        model.learn(steps, callback=curve)
+    with quick_torch(args.seed):
+        model = make_model(args)
+        with ScriptRun(args, steps, "score") as run:
+            model.learn(steps, callback=ScoreCurve(run, steps))
+    model.save(args.out / MODEL_FILE)
+    krig_env.from_sb3(model, deterministic=False).save(args.out / POLICY_FILE)
 
-    with open(args.out / "curve.csv", "w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("steps", "cpu_seconds", "score"), *curve.rows])
-    model.save(args.out / "model.zip")
-    policy = krig_env.from_sb3(model, deterministic=False)
-    assert isinstance(policy, krig_env.Network)  # as every plain MLP becomes
-    policy.save(args.out / "policy.safetensors")
-    return policy
+
+def score(args: argparse.Namespace) -> krig_env.Report:
+    """Play the saved policy against the scripted policies."""
+    return krig_env.evaluate(args.out / POLICY_FILE, games=args.games)
 
 
 def main() -> None:
     """Train, save and score."""
     args = parse_args()
-    if args.out.exists() and any(args.out.iterdir()):
-        raise FileExistsError(f"{args.out} is not empty: give another --out")
-    policy = train(args)
-    print(krig_env.evaluate(policy, games=args.games))
-    print(f"The model, its policy and its learning curve are in {args.out}")
+    train(args)
+    print(score(args))
+    print(f"The model and its learning curve are in {args.out}")
 
 
 if __name__ == "__main__":
-    sys.exit(guarded("selfplay.py", main))
+    run_main("selfplay.py", main)

@@ -12,3 +12,10 @@ from .parser import number as number
 from .program import run as run
 from .rule_flags import add_rule_flags as add_rule_flags
 from .rule_flags import rules_of as rules_of
+from .script_flags import TrainingParser as TrainingParser
+from .script_flags import env_keywords as env_keywords
+from .script_flags import env_seed as env_seed
+from .script_flags import opponent_of as opponent_of
+from .script_flags import run_main as run_main
+from .script_runs import ScriptRun as ScriptRun
+from .script_runs import quick_torch as quick_torch

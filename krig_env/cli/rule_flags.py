@@ -23,7 +23,11 @@ class _Typed(argparse.Action):
 
 
 def add_rule_flags(
-    parser: argparse.ArgumentParser, variant: str = "classic", *, with_id: bool = False
+    parser: argparse.ArgumentParser,
+    variant: str = "classic",
+    *,
+    with_id: bool = False,
+    about: str | None = None,
 ) -> None:
     """Add a flag for each field of `Rules`, such as `--face-down`.
 
@@ -31,10 +35,12 @@ def add_rule_flags(
         parser: The parser.
         variant: The default of `--variant`.
         with_id: Whether to add `--id` too, which stands for the rules of an env's id.
+        about: What the help says above these flags, if `with_id` is false.
     """
     parser.set_defaults(typed_rules={}, rules_id=None)
-    about = "A policy's own rules, or those of --id, take the place of these defaults."
-    group = parser.add_argument_group("rules", about if with_id else None)
+    if with_id:
+        about = "A policy's own rules, or those of --id, take the place of these defaults."
+    group = parser.add_argument_group("rules", about)
     if with_id:
         group.add_argument(
             "--id",

@@ -6,7 +6,7 @@ from krig_env.cli import guarded
 
 @pytest.fixture(autouse=True)
 def pytorch_as_it_was():
-    """The training scripts change settings of the whole process."""
+    """Some tests change settings of the whole process."""
     threads = torch.get_num_threads()
     yield
     torch.set_num_threads(threads)

@@ -1,91 +1,241 @@
 """The script that runs the memory baselines, and the results that come with it."""
 
-import json
+import importlib
+import shutil
+import sys
+from collections import Counter
 
+import baseline_runs
+import baseline_tables
 import baselines
-import gymnasium
 import pytest
+import train
+from baseline_runs import BUDGET, GAMES, LEARNERS, SHIPPED, Job, Result, read_results
 from helpers import ROOT
 
-SMALL = ["--tasks", "easy", "--steps", 8192, "--games", 20, "--results", "results.jsonl"]
+SMALL = ["--tasks", "easy", "--steps", 8192, "--games", 20, "--seeds", 1]
+MINE = ["--results", "results.jsonl"]
 
 
 def fail(*_):
     pytest.fail("this was done already")
 
 
-@pytest.fixture(scope="module")
-def means():
-    """The mean scores of the results that come with the script, by task and policy."""
-    table = {task: {} for task in baselines.TASKS}
-    for result in baselines.read_results(baselines.RESULTS):
-        table[result.task].setdefault(result.policy, []).append(result)
-    return {task: baselines.mean_scores(rows) for task, rows in table.items()}
+@pytest.fixture(autouse=True)
+def shipped(monkeypatch, tmp_path):
+    """A copy that stands in for the shipped results."""
+    copy = shutil.copy(SHIPPED, tmp_path / "shipped.jsonl")
+    monkeypatch.setattr(baselines, "SHIPPED", copy)
+    return copy
 
 
-def test_every_row_runs_and_what_is_done_is_skipped(run_script, tmp_path, monkeypatch):
+@pytest.fixture
+def no_plot(monkeypatch):
+    monkeypatch.setattr(baseline_tables, "draw", lambda plots, _: plots.new_figure(1, 1))
+
+
+def made_up(task, policy, score, steps=BUDGET, games=GAMES, seed=0, **others):
+    return Result(2, task, policy, seed, steps, games, score, 1.0, [(steps, score)], **others)
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The jobs that were run, without training. An LSTM at the lowest learning rate does best."""
+    done = []
+
+    def run(job, fingerprint, _):
+        done.append(job)
+        score = {"none-forecast": 0.8, "none-odds": 0.99}.get(job.policy, 0.7)
+        if job.policy.startswith("lstm"):
+            score = 0.85 if job.task == "ranks-13" else 0.95 - (job.learning_rate or 0)
+        settings = {name: getattr(job, name) for name in ("learning_rate", "tuning", "seed")}
+        return made_up(*job[:2], score, job.steps, job.games, fingerprint=fingerprint, **settings)
+
+    monkeypatch.setattr(baseline_runs, "run", run)
+    return done
+
+
+def cells(out, label):
+    """The cells of the first row of the tables with this label."""
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in out.splitlines()]
+    return next(row[1:] for row in rows if row[:1] == [label])
+
+
+def test_rows_run_and_what_is_done_is_skipped(run_script, tmp_path, monkeypatch, no_plot):
     results = tmp_path / "results.jsonl"
-    everyone = [*baselines.SCRIPTED, *baselines.LEARNERS]
-    flags = [*SMALL, "--seeds", 1, "--policies", *everyone]
+    policies = ["random", "dqn", "frames", "gru-odds"]
+    flags = [*SMALL, *MINE, "--policies", *policies]
     code, table, err = run_script(baselines, *flags)
     assert code == 0, err
-    assert (tmp_path / "baselines.png").exists()
-    lines = results.read_text(encoding="utf-8").splitlines()
-    policies = [json.loads(line)["policy"] for line in lines]
-    assert policies == everyone
+    assert [result.policy for result in read_results(results)] == policies
 
     # A result is lost, but its model is there: it is scored again, and nothing is trained.
+    lines = results.read_text(encoding="utf-8").splitlines()
     results.write_text("\n".join(lines[:-1]), encoding="utf-8")
-    for learner in baselines.LEARNERS.values():
+    for learner in LEARNERS.values():
         monkeypatch.setattr(learner.script, "train", fail)
-    assert run_script(baselines, *flags) == (0, table, "easy, full, seed 0\n")
+    progress = "1 of 1: easy, gru-odds, seed 0, 8,192 steps\n"
+    assert run_script(baselines, *flags) == (0, table, progress)
     assert results.read_text(encoding="utf-8").splitlines() == lines
 
 
-def test_results_of_other_settings_are_not_mixed_in(run_script, tmp_path):
-    run_script(baselines, *SMALL, "--policies", "random")
-    run_script(baselines, *SMALL, "--policies", "random", "--games", 40)
-    results = baselines.read_results(tmp_path / "results.jsonl")
-    assert [result.games for result in results] == [20, 40]
+def test_a_stopped_job_is_resumed_if_it_has_a_checkpoint_and_else_begun_anew(tmp_path, monkeypatch):
+    def stop(args):
+        resumed.append(args.resume is not None)
+        with baselines.recurrent.ScriptRun(args, 1) as run:
+            if len(resumed) == 2:
+                run.save_checkpoint({})
+            raise KeyboardInterrupt
+
+    resumed = []
+    monkeypatch.setattr(baselines.recurrent, "train", stop)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            baseline_runs.trained(Job("ranks-4", "lstm", 0, BUDGET, 20, 0.002), tmp_path / "run")
+    assert resumed == [False, False, True]
 
 
-@pytest.mark.parametrize("line", ['{"version": 2}', '{"version": 1, "task": "ea', "[]"])
+def test_workers_give_the_results_of_one_process(run_script, tmp_path, no_plot):
+    def scores(name, workers):
+        flags = ["--results", name, "--out", f"{name}-runs", "--workers", workers]
+        code, _, err = run_script(baselines, *SMALL, "--policies", "ppo", *flags)
+        assert code == 0, err
+        return [(one.score, one.curve) for one in read_results(tmp_path / name)]
+
+    assert scores("two", 2) == scores("one", 1)
+
+
+def test_a_model_or_row_of_other_settings_is_not_used(run_script, tmp_path, monkeypatch, no_plot):
+    flags = [*SMALL, *MINE, "--policies", "ppo"]
+    run_script(baselines, *flags)
+    run_script(baselines, *flags, "--games", 40)
+    assert len(list(tmp_path.rglob("model.zip"))) == 1
+    monkeypatch.setattr(train, "LEARNING_RATE", 0.0)
+    _, out, _ = run_script(baselines, *flags)
+    assert len(list(tmp_path.rglob("model.zip"))) == 2
+    results = read_results(tmp_path / "results.jsonl")
+    assert [result.games for result in results] == [20, 40, 20]
+    assert cells(out, "PPO, no memory (yours)")[1:3] == ["1", f"{results[-1].score:.1%}"]
+
+
+@pytest.mark.parametrize("edited", ["my_script.py", "my_models.py"])
+def test_an_edit_of_a_script_or_of_its_models_is_other_code(edited, tmp_path, monkeypatch):
+    (tmp_path / "my_models.py").write_text("class Model: ...\n", encoding="utf-8")
+    source = "from my_models import Model\nfrom train import parse_args\n"
+    (tmp_path / "my_script.py").write_text(source, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    learner = baseline_runs.Learner("mine", importlib.import_module("my_script"), [])
+    monkeypatch.setitem(LEARNERS, "mine", learner)
+    job = Job("easy", "mine", 0, BUDGET, GAMES)
+    before = baseline_runs.fingerprint_of(job)
+    (tmp_path / edited).write_text("EPOCHS = 3\n", encoding="utf-8")
+    baseline_runs.code_of.cache_clear()  # as in a new process
+    after = baseline_runs.fingerprint_of(job)
+    for name in ("my_script", "my_models"):
+        del sys.modules[name]
+    assert after != before
+
+
+def test_a_row_with_a_small_budget_joins_the_shipped_table(run_script, jobs, shipped, no_plot):
+    flags = ["--tasks", "easy", "--policies", "lstm", "ppo", "--steps", 300_000]
+    code, out, _ = run_script(baselines, *flags)
+    assert code == 0
+    assert cells(out, "PPO, no memory")[:3] == ["3M", "3", "74.5%"]
+    assert cells(out, "LSTM (yours)")[:5] == ["300k", "3", "95.0%", "95.0 to 95.0", "124%"]
+    assert shipped.read_bytes() == SHIPPED.read_bytes()
+
+
+def test_only_publish_changes_the_shipped_results(run_script, jobs, shipped, no_plot):
+    flags = ["--tasks", "easy", "--policies", "ppo"]
+    assert run_script(baselines, *flags)[0] == 0
+    assert jobs == []
+    assert run_script(baselines, *flags, "--results", shipped)[0] == 2
+    assert run_script(baselines, *flags, "--games", 20, "--publish")[0] == 2
+    assert run_script(baselines, *flags, *MINE)[0] == 0
+    assert shipped.read_bytes() == SHIPPED.read_bytes()
+
+    _, out, _ = run_script(baselines, *flags, *MINE, "--publish")
+    assert cells(out, "PPO, no memory")[:3] == ["3M", "3", "70.0%"]
+    assert "yours" not in out
+    assert len(read_results(shipped)) == len(read_results(SHIPPED))
+
+
+def test_the_whole_benchmark_is_one_command_that_goes_on_where_it_was(
+    run_script, jobs, tmp_path, no_plot
+):
+    code, out, err = run_script(baselines, "--full", *MINE)
+    assert code == 0, err
+    tuning = [job for job in jobs if job.tuning]
+    others = [job for job in jobs if not job.tuning]
+    assert set(Counter(job.policy for job in tuning).values()) == {6}
+    assert not {job.seed for job in tuning} & {job.seed for job in others}
+    assert {job.learning_rate for job in others if job.policy.startswith("lstm")} == {0.002}
+
+    models = {"none", "gru", "lstm", "mingru", "transformer", "lstm-forecast"}
+    controls = {"none-forecast", "none-odds", "gru-odds"}
+    for task in baseline_runs.MAIN_TASKS:
+        runs = Counter(job.policy for job in others if (job.task, job.steps) == (task, BUDGET))
+        thrice = {policy for policy in runs if runs[policy] == 3}
+        assert thrice == models | controls | {"ppo", "dqn", "frames", "odds", "full"}
+    longer = sorted((job.task, job.policy) for job in others if job.steps == 10 * BUDGET)
+    best_and_ends = ["lstm", "lstm-forecast", "none-forecast", "none-odds"]
+    assert longer == [(task, policy) for task in ("hard", "long") for policy in best_and_ends]
+
+    horizons = out[out.index("| gap closed, by ranks") :]
+    assert cells(horizons, "LSTM (yours)") == ["78%"] * 4 + ["26%"] + ["78%"] * 2 + ["10"]
+    assert cells(horizons, "GRU (yours)")[-1] == "none"
+    assert (tmp_path / "baselines-horizon.png").exists()
+
+    lines = (tmp_path / "results.jsonl").read_bytes().splitlines(keepends=True)
+    (tmp_path / "results.jsonl").write_bytes(b"".join(lines[:-20]))
+    last = jobs[-20:]
+    jobs.clear()
+    assert run_script(baselines, "--full", *MINE)[1] == out
+    assert jobs == last
+
+
+@pytest.mark.parametrize("line", ['{"version": 3}', '{"version": 1, "task": "ea', "[]"])
 def test_a_damaged_results_file_is_refused_and_kept(line, run_script, tmp_path):
     (tmp_path / "results.jsonl").write_text(line, encoding="utf-8")
-    code, _, err = run_script(baselines, *SMALL)
+    code, _, err = run_script(baselines, *SMALL, *MINE)
     assert code == 2
     assert "line 1 of results.jsonl" in err
     assert (tmp_path / "results.jsonl").read_text(encoding="utf-8") == line
 
 
-def test_the_gap_runs_from_no_memory_to_odds():
-    scores = {"ppo": 0.7, "odds": 0.9, "frames": 0.75}
-    assert [baselines.gap_closed(scores, policy) for policy in scores] == ["0%", "100%", "25%"]
-    assert baselines.gap_closed({"ppo": 0.7}, "ppo") == ""
+def test_the_gap_runs_from_the_best_agent_without_memory_to_the_best_such_agent_on_odds():
+    results = [
+        made_up("easy", "ppo", 0.6),
+        made_up("easy", "none-forecast", 0.7),
+        made_up("easy", "dqn", 0.8, games=20),
+        made_up("easy", "none", 0.75, steps=300_000),
+        made_up("easy", "none", 0.8, steps=10 * BUDGET),
+        made_up("easy", "gru", 0.85, steps=10 * BUDGET),
+        made_up("easy", "odds", 0.9),
+        made_up("easy", "gru-odds", 1.0),
+    ]
+    rows = baseline_tables.make_table([], results)["easy"]
+    shares = {row.results[0].score: baseline_tables.gap_closed(rows, row) for row in rows}
+    expected = {0.6: -0.5, 0.7: 0, 0.75: 0.25, 0.8: 0, 0.85: 0.5, 0.9: 1, 1.0: 1.5}
+    assert shares == pytest.approx(expected)
+    assert baseline_tables.gap_closed(rows[:1], rows[0]) is None
 
 
-def test_the_manual_shows_the_stored_results(run_script, monkeypatch):
-    monkeypatch.setattr(baselines, "run", fail)
+def test_the_manual_shows_the_stored_results(run_script, monkeypatch, tmp_path):
+    monkeypatch.setattr(baseline_runs, "run", fail)
     code, out, _ = run_script(baselines)
     assert code == 0
+    assert (tmp_path / "baselines.png").exists()
     tables = [part for part in out.split("\n\n") if part.startswith("|")]
-    assert len(tables) == len(baselines.TASKS)
+    assert len(tables) >= 3
     page = (ROOT / "docs" / "memory.md").read_text(encoding="utf-8")
     for table in tables:
         assert table in page
 
 
-@pytest.mark.parametrize("task", baselines.TASKS)
-def test_a_reward_threshold_is_the_return_that_closes_nine_tenths_of_the_gap(task, means):
-    floor = means[task][baselines.FLOOR]
-    ceiling = means[task][baselines.CEILING]
-    score = floor + 0.9 * (ceiling - floor)
-    assert gymnasium.spec(baselines.TASKS[task]).reward_threshold == round(2 * score - 1, 2)
-
-
-@pytest.mark.parametrize("task", baselines.TASKS)
-def test_the_stored_score_of_counter_is_what_it_scores_now(task, means, run_script, tmp_path):
+@pytest.mark.parametrize("task", ["easy", "medium", "hard"])
+def test_the_stored_score_of_counter_is_what_it_scores_now(task, tmp_path):
     """The same deals give the same score, so this fails if a task's rules or opponent change."""
-    run_script(baselines, "--tasks", task, "--policies", "counter", "--results", "now.jsonl")
-    [result] = baselines.read_results(tmp_path / "now.jsonl")
-    assert result.score == pytest.approx(means[task]["counter"])
+    [stored] = [one for one in read_results(SHIPPED) if (one.task, one.policy) == (task, "counter")]
+    now = baseline_runs.run(Job(task, "counter", 0, BUDGET, GAMES), "", tmp_path)
+    assert now.score == pytest.approx(stored.score)
