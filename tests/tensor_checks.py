@@ -13,7 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import krig_env
 from krig_env.engine import OBSERVATIONS, SCRIPTED_POLICIES
 
-SAME_STEP, DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
+SAME_STEP = AutoresetMode.SAME_STEP
+DISABLED = AutoresetMode.DISABLED
 TYPES = {"action_mask": bool, "is_success": bool, "final_obs": np.float32}
 
 

@@ -109,7 +109,6 @@ SPEEDS = [
         "1 thread",
         work("threaded_vector", num_threads=2),
         work("threaded_vector", num_threads=1),
-        is_new=True,
     ),
     Speed(
         "two of v1, 2 threads",

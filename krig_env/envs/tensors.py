@@ -20,7 +20,7 @@ from krig_env.envs.config import EnvKeywords
 from krig_env.envs.core import EnvCore, config_for_rows
 from krig_env.envs.gpu import gpu_of
 from krig_env.envs.gpu_core import GpuCore, on_host
-from krig_env.envs.quick_steps import QuickSteps, TensorStep, tensor_infos
+from krig_env.envs.quick_steps import SMALL_BATCH, QuickSteps, TensorStep, tensor_infos
 from krig_env.envs.seeding import Seeds
 from krig_env.envs.sub_envs import SubEnvs
 from krig_env.envs.vector import Infos, KrigVectorEnv, check_autoreset_mode
@@ -83,8 +83,9 @@ class KrigTorchEnv(KrigVectorEnv):
         self._game_of_row = self._array(np.arange(self.num_envs) // self._agents)
         self._tensor: Callable[[Array], Tensor] = torch.from_numpy if gpu is None else _as_it_is
         is_plain = gpu is None and series is None and self._agents == 1
-        deals_by_itself = mode is AutoresetMode.NEXT_STEP
-        self._quick = QuickSteps(core.stepper) if is_plain and deals_by_itself else None
+        self._quick = None
+        if is_plain and size <= SMALL_BATCH and mode is AutoresetMode.NEXT_STEP:
+            self._quick = QuickSteps(core.stepper)
 
     @property
     def device(self) -> torch.device:

@@ -23,6 +23,7 @@ from tensor_checks import (
 
 import krig_env
 from krig_env import KrigError
+from krig_env.envs.quick_steps import SMALL_BATCH
 
 V1 = "KrigChoose-v1"
 SHORT = {"id": V1, "ranks": 3, "suits": 2}
@@ -214,6 +215,20 @@ def test_autograd_takes_each_steps_tensors_as_their_own():
     envs.step(zeros(envs))[1].mul_(10)
     loss.backward()
     assert weight.grad == rewards.sum() != 0
+
+
+def test_sending_a_steps_tensors_to_another_process_leaves_the_next_steps_right():
+    envs = dealt(reward="shaped")
+    undisturbed = dealt(reward="shaped")
+    for _ in range(3):
+        *tensors, info = envs.step(zeros(envs))
+        *expected, expected_info = undisturbed.step(zeros(envs))
+        pairs = zip([*tensors, *info.values()], [*expected, *expected_info.values()], strict=True)
+        assert all(ours.share_memory_().equal(theirs) for ours, theirs in pairs)
+
+
+def test_on_the_cpu_a_large_batch_equals_the_vector_env_too():
+    assert check_against_vector_env("cpu", games=SMALL_BATCH + 1, steps=20, **SHORT) > 0
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

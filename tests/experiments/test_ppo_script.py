@@ -84,4 +84,5 @@ def test_an_iteration_reads_nothing_back_and_keeps_its_tensors_as_a_graph_needs(
         with NoReadingBack():
             learner.iterate()
     assert places() == before
+    assert learner.optimizer.param_groups[0]["lr"] is learner.learning_rate
     assert learner.counts[0] == 2 * 4 * ppo.ROLLOUT_STEPS
