@@ -66,6 +66,7 @@ nav:
   - How-to guides:
       - inside.md
       - training.md
+      - tensors.md
       - networks.md
       - evaluation.md
       - search.md

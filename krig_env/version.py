@@ -1,3 +1,3 @@
 """The release number, apart from `__init__` so that any module may import it."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

@@ -27,7 +27,7 @@ def guarded(name: str, main: Callable[[], int | None]) -> int:
     Returns:
         The exit code: that of `main`, 2 for bad input, or 130 for Ctrl-C.
 
-    Example:
+    Examples:
         >>> sys.exit(guarded("mine.py", main))
     """
     _reopen_closed_streams()

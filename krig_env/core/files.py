@@ -173,7 +173,7 @@ def naming(path: Where) -> Iterator[None]:
     Args:
         path: The file or folder that the block writes.
 
-    Example:
+    Examples:
         >>> with naming("log.csv"), open("log.csv", "a") as log:
         ...     log.write(line)
     """

@@ -56,8 +56,8 @@ class Rules:
     Raises:
         KrigError: If a value is not allowed. It is a `ValueError` or a `TypeError` too.
 
-    Example:
-        >>> Rules(face_down=3, jokers=2).deck_size
+    Examples:
+        >>> krig_env.Rules(face_down=3, jokers=2).deck_size
         54
     """
 

@@ -51,7 +51,8 @@ def sb3_env(
     Returns:
         The env. If it has only one action, a warning says that there is nothing to learn.
 
-    Example:
+    Examples:
+        >>> from stable_baselines3 import PPO
         >>> env = krig_env.sb3_env(256, id="KrigChoose-v1", reward="shaped")
         >>> model = PPO("MlpPolicy", env, gamma=0.999).learn(1_000_000)
     """
@@ -154,7 +155,7 @@ def seats_env(
     Returns:
         The env. Its arrays begin with the axes (games, seats).
 
-    Example:
+    Examples:
         >>> env = krig_env.seats_env(32, id="KrigChoose-v1", players=3)
         >>> observations, info = env.reset(seed=0)
         >>> observations, rewards, terminated, truncated, info = env.step(env.suggest("striker"))

@@ -31,10 +31,11 @@ class RecordGame(gymnasium.Wrapper, RecordConstructorArgs):
     Args:
         env: One env from `gymnasium.make`, in any wrappers.
 
-    Example:
+    Examples:
+        >>> import gymnasium
         >>> env = krig_env.RecordGame(gymnasium.make("KrigChoose-v1"))
-        >>> env.reset(seed=0)
-        >>> env.step(2)
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(2)
         >>> env.save("game.json")
     """
 

@@ -77,7 +77,8 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
         series: The games to play while `evaluate` scores an agent. It passes this to `make_env`.
         **unknown: Refused, with a list of the keywords that there are.
 
-    Example:
+    Examples:
+        >>> import gymnasium
         >>> env = gymnasium.make("KrigChoose-v1", opponent="striker")
         >>> observation, info = env.reset(seed=0)
         >>> observation, reward, terminated, truncated, info = env.step(2)

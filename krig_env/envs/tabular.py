@@ -103,11 +103,13 @@ class Tabular(gymnasium.Wrapper, RecordConstructorArgs):
     Args:
         env: One env from `gymnasium.make`, with its own observations.
 
-    Example:
+    Examples:
+        >>> import gymnasium
+        >>> import numpy as np
         >>> env = krig_env.Tabular(gymnasium.make("KrigChoose-v0", ranks=5))
         >>> values = np.zeros((env.observation_space.n, env.action_space.n))
         >>> state, info = env.reset(seed=0)
-        >>> krig_env.evaluate(env.policy(values))
+        >>> report = krig_env.evaluate(env.policy(values))
     """
 
     def __init__(self, env: gymnasium.Env[Floats, Any]) -> None:

@@ -80,11 +80,13 @@ def evaluate(
     Returns:
         The scores, with their 95% intervals.
 
-    Example:
-        >>> evaluate("striker", games=200).scores["top"]
+    Examples:
+        >>> from stable_baselines3.common.vec_env import VecFrameStack
+        >>> scores = krig_env.evaluate("striker", games=200).scores
         >>> def make_env(**keywords):
-        ...     return VecFrameStack(sb3_env(256, id="KrigMemoryEasy-v0", **keywords), 8)
-        >>> evaluate(model, make_env=make_env, opponent="top").score
+        ...     env = krig_env.sb3_env(256, id="KrigMemoryEasy-v0", **keywords)
+        ...     return VecFrameStack(env, 8)
+        >>> report = krig_env.evaluate(model, make_env=make_env, opponent="top")
     """
     seed = seed_or_random(seed)
     progress = progress or _ignore_progress

@@ -73,7 +73,7 @@ def tournament(
     Returns:
         The standings, as if those that forfeit had not entered.
 
-    Example:
+    Examples:
         >>> rules = krig_env.Rules(variant="choose")
         >>> standings = krig_env.tournament(rules, ["top", "striker", "saver"], seed=0)
         >>> standings.ranking[0].name

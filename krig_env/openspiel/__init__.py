@@ -4,7 +4,7 @@ The game's parameters are the fields of `Rules`. Each layer is one simultaneous 
 with nothing to decide has the one action 0. Each chance node draws one card, and its action is that
 card. Returns are the env's rewards, but the cap pays as a draw.
 
-Example:
+Examples:
     >>> import pyspiel
     >>> import krig_env.openspiel
     >>> game = pyspiel.load_game("python_krig", {"variant": "choose", "ranks": 3})

@@ -36,7 +36,7 @@ class KrigPolicy(SpielPolicy):  # type: ignore[misc]
         game: "python_krig", bare or in wrappers such as `turn_based_simultaneous_game`.
         policy: Any policy, even one that remembers, but none that sees "full" or searches.
 
-    Example:
+    Examples:
         >>> exploitability.exploitability(game, KrigPolicy(game, "striker"))
     """
 

@@ -26,7 +26,8 @@ def resample(state: pyspiel.State, player: int, sampler: Sampler | None = None) 
         A new state of the same game. The slots that other seats have chosen in secret in this layer
         are drawn anew too.
 
-    Example:
+    Examples:
+        >>> import numpy as np
         >>> bot = ISMCTSBot(game, evaluator, 2, 100, random_state=np.random.RandomState(0))
         >>> bot.set_resampler(resample)
     """

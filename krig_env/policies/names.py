@@ -85,7 +85,7 @@ class Search(LayerSearch):
         both_sides: Whether the critic values each position for both seats, and the mean counts.
             That takes twice as long and cancels some error. It needs a critic from self-play.
 
-    Example:
+    Examples:
         >>> reply = krig_env.Search("champion", against="counter", worlds=8)
     """
 
@@ -150,7 +150,7 @@ def load_policy(
     Raises:
         KrigError: If the file is missing or damaged, or if the policy does not play `rules`.
 
-    Example:
+    Examples:
         >>> short_game = krig_env.Rules(variant="choose", ranks=6)
         >>> master = krig_env.load_policy("master", rules=short_game)
     """

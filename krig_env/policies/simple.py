@@ -150,7 +150,7 @@ def simple_policy(
     Returns:
         The policy, or without a function a decorator that makes one.
 
-    Example:
+    Examples:
         >>> @krig_env.simple_policy
         ... def mine(view):
         ...     return view.lowest if view.face_down else view.highest

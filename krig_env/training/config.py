@@ -69,7 +69,7 @@ class TrainConfig:
         magnet: With lookahead, the weight of the KL divergence from a slow copy of the actor.
         magnet_lag: How many updates that copy lags behind.
 
-    Example:
+    Examples:
         >>> config = krig_env.TrainConfig(opponent="striker", steps=3_000_000, seed=1)
         >>> training = krig_env.train(config, "runs/striker")
     """

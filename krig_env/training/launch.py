@@ -45,9 +45,9 @@ def train(
         FileExistsError: If `out` holds something and neither `resume` nor `overwrite` is given, or
             if another training is running in it.
 
-    Example:
+    Examples:
         >>> training = krig_env.train(krig_env.TrainConfig(opponent="striker"), "runs/striker")
-        >>> print(training.report.matches["opponent"].score)
+        >>> score = training.report.matches["opponent"].score
     """
     if not isinstance(config, TrainConfig | None):
         raise KrigTypeError(f"config must be a krig_env.TrainConfig, not {short_repr(config)}")

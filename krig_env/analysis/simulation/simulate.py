@@ -62,9 +62,10 @@ def simulate(
     Raises:
         KrigValueError: If `per_game` asks for a table that would not fit in memory.
 
-    Example:
-        >>> summary = simulate(Rules(), games=10_000, seed=1, per_game=True)
-        >>> pandas.DataFrame(summary.per_game)
+    Examples:
+        >>> import pandas
+        >>> summary = krig_env.simulate(krig_env.Rules(), games=10_000, seed=1, per_game=True)
+        >>> table = pandas.DataFrame(summary.per_game)
     """
     games = check_int("games", games, 1, MAX_GAMES)
     job = Job(rules, seed, policies, deal, shuffle, size=games)

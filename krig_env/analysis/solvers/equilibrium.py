@@ -65,8 +65,8 @@ def equilibrium(
     Raises:
         KrigValueError: If the game is too large, or its pickup depends on who sits where.
 
-    Example:
-        >>> equilibrium(Rules(variant="choose", ranks=3, suits=2)).value
+    Examples:
+        >>> krig_env.equilibrium(krig_env.Rules(variant="choose", ranks=3, suits=2)).value
         0.0
     """
     _check_two_players("equilibrium", rules)
@@ -105,8 +105,8 @@ def exploitability(
     Raises:
         KrigValueError: If the game is too large, or the policy has a memory.
 
-    Example:
-        >>> exploitability(Rules(variant="choose", ranks=3, suits=2), "striker")
+    Examples:
+        >>> krig_env.exploitability(krig_env.Rules(variant="choose", ranks=3, suits=2), "striker")
         0.6
     """
     _check_two_players("exploitability", rules)

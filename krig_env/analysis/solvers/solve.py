@@ -74,8 +74,8 @@ def solve(
     Raises:
         KrigValueError: If the game is too large, or a policy has a memory.
 
-    Example:
-        >>> round(solve(Rules(), deal=[[4], [2, 3]]).mean_rounds, 3)
+    Examples:
+        >>> round(krig_env.solve(krig_env.Rules(), deal=[[4], [2, 3]]).mean_rounds, 3)
         3.333
     """
     seats = check_rules(rules).players

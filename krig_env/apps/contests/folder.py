@@ -39,6 +39,7 @@ def open_entries(folder: Where) -> Iterator[Entries]:
         KrigValueError: If it holds no entry.
 
     Examples:
+        >>> rules = krig_env.Rules(variant="choose")
         >>> with krig_env.open_entries("entries") as entries:
         ...     standings = krig_env.tournament(rules, [entries, "counter"], games=200)
     """

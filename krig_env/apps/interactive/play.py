@@ -52,8 +52,8 @@ def play(
     Returns:
         How the game went.
 
-    Example:
-        >>> play(Rules(), deal=[[9, 2, 14], [9, 3, 5]]).winner
+    Examples:
+        >>> krig_env.play(krig_env.Rules(), deal=[[9, 2, 14], [9, 3, 5]]).winner
         0
     """
     given = per_seat(policies, check_rules(rules).players)

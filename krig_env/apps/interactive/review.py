@@ -125,9 +125,9 @@ def review(
     Raises:
         KrigError: The record is damaged or too long, or the adviser does not fit its rules.
 
-    Example:
+    Examples:
         >>> found = krig_env.review("game.json", seat=1)
-        >>> [move.round for move in found.costliest()]
+        >>> rounds = [move.round for move in found.costliest()]
         >>> found.save("game.html")
     """
     saved = load_record(record, MAX_LAYERS)

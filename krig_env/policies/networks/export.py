@@ -53,7 +53,7 @@ def export_policy(
         ValueError: If the module does not fit the env, if one row affects another, if it cannot be
             exported as a fixed computation, or if the file would be over 100 MB.
 
-    Example:
+    Examples:
         >>> krig_env.export_policy(module, "mine.onnx", env="KrigMemoryEasy-v0", state_size=256)
     """
     require("torch", "train")

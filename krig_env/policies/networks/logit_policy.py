@@ -135,7 +135,7 @@ class LogitPolicy:
         Raises:
             ValueError: If the observations or the slots differ.
 
-        Example:
+        Examples:
             >>> rules = krig_env.Rules(variant="choose", pickup="winner_first")
             >>> policy = krig_env.load_policy("champion").with_rules(rules)
         """

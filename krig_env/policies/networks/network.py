@@ -58,7 +58,7 @@ class Network(LogitPolicy):
         critic: The layers of its value network, which takes the same observation.
         seeing_critic: The layers of the privileged critic that a training with lookahead makes.
 
-    Example:
+    Examples:
         >>> layers = [(layer.weight, layer.bias) for layer in actor]
         >>> krig_env.Network(layers, "tanh", env="KrigChoose-v1").save("mine.safetensors")
     """
@@ -140,7 +140,7 @@ class Network(LogitPolicy):
         Raises:
             ValueError: If the observations or the slots differ.
 
-        Example:
+        Examples:
             >>> rules = krig_env.Rules(variant="choose", pickup="winner_first")
             >>> network = krig_env.load_policy("champion").with_rules(rules)
         """

@@ -59,7 +59,8 @@ def from_sb3(
             score such an agent by `evaluate(model, make_env=...)`. Also if the model does not fit
             the env, or has lost the normalization that it learned with.
 
-    Example:
+    Examples:
+        >>> from stable_baselines3 import PPO
         >>> model = PPO("MlpPolicy", krig_env.sb3_env(16, id="KrigChoose-v1")).learn(100_000)
         >>> krig_env.from_sb3(model).save("mine.safetensors")
     """

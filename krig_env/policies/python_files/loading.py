@@ -44,7 +44,7 @@ def import_policy(path: Where) -> Any:
         KrigFileNotFoundError: If there is no such file.
         KrigValueError: If running it fails, or it is unclear which policy is meant.
 
-    Example:
+    Examples:
         >>> report = krig_env.evaluate(krig_env.import_policy("bo.py"), games=200)
     """
     file, name = split_path(path)
