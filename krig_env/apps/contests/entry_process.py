@@ -54,18 +54,18 @@ class Assignment:
     stack_log: Path
 
 
-def serve(pipe: wire.Pipe, lifeline: wire.Pipe, sink: wire.Pipe | None) -> None:
+def serve(line: wire.Line, lifeline: wire.Pipe, sink: wire.Pipe | None) -> None:
     """Play one match. It is the target of the entry's process, which the referee then kills.
 
     Args:
-        pipe: Carries the messages of `wire`.
+        line: Carries the messages of `wire`.
         lifeline: Carries nothing. It closes when time is up, or when the referee has died.
         sink: Takes what the entry prints. None drops that.
     """
     lead_group()
     try:
-        wire.to_referee(pipe, wire.Ready())
-        assignment: Assignment = wire.from_referee(pipe)
+        wire.to_referee(line, wire.Ready())
+        assignment: Assignment = wire.from_referee(line)
     except (EOFError, OSError):  # the referee has died
         return
     os.environ["KRIG_QUIET"] = "1"
@@ -75,17 +75,17 @@ def serve(pipe: wire.Pipe, lifeline: wire.Pipe, sink: wire.Pipe | None) -> None:
         stack_log = stack.enter_context(assignment.stack_log.open("wb"))
         faulthandler.enable(stack_log, all_threads=False)
         threading.Thread(target=_end_with, args=(lifeline, stack_log), daemon=True).start()
-        while_compiling.append(lambda: _telling_of_compilation(pipe))
-        wire.to_referee(pipe, wire.Started())
+        while_compiling.append(lambda: _telling_of_compilation(line))
+        wire.to_referee(line, wire.Started())
         try:
-            player = _load(assignment, pipe, stack)
+            player = _load(assignment, line, stack)
             while True:
-                _take_turn(player, pipe)
+                _take_turn(player, line)
         except BaseException as error:  # sys.exit() too
             reason = cause(error) + assignment.program.hint_for(error)
             reason = printable(_without_folder(reason, assignment.folder))
             with suppress(OSError):
-                wire.to_referee(pipe, wire.Failed(reason))
+                wire.to_referee(line, wire.Failed(reason))
 
 
 def _without_folder(reason: str, folder: Path) -> str:
@@ -95,12 +95,12 @@ def _without_folder(reason: str, folder: Path) -> str:
     return reason.replace(quoted, "").replace(prefix, "")
 
 
-def _load(assignment: Assignment, pipe: wire.Pipe, stack: ExitStack) -> Player:
+def _load(assignment: Assignment, line: wire.Line, stack: ExitStack) -> Player:
     """Load the policy, and tell the referee what it asks for."""
     policy: Any
     policy_name, policy = assignment.program.load(assignment.folder, stack)
     own = own_rules(policy)
-    wire.to_referee(pipe, wire.Opened(printable(policy_name), own))
+    wire.to_referee(line, wire.Opened(printable(policy_name), own))
     try:
         player = player_for(policy, assignment.rules, "it")
     except KrigValueError:
@@ -118,17 +118,17 @@ def _load(assignment: Assignment, pipe: wire.Pipe, stack: ExitStack) -> Player:
         definition=_definition_of(player),
         has_torch="torch" in sys.modules,
     )
-    wire.to_referee(pipe, loaded)
+    wire.to_referee(line, loaded)
     return player
 
 
-def _take_turn(player: Player, pipe: wire.Pipe) -> None:
-    sent_position, *packed = wire.from_referee(pipe)
+def _take_turn(player: Player, line: wire.Line) -> None:
+    sent_position, *packed = wire.from_referee(line)
     arrays = [wire.unpack(one) for one in packed]
     _, masks, *state = arrays
     shape = masks.shape
     if player.searches:
-        with drawing_through(pipe, sent_position) as position:
+        with drawing_through(line, sent_position) as position:
             returned = player.function(*arrays, position=position)
     else:
         returned = player.function(*arrays)
@@ -136,7 +136,7 @@ def _take_turn(player: Player, pipe: wire.Pipe) -> None:
     are_slots = answer.ndim == 1
     values = np.asarray(answer, np.int64 if are_slots else np.float64).tobytes()
     new_state = state[0].tobytes() if state else b""
-    wire.to_referee(pipe, wire.Answer(values, are_slots, new_state, "torch" in sys.modules))
+    wire.to_referee(line, wire.Answer(values, are_slots, new_state, "torch" in sys.modules))
 
 
 def _definition_of(player: Player) -> tuple[bytes, int] | None:
@@ -147,12 +147,12 @@ def _definition_of(player: Player) -> tuple[bytes, int] | None:
 
 
 @contextmanager
-def _telling_of_compilation(pipe: wire.Pipe) -> Iterator[None]:
-    wire.to_referee(pipe, wire.Compiling(has_begun=True))
+def _telling_of_compilation(line: wire.Line) -> Iterator[None]:
+    wire.to_referee(line, wire.Compiling(has_begun=True))
     try:
         yield
     finally:
-        wire.to_referee(pipe, wire.Compiling(has_begun=False))
+        wire.to_referee(line, wire.Compiling(has_begun=False))
 
 
 def _end_with(lifeline: wire.Pipe, stack_log: io.BufferedWriter) -> None:

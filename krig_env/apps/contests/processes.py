@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 
 PATIENCE = 5  # seconds to wait for a process that has been killed
+SEARCH_EVERY = 1.0  # seconds. Finding descendants takes a list of all the machine's processes
 _REMOVER = """
 import shutil, signal, sys
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -49,17 +51,30 @@ def folder_that_ends_with_us() -> Iterator[str]:
             remover.communicate(b"\n")
 
 
-def cpu_seconds(process: psutil.Process) -> float:
-    """Return the CPU time of a process, of its live descendants, and of those that they awaited."""
-    family = [process]
-    with suppress(psutil.Error):
-        family += process.children(recursive=True)
-    seconds = 0.0
-    for member in family:
-        with suppress(psutil.Error):
-            times = member.cpu_times()
-            seconds += times.user + times.system + times.children_user + times.children_system
-    return seconds
+class Family:
+    """A process and its live descendants.
+
+    Args:
+        root: The process, which has not started any other yet.
+    """
+
+    def __init__(self, root: psutil.Process) -> None:
+        self._root = root
+        self._descendants: list[psutil.Process] = []
+        self._next_search = time.monotonic() + SEARCH_EVERY
+
+    def cpu_seconds(self) -> float:
+        """Return their CPU time, with that of the ended children that they have waited for."""
+        if time.monotonic() > self._next_search:
+            self._next_search = time.monotonic() + SEARCH_EVERY
+            with suppress(psutil.Error):
+                self._descendants = self._root.children(recursive=True)
+        seconds = 0.0
+        for member in (self._root, *self._descendants):
+            with suppress(psutil.Error):
+                times = member.cpu_times()
+                seconds += times.user + times.system + times.children_user + times.children_system
+        return seconds
 
 
 def kill_descendants(process: psutil.Process) -> None:

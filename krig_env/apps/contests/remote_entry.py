@@ -18,7 +18,7 @@ from krig_env.apps.contests import wire
 from krig_env.apps.contests.clock import Clock, TimeLimit
 from krig_env.apps.contests.entry_process import Assignment, serve
 from krig_env.apps.contests.printed import Printed
-from krig_env.apps.contests.processes import cpu_seconds, kill_group
+from krig_env.apps.contests.processes import Family, kill_group
 from krig_env.apps.contests.programs import Program
 from krig_env.apps.contests.remote_position import draw_for, without_games
 from krig_env.apps.contests.tasks import Settings
@@ -30,7 +30,7 @@ from krig_env.policies.search.position import Position
 
 HAS_FORK_SERVER = "forkserver" in multiprocessing.get_all_start_methods()
 START_UP = 15  # seconds that loading may take beyond the limit, as importing PyTorch is slow
-TICK = 0.5  # seconds between two looks at the clock, each of which lists all processes
+TICK = 0.25  # seconds between two looks at the clock
 LAST_WORDS = 1.0  # seconds that an entry whose time is up gets to say where it is
 GARBLED = "it wrote to the pipe that is kept for its answers"
 
@@ -70,7 +70,6 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
 
     def __init__(self, name: str, program: Program, seed: int, settings: Settings) -> None:
         self.name = name
-        self.clock = Clock(lambda: cpu_seconds(self._process))
         self.opened: wire.Opened | None = None
         self.has_torch = False
         self._limit = settings.limit
@@ -95,13 +94,15 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
 
     def _start_process(self, stack: ExitStack) -> None:
         context: Any = multiprocessing.get_context("forkserver" if HAS_FORK_SERVER else "spawn")
-        self._pipe, their_pipe = context.Pipe()
+        incoming, their_outgoing = context.Pipe(duplex=False)
+        their_incoming, outgoing = context.Pipe(duplex=False)
+        self._line = wire.Line(stack.enter_context(incoming), stack.enter_context(outgoing))
+        their_line = wire.Line(their_incoming, their_outgoing)
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
-        stack.callback(self._pipe.close)
         stack.callback(self._lifeline.close)
         sink: Any = None if self._printed is None else self._printed.sink
-        process = context.Process(target=serve, args=(their_pipe, their_lifeline, sink))
-        with their_pipe, their_lifeline, sink or nullcontext():
+        process = context.Process(target=serve, args=(their_line, their_lifeline, sink))
+        with their_incoming, their_outgoing, their_lifeline, sink or nullcontext():
             process.start()
         self._sentinel = process.sentinel
         stack.callback(process.close)
@@ -111,6 +112,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         except psutil.NoSuchProcess:
             raise _could_not_start() from None
         stack.callback(kill_group, self._process)
+        self.clock = Clock(Family(self._process).cpu_seconds)
         watchdog = threading.Thread(target=self._keep_time, daemon=True)
         watchdog.start()
         stack.callback(watchdog.join)
@@ -160,13 +162,14 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         On Windows we hold both ends of every pipe until the process has taken its own. If it dies
         before that, a read would wait for ever, and so would `Process.start` with large arguments.
         """
-        wait([self._pipe, self._sentinel])
+        incoming: Any = self._line.incoming
+        wait([incoming, self._sentinel])
         try:
-            if not self._pipe.poll():
+            if not incoming.poll():
                 raise _could_not_start()
-            wire.from_entry(self._pipe)  # Ready
-            wire.to_entry(self._pipe, self._assignment)
-            wire.from_entry(self._pipe)  # Started
+            wire.from_entry(self._line)  # Ready
+            wire.to_entry(self._line, self._assignment)
+            wire.from_entry(self._line)  # Started
         except (EOFError, OSError):
             raise _could_not_start() from None
 
@@ -210,10 +213,10 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         self.clock.start(choices)
         try:
             if turn is not None:
-                wire.to_entry(self._pipe, turn)
-            message = wire.from_entry(self._pipe, array_bytes)
+                wire.to_entry(self._line, turn)
+            message = wire.from_entry(self._line, array_bytes)
             while self._has_served(message, position):
-                message = wire.from_entry(self._pipe, array_bytes)
+                message = wire.from_entry(self._line, array_bytes)
         except (EOFError, OSError):
             reason = self._overrun or "its process crashed or exited"
             raise EntryFailedError(self.name, reason + self._where_stopped()) from None
@@ -234,7 +237,7 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         if isinstance(message, wire.Compiling):
             self.clock.excuse(message.has_begun)
         elif isinstance(message, wire.Draw) and position is not None:
-            wire.to_entry(self._pipe, draw_for(position, message))
+            wire.to_entry(self._line, draw_for(position, message))
         else:
             return False
         return True

@@ -38,11 +38,11 @@ def draw_for(position: Position, request: wire.Draw) -> Worlds | Exception:
 
 
 @contextmanager
-def drawing_through(pipe: wire.Pipe, position: Position) -> Iterator[Position]:
+def drawing_through(line: wire.Line, position: Position) -> Iterator[Position]:
     """Let a position that was sent draw its worlds through the referee, for one turn.
 
     Args:
-        pipe: The entry's end of the pipe.
+        line: The entry's end of the line to the referee.
         position: The result of `without_games`.
 
     Yields:
@@ -64,8 +64,8 @@ def drawing_through(pipe: wire.Pipe, position: Position) -> Iterator[Position]:
         with one_at_a_time:
             if is_over:
                 return _refuse()
-            wire.to_referee(pipe, request)
-            answer = wire.from_referee(pipe)
+            wire.to_referee(line, request)
+            answer = wire.from_referee(line)
         if isinstance(answer, Exception):
             raise answer
         return answer

@@ -6,7 +6,7 @@ referee. It sends `Ready`, `Started`, `Opened` and `Loaded`, and then an `Answer
 """
 
 import pickle
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 import numpy as np
@@ -37,6 +37,13 @@ class Pipe(Protocol):
 
     def close(self) -> None:
         """Close this end."""
+
+
+class Line(NamedTuple):
+    """One process's ends of two one-way pipes. A two-way pipe is a socket, which is slower."""
+
+    incoming: Pipe
+    outgoing: Pipe
 
 
 class _Message(msgspec.Struct, tag=True, array_like=True):
@@ -132,16 +139,16 @@ Message: TypeAlias = Ready | Started | Opened | Loaded | Answer | Draw | Compili
 _DECODER = msgspec.msgpack.Decoder(Message)
 
 
-def to_referee(pipe: Pipe, message: Message) -> None:
+def to_referee(line: Line, message: Message) -> None:
     """Send a message from an entry's process."""
-    pipe.send_bytes(msgspec.msgpack.encode(message))
+    line.outgoing.send_bytes(msgspec.msgpack.encode(message))
 
 
-def from_entry(pipe: Pipe, array_bytes: int = 0) -> Message:
+def from_entry(line: Line, array_bytes: int = 0) -> Message:
     """Wait for an entry's message.
 
     Args:
-        pipe: The referee's end.
+        line: The referee's end.
         array_bytes: The most that the arrays of an answer can take.
 
     Raises:
@@ -150,19 +157,19 @@ def from_entry(pipe: Pipe, array_bytes: int = 0) -> Message:
         ValueError: If it is none of the messages above.
     """
     try:
-        return _DECODER.decode(pipe.recv_bytes(MAX_BYTES + array_bytes))
+        return _DECODER.decode(line.incoming.recv_bytes(MAX_BYTES + array_bytes))
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
 
 
-def to_entry(pipe: Pipe, message: object) -> None:
+def to_entry(line: Line, message: object) -> None:
     """Send anything from the referee."""
-    pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    line.outgoing.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
 
-def from_referee(pipe: Pipe) -> Any:
+def from_referee(line: Line) -> Any:
     """Wait for the referee's message. It raises EOFError or OSError if the referee has ended."""
-    return pickle.loads(pipe.recv_bytes())
+    return pickle.loads(line.incoming.recv_bytes())
 
 
 def pack(array: NDArray[Any]) -> PackedArray:

@@ -110,7 +110,7 @@ def test_the_referee_takes_no_pickle_from_an_entry():
     with ours, theirs:
         theirs.send(wire.Failed("a pickle"))
         with pytest.raises(ValueError, match=r"Expected|malformed"):
-            wire.from_entry(ours)
+            wire.from_entry(wire.Line(ours, ours))
 
 
 OWN_RULES = (
