@@ -54,15 +54,19 @@ class Assignment:
     stack_log: Path
 
 
-def serve(line: wire.Line, lifeline: wire.Pipe, sink: wire.Pipe | None) -> None:
+def serve(
+    incoming: wire.Pipe, outgoing: wire.Pipe, lifeline: wire.Pipe, sink: wire.Pipe | None
+) -> None:
     """Play one match. It is the target of the entry's process, which the referee then kills.
 
     Args:
-        line: Carries the messages of `wire`.
+        incoming: Carries the messages of `wire` from the referee.
+        outgoing: Carries those to it.
         lifeline: Carries nothing. It closes when time is up, or when the referee has died.
         sink: Takes what the entry prints. None drops that.
     """
     lead_group()
+    line = wire.Line(incoming, outgoing)
     try:
         wire.to_referee(line, wire.Ready())
         assignment: Assignment = wire.from_referee(line)

@@ -97,11 +97,11 @@ class RemoteEntry(AbstractContextManager["RemoteEntry"]):
         incoming, their_outgoing = context.Pipe(duplex=False)
         their_incoming, outgoing = context.Pipe(duplex=False)
         self._line = wire.Line(stack.enter_context(incoming), stack.enter_context(outgoing))
-        their_line = wire.Line(their_incoming, their_outgoing)
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         stack.callback(self._lifeline.close)
         sink: Any = None if self._printed is None else self._printed.sink
-        process = context.Process(target=serve, args=(their_line, their_lifeline, sink))
+        their_ends = (their_incoming, their_outgoing, their_lifeline, sink)
+        process = context.Process(target=serve, args=their_ends)
         with their_incoming, their_outgoing, their_lifeline, sink or nullcontext():
             process.start()
         self._sentinel = process.sentinel

@@ -5,8 +5,11 @@ plain data that is declared here, as MessagePack, so none of its classes or code
 referee. It sends `Ready`, `Started`, `Opened` and `Loaded`, and then an `Answer` for each turn.
 """
 
+import io
+import os
 import pickle
-from typing import Any, NamedTuple, Protocol, TypeAlias
+import sys
+from typing import Any, Protocol, TypeAlias
 
 import msgspec
 import numpy as np
@@ -19,6 +22,7 @@ from krig_env.policies.contract import MAX_STATE_SIZE
 from krig_env.policies.search.worlds import BY_SORTED_HANDS, NEVER
 
 MAX_BYTES = 10_000_000  # of a message from an entry, besides the arrays that it is asked for
+LENGTH_BYTES = 6  # before each message
 
 PackedArray = tuple[tuple[int, ...], str, bytearray]
 
@@ -39,11 +43,42 @@ class Pipe(Protocol):
         """Close this end."""
 
 
-class Line(NamedTuple):
-    """One process's ends of two one-way pipes. A two-way pipe is a socket, which is slower."""
+class Line:
+    """Carries messages over two one-way pipes, since a two-way pipe is a socket and is slower.
 
-    incoming: Pipe
-    outgoing: Pipe
+    A match has thousands of turns, so where a pipe is a plain file this reads and writes it
+    directly. That makes a contest a few percent faster.
+
+    Args:
+        incoming: This process's end of the pipe to it.
+        outgoing: Its end of the pipe from it.
+    """
+
+    def __init__(self, incoming: Pipe, outgoing: Pipe) -> None:
+        self.incoming = incoming
+        self._outgoing = outgoing
+        if sys.platform != "win32":
+            self._reader = io.BufferedReader(io.FileIO(incoming.fileno(), closefd=False))
+
+    def send(self, data: bytes) -> None:
+        """Send one message. It raises OSError if the other process has ended."""
+        if sys.platform == "win32":
+            self._outgoing.send_bytes(data)
+            return
+        data = len(data).to_bytes(LENGTH_BYTES) + data
+        while data:
+            written = os.write(self._outgoing.fileno(), data)
+            data = data[written:]
+
+    def receive(self, limit: int = sys.maxsize) -> bytes:
+        """Wait for a message of at most `limit` bytes. If none comes, raise EOFError or OSError."""
+        if sys.platform == "win32":
+            return self.incoming.recv_bytes(limit)
+        length = int.from_bytes(self._reader.read(LENGTH_BYTES))
+        data = self._reader.read(length) if length <= limit else b""
+        if not data or len(data) < length:
+            raise EOFError
+        return data
 
 
 class _Message(msgspec.Struct, tag=True, array_like=True):
@@ -141,7 +176,7 @@ _DECODER = msgspec.msgpack.Decoder(Message)
 
 def to_referee(line: Line, message: Message) -> None:
     """Send a message from an entry's process."""
-    line.outgoing.send_bytes(msgspec.msgpack.encode(message))
+    line.send(msgspec.msgpack.encode(message))
 
 
 def from_entry(line: Line, array_bytes: int = 0) -> Message:
@@ -152,24 +187,23 @@ def from_entry(line: Line, array_bytes: int = 0) -> Message:
         array_bytes: The most that the arrays of an answer can take.
 
     Raises:
-        EOFError: If the process has ended.
-        OSError: The same, or if the message is too long.
+        EOFError: If the process has ended, or the message is too long. It may be an OSError too.
         ValueError: If it is none of the messages above.
     """
     try:
-        return _DECODER.decode(line.incoming.recv_bytes(MAX_BYTES + array_bytes))
+        return _DECODER.decode(line.receive(MAX_BYTES + array_bytes))
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
 
 
 def to_entry(line: Line, message: object) -> None:
     """Send anything from the referee."""
-    line.outgoing.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    line.send(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
 
 def from_referee(line: Line) -> Any:
     """Wait for the referee's message. It raises EOFError or OSError if the referee has ended."""
-    return pickle.loads(line.incoming.recv_bytes())
+    return pickle.loads(line.receive())
 
 
 def pack(array: NDArray[Any]) -> PackedArray:

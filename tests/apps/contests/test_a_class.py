@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -106,11 +107,12 @@ def test_a_network_plays_and_not_the_script_that_saved_it(suffix, tmp_path):
 
 
 def test_the_referee_takes_no_pickle_from_an_entry():
-    ours, theirs = multiprocessing.Pipe()
-    with ours, theirs:
-        theirs.send(wire.Failed("a pickle"))
+    incoming, outgoing = multiprocessing.Pipe(duplex=False)
+    with incoming, outgoing:
+        line = wire.Line(incoming, outgoing)
+        line.send(pickle.dumps(wire.Failed("a pickle")))
         with pytest.raises(ValueError, match=r"Expected|malformed"):
-            wire.from_entry(wire.Line(ours, ours))
+            wire.from_entry(line)
 
 
 OWN_RULES = (
