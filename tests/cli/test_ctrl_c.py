@@ -1,5 +1,6 @@
 """Ctrl-C ends the `krig` command quietly, and importing the package leaves Ctrl-C alone."""
 
+import importlib.util
 import os
 import textwrap
 
@@ -120,6 +121,7 @@ def test_krig_play_imports_nothing_that_a_game_does_not_need():
     imported = set(python("-c", textwrap.dedent(program)).stdout.split())
     libraries = {"bs4", "matplotlib", "tabulate", "torch", "tqdm"}
     libraries |= {"scipy.sparse", "scipy.special"}
-    packages = {f"krig_env.{name}" for name in ("contests", "solvers", "trainers", "training")}
+    packages = {f"krig_env.{name}" for name in ("analysis", "apps.contests", "training")}
+    assert all(importlib.util.find_spec(package) for package in packages)
     assert "krig_env.cli.play" in imported
     assert imported & (libraries | packages) == set()
