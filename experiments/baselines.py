@@ -13,6 +13,7 @@ baseline_runs.py the learners, and baseline_tables.py the gap and the horizon.
 import argparse
 import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import as_completed
 from itertools import product
@@ -39,6 +40,7 @@ from baseline_runs import (
     with_forecast,
 )
 from memory_models import MEMORIES
+from tqdm import tqdm
 
 from krig_env.cli import Parser, check_int, number, plots_for, run_main
 
@@ -102,6 +104,12 @@ def jobs_for(
     return list(dict.fromkeys(jobs))
 
 
+def start_worker() -> None:
+    """Make a worker process ready to be killed by its parent, which alone takes Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # its usual lock is a semaphore, which a kill would leak
+
+
 def run_all(args: argparse.Namespace, jobs: dict[Job, str]) -> Iterator[Result]:
     """Do some jobs, which come with their fingerprints, and yield each result when it is known."""
     if args.workers == 1:
@@ -111,8 +119,7 @@ def run_all(args: argparse.Namespace, jobs: dict[Job, str]) -> Iterator[Result]:
         return
     pool = loky.ProcessPoolExecutor(
         args.workers,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is for this process
+        initializer=start_worker,
         env={"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1"},
     )
     try:

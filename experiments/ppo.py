@@ -3,25 +3,32 @@
     python experiments/ppo.py --id KrigChoose-v1
     python experiments/ppo.py --id KrigChoose-v1 --device cuda --envs 16384 --steps 5e7
 
-The folder `--out` gets the weights (policy.safetensors) and the learning curve (curve.csv).
+The folder `--out` gets the weights (policy.safetensors), the learning curve (curve.csv), and a
+checkpoint for `--resume`.
 """
 
 import argparse
-import csv
 import math
-import sys
-import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
+from typing import Any
 
 import gymnasium
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 import krig_env
-from krig_env.cli import Parser, check_int, guarded, number
+from krig_env.cli import (
+    ScriptRun,
+    TrainingParser,
+    check_int,
+    env_keywords,
+    env_seed,
+    number,
+    opponent_of,
+    quick_torch,
+    run_main,
+)
 
 MODEL_FILE = "policy.safetensors"
 ROLLOUT_STEPS = 16
@@ -39,22 +46,11 @@ MAX_GRAD_NORM = 0.5
 
 def parse_args(words: list[str] | None = None) -> argparse.Namespace:
     """Read and check the flags."""
-    ids = [name for name in gymnasium.registry if name.startswith("Krig")]
-    parser = Parser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add = parser.add_argument
-    add("--id", choices=ids, default="KrigChoose-v1", help="(default: %(default)s)")
-    add("--observation", help="such as odds or full (default: the id's own)")
-    add("--device", default="cpu", help="cpu, cuda or such as cuda:1 (default: cpu)")
-    add("--envs", type=number, default=1024, help="games played at once (default: 1,024)")
-    add("--seed", type=number, default=0, help="(default: 0)")
-    add("--steps", type=number, default=3_000_000, help="the budget (default: 3,000,000)")
-    add("--games", type=number, default=4000, help="games to score (default: 4,000)")
-    add("--out", type=Path, default="runs/plain-ppo", help="a new folder (default: %(default)s)")
-    args = parser.parse_args(words)
+    parser = TrainingParser(__doc__, "plain-ppo", "KrigChoose-v1", LEARNING_RATE, resumable=True)
+    parser.add_argument("--envs", type=number, default=1024, help="games at once (default: 1,024)")
+    args = parser.read(words)
     check_int("--envs", args.envs, 1, 10**7)
-    check_int("--seed", args.seed, 0, 10**6)
     check_int("--steps", args.steps, args.envs * ROLLOUT_STEPS, 10**12)
-    check_int("--games", args.games, 2, 10**7)
     return args
 
 
@@ -95,20 +91,25 @@ class Learner:
         env: A batch of games from `torch_env`.
         seed: The seed of its first game.
         budget: The number of steps over which the learning rate falls to 0.
+        first_rate: The learning rate at the start.
 
     Attributes:
         counts: The steps taken, the games ended and the games won, so far.
     """
 
-    def __init__(self, env: gymnasium.vector.VectorEnv, seed: int, budget: int) -> None:
+    def __init__(
+        self, env: gymnasium.vector.VectorEnv, seed: int, budget: int, first_rate: float
+    ) -> None:
         self.env = env
+        self.seed = seed
         self.budget = budget
+        self.first_rate = first_rate
         first_observations, info = env.reset(seed=seed)
         games, observation_size = first_observations.shape
         with torch.device(first_observations.device):
             self.agent = Agent(observation_size, info["action_mask"].shape[1])
             self.counts = torch.zeros(3, dtype=torch.int64)
-            self.learning_rate = torch.tensor(LEARNING_RATE)
+            self.learning_rate = torch.tensor(first_rate)
             # These four have one more row than the others, for where the rollout ends.
             self.observations = torch.zeros(ROLLOUT_STEPS + 1, games, observation_size)
             self.is_playing = torch.ones(ROLLOUT_STEPS + 1, games, dtype=torch.bool)
@@ -130,9 +131,28 @@ class Learner:
             capturable=first_observations.is_cuda,
         )
 
+    def checkpoint(self) -> dict[str, Any]:
+        """Return what `restore` needs."""
+        return {
+            "agent": self.agent.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "counts": self.counts,
+            "seed": self.seed,
+        }
+
+    def restore(self, checkpoint: dict[str, Any]) -> None:
+        """Go on from a checkpoint of any device, with deals that it has not had."""
+        self.agent.load_state_dict(checkpoint["agent"])
+        own_settings = {"param_groups": self.optimizer.state_dict()["param_groups"]}
+        self.optimizer.load_state_dict(checkpoint["optimizer"] | own_settings)
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate  # loading has made a copy
+        self.counts.copy_(checkpoint["counts"])
+        self.seed = checkpoint["seed"] + self.env.num_envs
+        self.observations[-1], _ = self.env.reset(seed=self.seed)
+
     def iterate(self) -> None:
         """Play one rollout, and learn from it."""
-        self.learning_rate.copy_(LEARNING_RATE * (1 - self.counts[0] / self.budget))
+        self.learning_rate.copy_(self.first_rate * (1 - self.counts[0] / self.budget))
         self.collect()
         self.estimate_advantages()
         self.update()
@@ -219,67 +239,59 @@ def as_cuda_graph(function: Callable[[], None]) -> Callable[[], None]:
 
 
 def make_learner(args: argparse.Namespace) -> Learner:
-    """Set PyTorch up, and return a learner with its games dealt."""
-    torch.set_num_threads(1)  # the network is too small to gain from more
-    torch.set_flush_denormal(True)
-    torch.manual_seed(args.seed)
+    """Return a learner with its games dealt."""
     env = krig_env.torch_env(
-        args.envs,
-        id=args.id,
-        observation=args.observation,
-        reward="shaped",
-        gamma=GAMMA,
-        device=args.device,
+        args.envs, reward="shaped", gamma=GAMMA, device=args.device, **env_keywords(args)
     )
     if env.device.type == "cuda":
         torch.cuda.set_device(env.device)
         torch.set_float32_matmul_precision("high")
-    # Game i is seeded with this plus i, so no two runs share a deal.
-    return Learner(env, (args.seed + 1) * 2**32, args.steps)
+    return Learner(env, env_seed(args), args.steps, args.learning_rate)
+
+
+def learn(learner: Learner, run: ScriptRun) -> None:
+    """Iterate until another rollout would pass the budget."""
+    last_start = learner.budget - learner.env.num_envs * ROLLOUT_STEPS
+    iterate: Callable[[], None] = learner.iterate
+    if learner.counts.is_cuda and learner.counts[0] <= last_start:
+        iterate = as_cuda_graph(iterate)
+
+    steps, games, wins = learner.counts.tolist()
+    while steps <= last_start:
+        iterate()
+        earlier_games = games
+        earlier_wins = wins
+        steps, games, wins = learner.counts.tolist()
+        ended = games - earlier_games
+        run.log(steps, (wins - earlier_wins) / ended if ended else math.nan)
+        if run.checkpoint_is_due or steps > last_start:
+            run.save_checkpoint(learner.checkpoint())
 
 
 def train(args: argparse.Namespace) -> None:
-    """Train an agent, and save it with its learning curve."""
-    learner = make_learner(args)
-    args.out.mkdir(parents=True, exist_ok=True)
-    started = time.perf_counter()
-    iterate = as_cuda_graph(learner.iterate) if learner.counts.is_cuda else learner.iterate
-
-    curve = []
-    steps, games, wins = learner.counts.tolist()
-    with tqdm(total=args.steps, unit="step", unit_scale=True) as bar:
-        while steps + args.envs * ROLLOUT_STEPS <= args.steps:
-            iterate()
-            earlier_games = games
-            earlier_wins = wins
-            steps, games, wins = learner.counts.tolist()
-            ended = games - earlier_games
-            win_rate = (wins - earlier_wins) / ended if ended else math.nan
-            curve.append((steps, time.perf_counter() - started, win_rate))
-            bar.set_postfix_str(f"wins {win_rate:.1%}", refresh=False)
-            bar.update(steps - bar.n)
-        bar.total = steps  # another rollout would pass the budget
-
-    with open(args.out / "curve.csv", "w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("steps", "seconds", "win_rate"), *curve])
+    """Train an agent, from its checkpoint if the run is resumed, and save it."""
+    with quick_torch(args.seed):
+        learner = make_learner(args)
+        with ScriptRun(args, args.steps) as run:
+            if run.checkpoint is not None:
+                learner.restore(run.checkpoint)
+                torch.manual_seed(args.seed + int(learner.counts[0]))
+            learn(learner, run)
     learner.agent.cpu().as_policy(learner.env).save(args.out / MODEL_FILE)
 
 
 def score(args: argparse.Namespace) -> krig_env.Report:
     """Load the saved weights, and play them against the task's opponent."""
-    opponent = gymnasium.spec(args.id).kwargs.get("opponent", "top")
-    return krig_env.evaluate(args.out / MODEL_FILE, opponent=opponent, games=args.games)
+    return krig_env.evaluate(args.out / MODEL_FILE, opponent=opponent_of(args), games=args.games)
 
 
 def main() -> None:
     """Train, save and score."""
     args = parse_args()
-    if args.out.exists() and any(args.out.iterdir()):
-        raise FileExistsError(f"{args.out} is not empty: give another --out")
     train(args)
     print(score(args))
     print(f"The weights and their learning curve are in {args.out}")
 
 
 if __name__ == "__main__":
-    sys.exit(guarded("ppo.py", main))
+    run_main("ppo.py", main)

@@ -60,6 +60,17 @@ def test_a_bad_flag_gets_one_line_and_leaves_no_folder(flag, value, cause, run_s
     assert list(tmp_path.iterdir()) == []
 
 
+def test_after_a_checkpoint_the_learning_rate_goes_on_falling_under_the_given_rules():
+    args = ppo.parse_args(["--envs=2", "--steps=128", "--learning-rate=0.5", "--ranks=9"])
+    first = ppo.make_learner(args)
+    first.iterate()
+    second = ppo.make_learner(args)
+    second.restore(first.checkpoint())
+    second.iterate()
+    assert second.optimizer.param_groups[0]["lr"] == 0.5 * (1 - 32 / 128)
+    assert second.env.rules.ranks == 9
+
+
 def test_advantages_stop_at_a_games_end_and_a_cut_off_game_keeps_its_value():
     learner = ppo.make_learner(ppo.parse_args(["--envs=2"]))
     learner.values[:] = 0.5

@@ -8,6 +8,7 @@ from unittest.mock import Mock
 
 import dqn
 import nbformat
+import ppo
 import pytest
 import recurrent
 import selfplay
@@ -20,7 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import krig_env
 from krig_env.cli import ScriptRun, quick_torch, script_runs
 
-RESUMABLE = {recurrent: ["--steps=24576", "--memory=none"]}
+RESUMABLE = {recurrent: ["--steps=24576", "--memory=none"], ppo: ["--steps=3072", "--envs=64"]}
 
 
 @pytest.fixture(autouse=True)
@@ -119,6 +120,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint_with_new_deals(script, monkey
     torch.testing.assert_close(last["agent"], first["agent"], rtol=0, atol=0)
     assert last["optimizer"]["state"][0]["step"] == 3 * first["optimizer"]["state"][0]["step"]
     assert last["seed"] >= first["seed"] + getattr(args, "envs", recurrent.NUM_ENVS)
+    assert krig_env.export_policy.called or (args.out / script.MODEL_FILE).exists()
     steps = logged_steps("run")
     assert len(steps) == 3
     assert steps == sorted(set(steps))
