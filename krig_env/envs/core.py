@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +32,6 @@ from krig_env.envs.rendering import Frame, Renderer
 from krig_env.envs.seeding import Seeder, Seeds
 from krig_env.envs.series import Dealer, Series
 from krig_env.policies import asking
-from krig_env.policies.names import is_name
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for, players_for
 from krig_env.policies.seating import Seating
@@ -53,39 +52,6 @@ def opponent_players(config: EnvConfig, opponent: Policies) -> list[Player]:
         raise KrigValueError("every seat of this env is an agent, so it takes no opponent")
     seats = config.rules.players - 1
     return players_for(opponent, seats, config.rules, "opponent", config.obs_spec)
-
-
-def config_for_rows(
-    num_envs: int,
-    opponent: Policies,
-    keywords: Mapping[str, Any],
-    others: Sequence[str],
-    seat: int,
-    max_episode_steps: int | None,
-    num_threads: int,
-) -> tuple[EnvConfig, int]:
-    """Check the keywords of an env in which `opponent="self"` makes each seat a row.
-
-    Returns:
-        What `EnvConfig.checked` makes of them, and the number of games in `num_envs` rows.
-    """
-    config = EnvConfig.checked(
-        keywords,
-        others,
-        seat=seat,
-        every_seat=is_name(opponent, SELF_PLAY),
-        max_episode_steps=max_episode_steps,
-        num_threads=num_threads,
-    )
-    if config.seat is None and seat != 0:
-        raise KrigValueError("with opponent='self' every seat is an agent: leave out seat")
-    rows = check_int("num_envs", num_envs, 1, MAX_GAMES)
-    agents = len(config.agents)
-    if rows % agents:
-        raise KrigValueError(
-            f"with opponent='self', num_envs must be a multiple of players={agents}, not {rows}"
-        )
-    return config, rows // agents
 
 
 class EnvCore:

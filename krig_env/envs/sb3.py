@@ -16,8 +16,9 @@ from krig_env.core.rules import Piles
 from krig_env.engine import CAP, PLAYING, Bools, Floats, Ints, Step
 from krig_env.envs.attributes import EnvAttributes
 from krig_env.envs.config import EnvKeywords
-from krig_env.envs.core import EnvCore, config_for_rows
+from krig_env.envs.core import EnvCore
 from krig_env.envs.rendering import render_metadata
+from krig_env.envs.rows import config_for_rows
 from krig_env.envs.sub_envs import Indices, SubEnvs
 
 if TYPE_CHECKING:

@@ -17,10 +17,11 @@ from krig_env.core.errors import KrigTypeError, KrigValueError
 from krig_env.engine import LOST, WON, Step
 from krig_env.envs import vector
 from krig_env.envs.config import EnvKeywords
-from krig_env.envs.core import EnvCore, config_for_rows
+from krig_env.envs.core import EnvCore
 from krig_env.envs.gpu import gpu_of
 from krig_env.envs.gpu_core import GpuCore, on_host
 from krig_env.envs.quick_steps import SMALL_BATCH, QuickSteps, TensorStep, tensor_infos
+from krig_env.envs.rows import config_for_rows
 from krig_env.envs.seeding import Seeds
 from krig_env.envs.sub_envs import SubEnvs
 from krig_env.envs.vector import Infos, KrigVectorEnv, check_autoreset_mode
