@@ -188,9 +188,9 @@ class EnvKeywords(RuleKeywords, total=False):
 def _rules_of(keywords: Mapping[str, Any]) -> Rules:
     """Return the keyword `rules` with any single rules put over it. JSON makes it a dict."""
     single = {name: keywords[name] for name in RULE_NAMES if keywords.get(name) is not None}
-    whole = keywords.get("rules")
-    if whole is None:
+    if "rules" not in keywords:
         return Rules(**single)
+    whole = keywords["rules"]  # None is refused too: Gymnasium has dropped the id's rules for it
     if not isinstance(whole, Mapping):
         whole = asdict(check_rules(whole))
     given = {**whole, **single}

@@ -99,7 +99,7 @@ class KrigEnv(EnvAttributes, gymnasium.Env[Floats, int | np.integer]):
         deal: Deal | None = None,
         render_mode: str | None = None,
         reveal: bool = False,
-        rules: Rules | RuleKeywords | None = None,
+        rules: Rules | RuleKeywords = Rules(),  # noqa: B008 (it is frozen)
         players: int | None = None,
         ranks: int | None = None,
         suits: int | None = None,

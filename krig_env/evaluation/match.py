@@ -39,7 +39,7 @@ class Match:
         wins: The games that the policy won.
         losses: The games that another seat won.
         draws: The games that were drawn.
-        capped: The games that were stopped, by `max_rounds`, a time limit or a cycle.
+        capped: The games that were stopped, by `max_rounds` or a cycle.
         score: The policy's mean share of a game's point.
         interval: The 95% interval of the score.
     """

@@ -159,7 +159,8 @@ def plan_replies(
     wanted = wanted_replies(exploit, steps, critic)
     obstacle = why_no_search(player)
     if obstacle and wanted and (critic is not None or "trained" not in wanted):
-        raise KrigValueError(f"no reply can search here, as {obstacle}: --exploit trains one")
+        advice = "--exploit trains one" if critic is None else "leave out --critic"
+        raise KrigValueError(f"no reply can search here, as {obstacle}: {advice}")
 
     trains = "trained" in wanted
     if trains:

@@ -19,13 +19,14 @@ def batch_policy(
     env: object = None,
     observation: str | None = None,
     sort_hand: bool | None = None,
-    state_size: int = 0,
-    searches: bool = False,
-    thread_safe: bool = False,
+    state_size: int | None = None,
+    searches: bool | None = None,
+    thread_safe: bool | None = None,
 ) -> Callable[[Function], Function]:
     """Say what a function of (observations, masks) sees and needs. Use it as a decorator.
 
-    The function is then shown the same thing wherever it sits. Give `env` or `observation`.
+    The function is then shown the same thing wherever it sits. Give `env` or `observation`. Any of
+    the last three arguments that is left out leaves that attribute as it is, or absent.
 
     Args:
         function: Refused, since a decorator without arguments would say nothing.
@@ -55,11 +56,7 @@ def batch_policy(
             "batch_policy must be told what the policy sees: write "
             '@batch_policy(env="KrigChoose-v1") or @batch_policy(observation="table")'
         )
-    attributes: dict[str, object] = {
-        "state_size": check_int("state_size", state_size, 0, MAX_STATE_SIZE),
-        "searches": true_or_false("searches", searches),
-        "thread_safe": true_or_false("thread_safe", thread_safe),
-    }
+    attributes = _needs(state_size, searches, thread_safe)
     if env is None:
         kind = one_of("observation", observation, OBSERVATIONS)
         attributes |= shown_to("the policy", kind, sort_hand)._asdict()
@@ -85,6 +82,17 @@ def batch_policy(
         return function
 
     return decorate
+
+
+def _needs(state_size: object, searches: object, thread_safe: object) -> dict[str, object]:
+    """Return those of these attributes that were given, checked."""
+    needs: dict[str, object] = {}
+    if state_size is not None:
+        needs["state_size"] = check_int("state_size", state_size, 0, MAX_STATE_SIZE)
+    for name, value in (("searches", searches), ("thread_safe", thread_safe)):
+        if value is not None:
+            needs[name] = true_or_false(name, value)
+    return needs
 
 
 def _attributes_from(env: object) -> dict[str, object]:

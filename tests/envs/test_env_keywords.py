@@ -147,7 +147,7 @@ def declared():
     of_envs = {one.name: (one.type, one.default) for one in fields(EnvConfig) if one.metadata}
     of_rules = {rule.name: (rule.type | None, None) for rule in fields(Rules)}
     given_deal = {"deal": (Deal | None, None)}  # the config holds it as checked piles
-    return of_envs | given_deal | {"rules": (Rules | RuleKeywords | None, None)} | of_rules
+    return of_envs | given_deal | {"rules": (Rules | RuleKeywords, Rules())} | of_rules
 
 
 def test_krig_env_spells_out_and_explains_the_declared_keywords():
@@ -175,6 +175,12 @@ def test_an_editor_completes_the_keywords_of_a_factory(function):
 @for_envs()
 def test_none_leaves_a_rule_as_the_id_has_it(make):
     assert make(EASY, ranks=None, pickup=None).rules == gym.make(EASY).rules
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_none_for_all_the_rules_does_not_give_the_classic_game(make):
+    with pytest.raises(KrigError, match="rules must be a Rules"):
+        make(EASY, rules=None)
 
 
 @for_envs()

@@ -33,7 +33,6 @@ def test_an_env_gives_the_observation_the_order_of_the_hand_and_the_rules(env):
         "sort_hand": True,
         "rules": EASY_RULES,
         "state_size": 4,
-        "searches": False,
         "thread_safe": True,
     }
 
@@ -135,6 +134,11 @@ def test_what_is_said_only_inside_a_policy_is_not_dropped_in_silence(policy):
         evaluate(policy)
 
 
+def test_the_decorator_leaves_what_it_is_not_told():
+    policy = batch_policy(observation="table")(last_slot(state_size=8, searches=True))
+    assert (policy.state_size, policy.searches) == (8, True)
+
+
 def test_a_class_may_be_decorated():
     report = evaluate(Decorated(), EASY_RULES, opponent="saver", games=100)
     assert report.matches == evaluate("highest", EASY_RULES, opponent="saver", games=100).matches
@@ -143,6 +147,8 @@ def test_a_class_may_be_decorated():
 def test_a_policy_that_expects_to_be_reset_is_refused():
     with pytest.raises(KrigError, match=r"has a method reset.*state_size"):
         evaluate(last_slot(reset=lambda: None))
+    with pytest.raises(KrigError, match="has a method reset"):
+        evaluate(batch_policy(env=EASY)(last_slot(reset=lambda: None)))
     evaluate(last_slot(reset=lambda: None, state_size=0), EASY_RULES, opponent="top", games=2)
 
 
