@@ -42,10 +42,13 @@ from baseline_runs import (
 from memory_models import MEMORIES
 from tqdm import tqdm
 
+from krig_env import KrigError
 from krig_env.cli import Parser, check_int, number, plots_for, run_main
 
 SEEDS = 3
-TUNING_RUNS = (("easy", 100), ("medium", 101))  # a task and a seed
+PARTS = ("tuning", "table", "horizon", "longer")  # of the whole benchmark
+TUNING_TASK = "easy"
+TUNING_SEED = 100
 TUNING_FACTORS = (0.4, 1, 2)  # of the learning rate in recurrent.py
 SB3_ROWS = ("ppo", "dqn", "frames", "odds", "full")
 CONTROLS = ("none-forecast", "none-odds")
@@ -59,7 +62,7 @@ def parse_args() -> argparse.Namespace:
     add = parser.add_argument
     add("--tasks", nargs="+", choices=TASKS, help="(default: the four ids)")
     add("--policies", nargs="+", choices=tables.POLICIES, help="the rows to run")
-    add("--full", action="store_true", help="tune, and run the table, horizons and second budget")
+    add("--full", nargs="*", choices=PARTS, help="the whole benchmark, or these parts of it")
     add("--seeds", type=number, default=SEEDS, help="runs of each learner (default: 3)")
     add("--steps", type=number, default=BUDGET, help="of each run (default: 3,000,000)")
     add("--games", type=number, default=GAMES, help="to score each run (default: 10,000)")
@@ -70,7 +73,9 @@ def parse_args() -> argparse.Namespace:
     add("--plot", default="baselines.png", help="(default: %(default)s)")
     add("--publish", action="store_true", help="then put your rows in the shipped results")
     args = parser.parse_args()
-    check_int("--seeds", args.seeds, 1, 100)  # the tuning has those from 100 on
+    if args.full == []:
+        args.full = PARTS
+    check_int("--seeds", args.seeds, 1, TUNING_SEED)
     check_int("--steps", args.steps, recurrent.BATCH_SIZE, 10**11)
     check_int("--games", args.games, 2, 10**7)
     check_int("--workers", args.workers, 1, 1024)
@@ -161,37 +166,42 @@ def some_rows(args: argparse.Namespace, shipped: list[Result]) -> list[Result]:
 
 
 def tune(args: argparse.Namespace) -> list[Result]:
-    """Try each learning rate for each memory model, without the forecast and with it."""
-    learners = [*MEMORIES, *map(with_forecast, MEMORIES)]
+    """Try each learning rate for each memory model, without the forecast."""
     rates = [factor * recurrent.LEARNING_RATE for factor in TUNING_FACTORS]
     jobs = [
-        Job(task, policy, seed, args.steps, args.games, rate, tuning=True, device=args.device)
-        for (task, seed), policy, rate in product(TUNING_RUNS, learners, rates)
+        Job(TUNING_TASK, memory, TUNING_SEED, args.steps, args.games, rate, True, args.device)
+        for memory, rate in product(MEMORIES, rates)
     ]
     return complete(args, jobs)
 
 
 def whole_benchmark(args: argparse.Namespace, shipped: list[Result]) -> list[Result]:
-    """Return the results of the tuning, the table, the other sizes and the second budget."""
-    results = tune(args)
-    scores = tables.tuning_scores(results)
+    """Return the results of the parts in `--full`. Without a tuning, the shipped one counts."""
+    results = tune(args) if "tuning" in args.full else []
+    scores = tables.tuning_scores(results or shipped)
+    untuned = [memory for memory in MEMORIES if memory not in scores]
+    if untuned:
+        raise KrigError(f"{untuned[0]} has no shipped tuning: add the part tuning to --full")
     rates = {policy: max(by_rate, key=by_rate.__getitem__) for policy, by_rate in scores.items()}
     models = [memory for memory in MEMORIES if LEARNERS[memory].sets is None]
-    best = max(models, key=lambda memory: max(scores[with_forecast(memory)].values()))
-
+    best = max(models, key=lambda memory: max(scores[memory].values()))
     usual = [*MEMORIES, with_forecast(best), *CONTROLS]
-    jobs = jobs_for(args, MAIN_TASKS, [*SCRIPTED, *SB3_ROWS, *usual, "gru-odds"], args.seeds, rates)
-    other_sizes = [task for task in SIZES.values() if task not in MAIN_TASKS]
-    jobs += jobs_for(args, other_sizes, ["ppo", "dqn", "odds", *usual], 1, rates)
-    results += complete(args, jobs)
 
-    table = tables.make_table(shipped, results)
-    jobs = []
-    for task in LONGER_TASKS:
-        ends = [tables.end_of_gap(table[task], end) for end in ("floor", "ceiling")]
-        policies = [best, with_forecast(best), *(row.policy for row in ends if row is not None)]
-        jobs += jobs_for(args, [task], policies, 1, rates)
-    return results + complete(args, [job._replace(steps=LONGER_FACTOR * job.steps) for job in jobs])
+    if "table" in args.full:
+        policies = [*SCRIPTED, *SB3_ROWS, *usual, "gru-odds"]
+        results += complete(args, jobs_for(args, MAIN_TASKS, policies, args.seeds, rates))
+    if "horizon" in args.full:
+        other_sizes = [task for task in SIZES.values() if task not in MAIN_TASKS]
+        results += complete(args, jobs_for(args, other_sizes, ["ppo", "odds", *usual], 1, rates))
+    if "longer" in args.full:
+        table = tables.make_table(shipped, results)
+        jobs = []
+        for task in LONGER_TASKS:
+            ends = [tables.end_of_gap(table.get(task, []), end) for end in ("floor", "ceiling")]
+            policies = [best, with_forecast(best), *(row.policy for row in ends if row is not None)]
+            jobs += jobs_for(args, [task], policies, 1, rates)
+        results += complete(args, [job._replace(steps=LONGER_FACTOR * job.steps) for job in jobs])
+    return results
 
 
 def publish(shipped: list[Result], own: list[Result]) -> list[Result]:

@@ -158,31 +158,35 @@ class MinGru(SequenceMemory):
 
 
 class AttentionLayer(nn.Module):
-    """A transformer's layer that attends to a window, with a learned bias for each distance."""
+    """A transformer's layer that attends to a window, with a learned bias for each distance.
+
+    Its heads share their keys and values (multi-query attention), which keeps the state small.
+    """
 
     WIDTH = 64
     HEADS = 4
+    HEAD_SIZE = WIDTH // HEADS
     PAST = 31  # the steps that it sees before the present one
-    CACHE_SIZE = PAST * 2 * WIDTH  # their keys and values
+    CACHE_SIZE = PAST * 2 * HEAD_SIZE  # their keys and values
 
     def __init__(self) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(self.WIDTH)
         self.queries = nn.Linear(self.WIDTH, self.WIDTH)
-        self.keys_and_values = nn.Linear(self.WIDTH, 2 * self.WIDTH)
+        self.keys_and_values = nn.Linear(self.WIDTH, 2 * self.HEAD_SIZE)
         self.output = nn.Linear(self.WIDTH, self.WIDTH)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(self.WIDTH),
-            nn.Linear(self.WIDTH, 216),
+            nn.Linear(self.WIDTH, 272),
             nn.ReLU(),
-            nn.Linear(216, self.WIDTH),
+            nn.Linear(272, self.WIDTH),
         )
         # At first each head looks four times as far back as the one before.
         slopes = 0.25 ** torch.arange(self.HEADS)
         self.biases = nn.Parameter(-slopes[:, None] * torch.arange(self.PAST + 1))
 
     def forward(
-        self, inputs: Tensor, cache: Tensor, distances: Tensor, is_hidden: Tensor
+        self, inputs: Tensor, cache: Tensor, distances: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Attend to the cached steps and the new ones.
 
@@ -190,23 +194,23 @@ class AttentionLayer(nn.Module):
             inputs: Of shape (rows, steps, WIDTH).
             cache: Of shape (rows, CACHE_SIZE).
             distances: How far back each key lies, of shape (steps, PAST + steps).
-            is_hidden: Which keys a step must not see, of shape (rows, steps, PAST + steps).
+            mask: Minus infinity for each key that a step must not see, and 0 for the others. Its
+                shape is (rows, steps, PAST + steps).
 
         Returns:
             The outputs, and the next cache.
         """
         normed = self.norm(inputs)
-        queries = self.queries(normed).unflatten(-1, (self.HEADS, -1)).transpose(1, 2)
-        new = self.keys_and_values(normed).unflatten(-1, (2 * self.HEADS, -1)).transpose(1, 2)
-        old = cache.unflatten(-1, (2 * self.HEADS, self.PAST, -1))
-        both = torch.cat([old, new], dim=2)
-        keys, values = both.chunk(2, dim=1)
+        queries = self.queries(normed).unflatten(-1, (self.HEADS, -1))
+        both = torch.cat([cache.unflatten(-1, (self.PAST, -1)), self.keys_and_values(normed)], 1)
+        keys, values = both.chunk(2, dim=-1)
 
-        scores = queries @ keys.transpose(2, 3) / (self.WIDTH // self.HEADS) ** 0.5
-        scores = scores + self.biases[:, distances.clamp(0, self.PAST)]
-        weights = scores.masked_fill(is_hidden.unsqueeze(1), -torch.inf).softmax(-1)
-        features = inputs + self.output((weights @ values).transpose(1, 2).flatten(2))
-        return features + self.feed_forward(features), both[:, :, -self.PAST :].flatten(1)
+        # In these products r is a row, s a step, h a head, k a key and d a place in a vector.
+        scores = torch.einsum("rshd,rkd->rshk", queries / self.HEAD_SIZE**0.5, keys)
+        scores = scores + self.biases[:, distances.clamp(0, self.PAST)].transpose(0, 1)
+        weights = (scores + mask.unsqueeze(2)).softmax(-1)
+        features = inputs + self.output(torch.einsum("rshk,rkd->rshd", weights, values).flatten(2))
+        return features + self.feed_forward(features), both[:, -self.PAST :].flatten(1)
 
 
 class Transformer(SequenceMemory):
@@ -236,11 +240,12 @@ class Transformer(SequenceMemory):
         distances = places[past:, None] - places
         is_other_game = games[:, past:, None] != games[:, None]
         is_hidden = is_other_game | (distances < 0) | (distances > past)
+        mask = torch.where(is_hidden, -torch.inf, 0.0)
 
         features = self.narrow(inputs.transpose(0, 1))
         parts = [(games[:, -past:] == games[:, -1:]).to(state.dtype)]
         for layer, before in zip(self.layers, caches, strict=True):
-            features, after = layer(features, before, distances, is_hidden)
+            features, after = layer(features, before, distances, mask)
             parts.append(after)
         return self.norm(features).transpose(0, 1), torch.cat(parts, dim=-1)
 

@@ -29,6 +29,7 @@ from krig_env.cli import (
     check_int,
     env_keywords,
     env_seed,
+    mixed_precision,
     opponent_of,
     quick_torch,
     run_main,
@@ -115,7 +116,7 @@ class Agent(nn.Module):
 
     def _decide(self, features: Tensor, recalled: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.head(torch.cat([features, recalled], dim=-1))
-        return self.actor(hidden).log_softmax(-1), self.critic(hidden).squeeze(-1)
+        return self.actor(hidden).float().log_softmax(-1), self.critic(hidden).float().squeeze(-1)
 
 
 class OneStep(nn.Module):
@@ -214,7 +215,7 @@ class Collector:
         ended = terminated | truncated
         self.wins.extend(info["final_info"]["is_success"][ended].tolist())
         self.start = ended.float()
-        self.state[ended] = 0
+        self.state[ended.nonzero()] = 0
         return rewards
 
 
@@ -258,8 +259,9 @@ def compute_loss(agent: Agent, batch: Rollout, forecast_weight: float) -> Tensor
     if forecast_weight == 0:
         return loss
 
-    labels = batch.coming_cards.flatten()
-    logits = agent.forecaster(recalled).view(len(labels), -1)
+    # With the samples last, a softmax over so few ranks is several times as quick.
+    labels = batch.coming_cards.flatten(0, 1).T
+    logits = agent.forecaster(recalled).flatten(0, 1).T.unflatten(0, (FORECAST_STEPS, -1))
     errors = functional.cross_entropy(logits, labels, ignore_index=NO_CARD, reduction="sum")
     return loss + forecast_weight * errors / (labels != NO_CARD).sum().clamp(min=1)
 
@@ -271,8 +273,10 @@ def update(
     for _ in range(EPOCHS):
         for envs in torch.randperm(NUM_ENVS).chunk(MINIBATCHES):
             batch = Rollout._make(part[:, envs] for part in rollout)
+            with mixed_precision():
+                loss = compute_loss(agent, batch, forecast_weight)
             optimizer.zero_grad()
-            compute_loss(agent, batch, forecast_weight).backward()
+            loss.backward()
             nn.utils.clip_grad_norm_(agent.parameters(), MAX_GRAD_NORM)
             optimizer.step()
 
@@ -294,7 +298,9 @@ def learn(args: argparse.Namespace, env: Any) -> Agent:
         collector = Collector(env, agent, seed)
         while steps < budget:
             optimizer.param_groups[0]["lr"] = args.learning_rate * (1 - steps / budget)
-            update(agent, optimizer, collector.collect(), args.forecast_weight)
+            with mixed_precision():
+                rollout = collector.collect()
+            update(agent, optimizer, rollout, args.forecast_weight)
             steps += BATCH_SIZE
             run.log(steps, float(np.mean(collector.wins)) if collector.wins else np.nan)
             if run.checkpoint_is_due or steps == budget:

@@ -18,4 +18,5 @@ from .script_flags import env_seed as env_seed
 from .script_flags import opponent_of as opponent_of
 from .script_flags import run_main as run_main
 from .script_runs import ScriptRun as ScriptRun
+from .script_runs import mixed_precision as mixed_precision
 from .script_runs import quick_torch as quick_torch

@@ -17,7 +17,7 @@ from krig_env.cli.script_flags import SETTINGS_FILE, SETTINGS_VERSION
 from krig_env.core.errors import KrigValueError
 from krig_env.core.files import check_version, replacing, write_json
 from krig_env.formats.runs import TENSORBOARD, locked
-from krig_env.training.torch_setup import seeded_torch
+from krig_env.training.torch_setup import HAS_BFLOAT16, seeded_torch
 
 CURVE_FILE = "curve.csv"
 CHECKPOINT_FILE = "checkpoint.pt"
@@ -43,6 +43,14 @@ def quick_torch(seed: int) -> Iterator[None]:
         finally:
             torch.set_flush_denormal(was_flushing)
             torch.set_float32_matmul_precision(precision)
+
+
+def mixed_precision() -> torch.autocast:
+    """Return a context in which a processor that has bfloat16 multiplies matrices in it.
+
+    That is some four times as quick. Weights stay in float32, and so does all work on a GPU.
+    """
+    return torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16)
 
 
 class ScriptRun:
