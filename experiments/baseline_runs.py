@@ -84,9 +84,7 @@ def memory_learners() -> dict[str, Learner]:
         flags = ["--memory", memory]
         sets: Literal["floor"] | None = None if model().state_size else "floor"
         learners[memory] = Learner(label, recurrent, [*flags, *NO_FORECAST], sets)
-        learners[with_forecast(memory)] = Learner(
-            f"{label} + forecast", recurrent, flags, sets, tuned_as=memory
-        )
+        learners[with_forecast(memory)] = Learner(f"{label} + forecast", recurrent, flags, sets)
     return learners
 
 

@@ -12,6 +12,7 @@ import pytest
 import train
 from baseline_runs import BUDGET, GAMES, LEARNERS, SHIPPED, Job, Result, read_results
 from helpers import ROOT
+from memory_models import MEMORIES
 
 SMALL = ["--tasks", "easy", "--steps", 8192, "--games", 20, "--seeds", 1]
 MINE = ["--results", "results.jsonl"]
@@ -167,9 +168,9 @@ def test_the_whole_benchmark_is_one_command_that_goes_on_where_it_was(
     assert code == 0, err
     tuning = [job for job in jobs if job.tuning]
     others = [job for job in jobs if not job.tuning]
-    assert set(Counter(job.policy for job in tuning).values()) == {6}
+    assert Counter(job.policy for job in tuning) == dict.fromkeys(MEMORIES, 3)
     assert not {job.seed for job in tuning} & {job.seed for job in others}
-    assert {job.learning_rate for job in others if job.policy.startswith("lstm")} == {0.002}
+    assert {job.learning_rate for job in others if job.policy == "lstm"} == {0.001}
 
     models = {"none", "gru", "lstm", "mingru", "transformer", "lstm-forecast"}
     controls = {"none-forecast", "none-odds", "gru-odds"}
@@ -192,6 +193,20 @@ def test_the_whole_benchmark_is_one_command_that_goes_on_where_it_was(
     jobs.clear()
     assert run_script(baselines, "--full", *MINE)[1] == out
     assert jobs == last
+
+
+def test_a_part_of_the_benchmark_goes_by_the_shipped_tuning(run_script, jobs, shipped, no_plot):
+    shipped.write_bytes(b"")
+    code, _, err = run_script(baselines, "--full", "horizon", *MINE)
+    assert code == 2
+    assert "add the part tuning" in err
+
+    run_script(baselines, "--full", "tuning", "--publish", *MINE)
+    jobs.clear()
+    assert run_script(baselines, "--full", "horizon", "--tasks", "easy", *MINE)[0] == 2
+    run_script(baselines, "--full", "horizon", *MINE)
+    assert {job.task for job in jobs} == {"ranks-4", "ranks-10", "ranks-13", "ranks-20"}
+    assert {job.learning_rate for job in jobs if job.policy == "lstm"} == {0.001}
 
 
 @pytest.mark.parametrize("line", ['{"version": 3}', '{"version": 1, "task": "ea', "[]"])
