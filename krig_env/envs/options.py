@@ -57,7 +57,7 @@ def check_reset_mask(options: Mapping[str, Any], size: int) -> Bools:
     given = options.get("reset_mask", np.ones(size, bool))
     if not is_list(given) or np.asarray(given).dtype != bool:
         raise KrigTypeError(f"reset_mask must be an array of bools, not {short_repr(given)}")
-    mask = np.array(given)
+    mask = np.asarray(given).copy()
     if mask.shape != (size,) or not mask.any():
         raise KrigValueError(f"reset_mask must have shape ({size},) and a True in it")
     return mask

@@ -3,6 +3,7 @@
 import json
 
 from krig_env import Rules, TrainConfig
+from krig_env.formats.runs import LOCK
 
 RULES = Rules(ranks=4, suits=2, variant="choose", max_rounds=60)
 RULE_FLAGS = ("--ranks", 4, "--suits", 2, "--max-rounds", 60)
@@ -16,4 +17,6 @@ def run_json(folder):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """A run's files, but for its lock, which some releases of filelock delete afterwards."""
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != LOCK]
+    return {path: path.read_bytes() for path in files}
