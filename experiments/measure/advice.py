@@ -19,7 +19,7 @@ from krig_env.core.rules import Piles
 from krig_env.engine import CAP, PLAYING, Games
 from krig_env.policies.advice.adviser import Adviser
 from krig_env.policies.advice.waves import MOST_WORLDS
-from krig_env.policies.names import champion_file
+from krig_env.policies.names import champion_names
 from krig_env.policies.players import players_for
 from krig_env.policies.search.playouts import renumber_layers, scores_of
 from krig_env.policies.seating import Seating
@@ -83,7 +83,7 @@ class Group(NamedTuple):
 def self_play(games: Games) -> Iterator[None]:
     """Play games to their ends, in the way that the default adviser's values assume."""
     rules = games.rules
-    policy = "counter" if champion_file(rules) is None else "champion"
+    policy = "champion" if champion_names(rules) else "counter"
     seating = Seating(games)
     seating.assign(players_for(policy, rules.players, rules))
     return seating.run_to_end()

@@ -2,8 +2,8 @@
 
 import sys
 
-from krig_env import Rules, Search, tournament
-from krig_env.cli import Parser, guarded, number, policy_of, score_text
+from krig_env import Search, load_policy, tournament
+from krig_env.cli import Parser, add_rule_flags, guarded, number, policy_of, rules_of, score_text
 
 
 def main() -> None:
@@ -16,12 +16,14 @@ def main() -> None:
     add("--games", type=number, default=4000, help="(default: 4,000)")
     add("--seed", type=number, default=1, help="(default: 1)")
     add("--both-sides", action="store_true", help="ask each critic for both seats")
+    add_rule_flags(parser, "choose", with_id=True)
     flags = parser.parse_args()
 
-    rules = Rules(variant="choose")
+    rules = rules_of(flags, [flags.policy])
     for critic in flags.critics:
+        network = load_policy(critic, rules=rules)
         search = Search(
-            critic, against=flags.policy, worlds=flags.worlds, both_sides=flags.both_sides
+            network, against=flags.policy, worlds=flags.worlds, both_sides=flags.both_sides
         )
         standings = tournament(rules, [search, flags.policy], games=flags.games, seed=flags.seed)
         score = score_text(standings.scores[0][1], standings.score_intervals[0][1])

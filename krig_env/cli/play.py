@@ -29,7 +29,7 @@ from krig_env.engine import SCRIPTED_POLICIES
 from krig_env.evaluation.job import Job
 from krig_env.formats import records
 from krig_env.formats.records import Record, load_record
-from krig_env.policies.names import CHAMPIONS, MASTERS, SHORT_RULES, champion_file, is_name
+from krig_env.policies.names import CHAMPIONS, MASTERS, SHORT_RULES, champion_names, is_name
 from krig_env.view.shell import command
 
 
@@ -205,7 +205,7 @@ def _greeting(game: LiveGame, policies: Sequence[Where], flags: argparse.Namespa
 
     if flags.deal is None and flags.adviser is None and _can_be_shortened(rules, policies):
         greeting += f". For a short game, add --ranks {SHORT_RULES.ranks}."
-    if not flags.opponent and flags.deal is None and rules.players == 2 and champion_file(rules):
+    if not flags.opponent and flags.deal is None and rules.players == 2 and champion_names(rules):
         greeting += "\nFor a hard game, add --opponent master."
     return greeting
 
@@ -220,7 +220,7 @@ def _can_be_shortened(rules: Rules, policies: Sequence[Where]) -> bool:
     if not others:
         return True
     all_come_with_us = all(is_name(name, *CHAMPIONS, *MASTERS) for name in others)
-    return all_come_with_us and champion_file(replace(rules, ranks=SHORT_RULES.ranks)) is not None
+    return all_come_with_us and bool(champion_names(replace(rules, ranks=SHORT_RULES.ranks)))
 
 
 def _print_next_steps(game: LiveGame, policies: Sequence[Where], flags: argparse.Namespace) -> None:

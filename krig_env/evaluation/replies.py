@@ -16,7 +16,7 @@ from krig_env.engine import WORTH_POWER, ObservationSpec, width
 from krig_env.engine.observations.global_state import global_state_width
 from krig_env.evaluation.match import Match, matches
 from krig_env.policies.contract import Policy, name_of
-from krig_env.policies.names import Search, champion_for, resolve
+from krig_env.policies.names import Search, champion_names, resolve
 from krig_env.policies.networks.logit_policy import Setting
 from krig_env.policies.networks.network import Network
 from krig_env.policies.player import Player
@@ -174,11 +174,17 @@ def plan_replies(
 def _searches(player: Player, critic: Policy | None) -> list[Search]:
     """Return the replies that search without any training.
 
+    They ask the critic of each champion of these rules. Without one they ask the policy's own, or
+    else one that counts high cards.
+
     A critic from self-play, as a champion's is, errs less when it is asked from both seats' sides.
     A file does not say how its critic was trained, so a user's is tried in both ways.
     """
-    usual = critic_for(player)
-    searches = [search_with(usual, player, both_sides=usual.source == "champion")]
+    champions = [resolve(name, player.rules) for name in champion_names(player.rules)]
+    searches = [search_with(champion, player, both_sides=True) for champion in champions]
+    if not champions:
+        usual = _own_critic(player) or _high_card_counter(player.rules)
+        searches.append(search_with(usual, player, both_sides=False))
     if critic is not None:
         given = resolve(critic, player.rules)
         searches += [search_with(given, player, both_sides) for both_sides in (False, True)]
@@ -207,22 +213,6 @@ def why_no_search(player: Player) -> str | None:
     if player.state_size:
         return "a world holds no policy's state"
     return None
-
-
-def critic_for(player: Player) -> Network:
-    """Choose the network whose privileged critic values the worlds of a search.
-
-    Args:
-        player: The policy that is to be beaten.
-
-    Returns:
-        The champion of these rules; or else the policy's own network, if it has such a critic; or
-        else a network whose critic counts high cards.
-    """
-    champion = champion_for(player.rules)
-    if champion is not None:
-        return champion
-    return _own_critic(player) or _high_card_counter(player.rules)
 
 
 def _own_critic(player: Player) -> Network | None:

@@ -28,17 +28,20 @@ from krig_env.policies.player import Player
 from krig_env.policies.python_files.loading import PYTHON_FILE, import_policy
 from krig_env.policies.search.layer_search import LayerSearch, check_can_search
 
-# A name with a version keeps its meaning for ever: the first that we shipped for a set of rules.
-CHAMPIONS = ("champion", "champion-v0")
-MASTERS = ("master", "master-v0")
+# A name with a version keeps its meaning for ever. One without is the newest for a set of rules.
+CHAMPIONS = ("champion", "champion-v0", "champion-v1")
+MASTERS = ("master", "master-v0", "master-v1")
 MASTER_WORLDS = 64
 
 SHORT_RULES = Rules(variant="choose", ranks=6)
-CHAMPION_FILES = {
-    CHOOSE: "champion-v0.safetensors",
-    replace(CHOOSE, players=3): "champion-v0-three.safetensors",
-    replace(CHOOSE, players=4): "champion-v0-four.safetensors",
-    SHORT_RULES: "champion-v0-short.safetensors",
+CHAMPION_FILES = {  # for each set of rules, the oldest first
+    CHOOSE: {"champion-v0": "champion-v0.safetensors"},
+    replace(CHOOSE, players=3): {"champion-v0": "champion-v0-three.safetensors"},
+    replace(CHOOSE, players=4): {"champion-v0": "champion-v0-four.safetensors"},
+    SHORT_RULES: {
+        "champion-v0": "champion-v0-short.safetensors",
+        "champion-v1": "champion-v1-short.safetensors",
+    },
 }
 
 
@@ -246,15 +249,14 @@ def rules_for(policies: Iterable[Policy]) -> Rules | None:
     return None
 
 
-def champion_file(rules: Rules) -> Path | None:
-    """Return the weights file of the champion for these rules, or None if we ship none."""
-    name = CHAMPION_FILES.get(_without_cap(rules))
-    return None if name is None else Path(__file__).with_name(name)
+def champion_names(rules: Rules) -> list[str]:
+    """Return the names of the champions that we ship for these rules, the oldest first."""
+    return list(CHAMPION_FILES.get(_without_cap(rules), ()))
 
 
 def champion_for(rules: Rules) -> Network | None:
-    """Return a new copy of the champion for these rules, or None if we ship none."""
-    return None if champion_file(rules) is None else _champion("champion", rules)
+    """Return a new copy of the newest champion for these rules, or None if we ship none."""
+    return _champion("champion", rules) if champion_names(rules) else None
 
 
 def _without_cap(rules: Rules) -> Rules:
@@ -274,19 +276,30 @@ def _wanted_rules(players: int | None, rules: Rules | None) -> Rules:
 
 
 def _champion(name: str, rules: Rules) -> Network:
-    if rules.players > 4 or (name in MASTERS and rules.players > 2):
-        raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {rules.players}")
-    path = champion_file(rules)
-    if path is None:
-        nearest = replace(CHOOSE, players=rules.players)
-        if (rules.players, rules.ranks) == (SHORT_RULES.players, SHORT_RULES.ranks):
-            nearest = SHORT_RULES
-        what = f"we ship agents for the full deck and for ranks=6, but {name} was trained on"
-        check_same_game(nearest, rules, what)
-    assert path is not None
-    network = read_network(path)
+    """Read the network that a champion's or a master's name stands for."""
+    _check_is_shipped(name, rules)
+    files = CHAMPION_FILES[_without_cap(rules)]
+    wanted = name.replace("master", "champion")
+    if wanted == "champion":
+        wanted = champion_names(rules)[-1]
+    if wanted not in files:
+        raise KrigValueError(
+            f"{name} plays only the short game: give ranks=6 (--ranks 6), or leave out the version"
+        )
+    network = read_network(Path(__file__).with_name(files[wanted]))
     network.source = name
     return network
+
+
+def _check_is_shipped(name: str, rules: Rules) -> None:
+    """Refuse rules without a champion, and say how they differ from the nearest with one."""
+    if rules.players > 4 or (name in MASTERS and rules.players > 2):
+        raise KrigValueError(f"champion plays 2, 3 or 4 players, and master 2; not {rules.players}")
+    nearest = replace(CHOOSE, players=rules.players)
+    if (rules.players, rules.ranks) == (SHORT_RULES.players, SHORT_RULES.ranks):
+        nearest = SHORT_RULES
+    what = f"we ship agents for the full deck and for ranks=6, but {name} was trained on"
+    check_same_game(nearest, rules, what)
 
 
 def _master(name: str, rules: Rules) -> Search:

@@ -11,7 +11,7 @@ from helpers import ROOT, python
 
 import krig_env
 from krig_env import KrigError, Rules, Search, load_policy, simulate, tournament
-from krig_env.policies.names import CHAMPION_FILES, TrustedPath, champion_file, name_of, resolve
+from krig_env.policies.names import CHAMPION_FILES, TrustedPath, name_of, resolve
 
 CHOOSE = Rules(variant="choose")
 SHORT_GAME = replace(CHOOSE, ranks=6)
@@ -20,25 +20,45 @@ DIGESTS = {
     "champion-v0-three.safetensors": "bba72888bc78121d",
     "champion-v0-four.safetensors": "5973978b90cb6290",
     "champion-v0-short.safetensors": "c084260ce916d3cd",
+    "champion-v1-short.safetensors": "efb9fd180f940aea",
 }
+FOLDER = ROOT / "krig_env" / "policies"
+SHIPPED = [(name, rules) for rules, files in CHAMPION_FILES.items() for name in files]
 
 
-@pytest.mark.parametrize("rules", CHAMPION_FILES, ids=CHAMPION_FILES.values())
-def test_champion_v0_is_picked_by_the_rules_and_never_changes(rules):
-    path = champion_file(rules)
+@pytest.mark.parametrize(("name", "rules"), SHIPPED)
+def test_a_champion_with_a_version_is_picked_by_the_rules_and_never_changes(name, rules):
+    path = FOLDER / CHAMPION_FILES[rules][name]
     assert path.stat().st_size < 1_000_000
     assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] == DIGESTS[path.name]
-    assert load_policy("champion-v0", rules=replace(rules, max_rounds=7)).rules == rules
+    champion = load_policy(name, rules=replace(rules, max_rounds=7))
+    assert champion.rules == rules
+    np.testing.assert_equal(champion.layers, load_policy(path).layers)
 
 
-@pytest.mark.parametrize("rules", [CHOOSE, SHORT_GAME])
-def test_master_v0_keeps_its_settings_and_its_network(rules):
-    master = load_policy("master-v0", rules=rules)
+@pytest.mark.parametrize(
+    ("name", "rules", "network"),
+    [
+        ("master-v0", CHOOSE, "champion-v0"),
+        ("master-v0", SHORT_GAME, "champion-v0"),
+        ("master-v1", SHORT_GAME, "champion-v1"),
+        ("master", CHOOSE, "champion-v0"),
+        ("master", SHORT_GAME, "champion-v1"),
+    ],
+)
+def test_a_master_keeps_its_settings_and_its_network(name, rules, network):
+    master = load_policy(name, rules=rules)
     assert isinstance(master, Search)
     assert (master.worlds, master.pull, master.rounds, master.against) == (64, 0.001, 40, None)
     assert (master.lean, master.habit) == (30, 0.85)
-    champion = load_policy("champion-v0", rules=rules)
+    champion = load_policy(network, rules=rules)
     np.testing.assert_equal(master.network.seeing_critic, champion.seeing_critic)
+
+
+def test_the_newest_champion_of_the_short_game_beats_the_one_before():
+    """It scores about 54%, and 6,000 games have a standard error of 0.6 points. We allow four."""
+    standings = tournament(SHORT_GAME, ["champion", "champion-v0"], games=6000, seed=1)
+    assert standings.scores[0][1] > 0.515
 
 
 @pytest.mark.parametrize(
@@ -68,7 +88,9 @@ def test_the_champion_of_more_seats_beats_counter(players):
         ("champion", {"rules": SHORT_GAME, "players": 3}, "the rules are for 2"),
         ("champion", {"rules": {"ranks": 6}}, "must be a Rules"),
         ("master", {"deterministic": True}, "cannot be deterministic"),
-        (champion_file(CHOOSE), {"rules": SHORT_GAME}, "other rules"),
+        ("master-v1", {}, "only the short game: give ranks=6"),
+        ("champion-v1", {"players": 3}, "only the short game"),
+        (FOLDER / "champion-v0.safetensors", {"rules": SHORT_GAME}, "other rules"),
     ],
 )
 def test_a_policy_that_cannot_be_loaded_as_asked_is_refused(name, keywords, cause):

@@ -21,7 +21,7 @@ from krig_env.policies.advice.advice import Advice
 from krig_env.policies.advice.critics import critic_for
 from krig_env.policies.advice.waves import MOST_WORLDS, played_out_scores
 from krig_env.policies.contract import Policy
-from krig_env.policies.names import champion_file
+from krig_env.policies.names import champion_names
 from krig_env.policies.player import Player
 from krig_env.policies.players import player_for
 from krig_env.policies.search.layer_search import LayerSearch
@@ -162,7 +162,7 @@ class Adviser:
 
 def default_adviser(rules: Rules) -> str:
     """Return the name of the strongest policy that comes with the package for some rules."""
-    if champion_file(rules) is None:
+    if not champion_names(rules):
         return "counter"
     return "master" if rules.players == 2 else "champion"
 

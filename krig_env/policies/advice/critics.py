@@ -13,7 +13,7 @@ import numpy as np
 from krig_env.core.rules import Piles, Rules
 from krig_env.engine import Bools, Floats, Games
 from krig_env.formats.weights import Layer, read_weights, write_weights
-from krig_env.policies.names import champion_file, resolve
+from krig_env.policies.names import champion_names, resolve
 from krig_env.policies.networks.forward import Forward
 from krig_env.policies.networks.network import Network
 from krig_env.policies.player import Player
@@ -88,11 +88,14 @@ class Critic:
 
 
 def critic_for(player: Player, rules: Rules) -> Critic | None:
-    """Return the critic that foresees a player's games, which there is if it is the champion."""
-    if player.scripted or champion_file(rules) is None:
+    """Return the critic that foresees a player's games, which there is if it is a champion."""
+    if player.scripted:
         return None
-    champion = resolve("champion", rules)
-    return Critic(champion, player) if _plays_alike(player.function, champion) else None
+    for name in champion_names(rules):
+        champion = resolve(name, rules)
+        if _plays_alike(player.function, champion):
+            return Critic(champion, player)
+    return None
 
 
 def save_critic(path: Path, layers: list[Layer]) -> None:

@@ -167,6 +167,11 @@ def test_the_default_adviser_plays_out_where_no_critic_was_fitted(rules, deal, n
     assert adviser.plays_out(dealt(rules, deal=deal)) == plays_out
 
 
+@pytest.mark.parametrize("name", ["champion-v0", "master-v0", "champion-v1", "master-v1"])
+def test_each_champion_of_the_short_game_advises_by_a_critic(name):
+    assert not Adviser(name, SHORT_GAME).plays_out(dealt(SHORT_GAME))
+
+
 def test_a_critic_serves_only_a_policy_that_plays_as_the_champion():
     games = dealt(CHOOSE)
     assert not Adviser(load_policy("champion"), CHOOSE).plays_out(games)
