@@ -66,9 +66,11 @@ nav:
   - How-to guides:
       - inside.md
       - training.md
+      - scripts.md
       - tensors.md
       - networks.md
       - evaluation.md
+      - exploitability.md
       - search.md
       - advice.md
       - review.md
