@@ -135,6 +135,27 @@ def task_markdown(rows: list[Row]) -> str:
     return markdown(lines, headers)
 
 
+def labels_of(table: Table) -> list[str]:
+    """Return the full label of each row that any task has, in order."""
+    every_row = sorted((row for rows in table.values() for row in rows), key=place_of)
+    return list(dict.fromkeys(row.full_label for row in every_row))
+
+
+def overview_markdown(table: Table) -> str:
+    """Return the tasks side by side: each score with the gap closed, and a † for a single seed."""
+    cells = {}
+    for task, rows in table.items():
+        for row in rows:
+            mark = "†" if row.policy in LEARNERS and len(row.results) == 1 else ""
+            share = gap_closed(rows, row)
+            closed = "" if share is None else f" ({share:z.0%})"
+            cells[row.full_label, task] = f"{100 * row.score:.1f}{mark}{closed}"
+    lines = [
+        [label, *(cells.get((label, task), "") for task in table)] for label in labels_of(table)
+    ]
+    return markdown(lines, ["score (gap closed)", *table])
+
+
 def horizon_markdown(table: Table) -> str:
     """Return each agent's share of the gap by the number of ranks, and its horizon."""
     lines = [
@@ -220,8 +241,7 @@ def draw(plots: ModuleType, table: Table) -> Figure:
     """Return a figure with a column for each task: its scores above its learning curves."""
     # The score of `random` lies so far to the left that it would squeeze all the others.
     table = {task: [row for row in rows if row.policy != "random"] for task, rows in table.items()}
-    every_row = sorted((row for rows in table.values() for row in rows), key=place_of)
-    labels = list(dict.fromkeys(row.full_label for row in every_row))
+    labels = labels_of(table)
     colours = colours_for(table)
     heights = [1.2 + 0.25 * len(labels), 3.3]
     figure = plots.new_figure(2 + 3.3 * len(table), sum(heights))

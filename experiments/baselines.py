@@ -232,6 +232,8 @@ def main() -> None:
         raise FileNotFoundError("no results are shipped for that task: run some, with --policies")
     for task, rows in shown.items():
         print(f"{tables.title_of(task)}\n\n{tables.task_markdown(rows)}\n")
+    if len(shown) > 1:
+        print(f"{tables.overview_markdown(shown)}\n")
     tuning = tables.tuning_scores(own) or tables.tuning_scores(shipped)
     if tuning:
         print(f"{tables.tuning_markdown(tuning)}\n")

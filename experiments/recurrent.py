@@ -5,7 +5,7 @@
 The agent's memory is a GRU, or another model from memory_models.py, which belongs beside this file.
 Besides PPO's loss it has an auxiliary one: from its memory it forecasts the opponent's next face-up
 cards. The labels are its own later observations, so it is shown nothing hidden.
-`--forecast-weight 0` gives the plain recurrent PPO.
+`--forecast-weight 0` gives the plain recurrent PPO, whose learning rate is 0.002 by default.
 
 The folder `--out` gets the learning curve (curve.csv), a checkpoint for `--resume`, and the agent
 as a policy that every `krig` command takes (policy.onnx). Writing that needs the extra `onnx`.
@@ -47,6 +47,7 @@ CLIP_RANGE = 0.2
 VALUE_WEIGHT = 0.5
 ENTROPY_WEIGHT = 0.01
 LEARNING_RATE = 5e-3
+PLAIN_LEARNING_RATE = 2e-3  # without the forecast, where minGRU learns nothing at the other
 MAX_GRAD_NORM = 0.5
 FORECAST_STEPS = 6
 NO_CARD = -1  # the label of a card that went face down, or that lies beyond the game or rollout
@@ -60,6 +61,8 @@ def parse_args(words: list[str] | None = None) -> argparse.Namespace:
     add = parser.add_argument
     add("--memory", choices=MEMORIES, default="gru", help="(default: %(default)s)")
     add("--forecast-weight", type=float, default=1.0, help="of the auxiliary loss (default: 1)")
+    if parser.read(words).forecast_weight == 0:
+        parser.set_defaults(learning_rate=PLAIN_LEARNING_RATE)
     args = parser.read(words)
     if not 0 <= args.forecast_weight <= 100:
         parser.error(f"--forecast-weight must be from 0 to 100, not {args.forecast_weight}")

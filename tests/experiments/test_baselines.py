@@ -236,13 +236,39 @@ def test_the_gap_runs_from_the_best_agent_without_memory_to_the_best_such_agent_
     assert baseline_tables.gap_closed(rows[:1], rows[0]) is None
 
 
+def test_the_overview_has_each_task_and_budget_and_marks_a_single_seed():
+    results = [
+        made_up("easy", "counter", 0.8),
+        made_up("easy", "ppo", 0.5),
+        made_up("easy", "ppo", 0.7, seed=1),
+        made_up("easy", "odds", 1.0),
+        made_up("hard", "ppo", 0.4),
+        made_up("hard", "gru", 0.9, steps=10 * BUDGET),
+    ]
+    overview = baseline_tables.overview_markdown(baseline_tables.make_table(results, []))
+    assert cells(overview, "score (gap closed)") == ["easy", "hard"]
+    assert cells(overview, "counter") == ["80.0 (50%)", ""]
+    assert cells(overview, "PPO, no memory") == ["60.0 (0%)", "40.0†"]
+    assert cells(overview, "GRU, 30M steps") == ["", "90.0†"]
+
+
+@pytest.mark.parametrize("memory", MEMORIES)
+def test_without_the_forecast_a_model_learns_at_the_rate_that_was_best_in_tuning(memory):
+    scores = baseline_tables.tuning_scores(read_results(SHIPPED))[memory]
+    parse_args = baselines.recurrent.parse_args
+    flags = LEARNERS[memory].flags
+    assert parse_args(flags).learning_rate == max(scores, key=scores.get)
+    assert parse_args([*flags, "--learning-rate=0.005"]).learning_rate == 0.005
+
+
 def test_the_manual_shows_the_stored_results(run_script, monkeypatch, tmp_path):
     monkeypatch.setattr(baseline_runs, "run", fail)
     code, out, _ = run_script(baselines)
     assert code == 0
     assert (tmp_path / "baselines.png").exists()
-    tables = [part for part in out.split("\n\n") if part.startswith("|")]
-    assert len(tables) >= 3
+    overview_and_after = out[out.index("| score (gap closed)") :]
+    tables = [part for part in overview_and_after.split("\n\n") if part.startswith("|")]
+    assert len(tables) == 3  # with the tuning and the horizons
     page = (ROOT / "docs" / "memory.md").read_text(encoding="utf-8")
     for table in tables:
         assert table in page
