@@ -61,6 +61,7 @@ REWARD_THRESHOLDS = {
     "KrigMemoryEasy-v0": 0.79,
     "KrigMemoryMedium-v0": 0.86,
     "KrigMemoryHard-v0": 0.72,
+    "KrigMemoryLong-v0": 0.93,
 }
 
 

@@ -31,6 +31,7 @@ THRESHOLDS = {
     "KrigMemoryEasy-v0": 0.79,
     "KrigMemoryMedium-v0": 0.86,
     "KrigMemoryHard-v0": 0.72,
+    "KrigMemoryLong-v0": 0.93,
 }
 
 

@@ -142,7 +142,7 @@ def test_a_row_with_a_small_budget_joins_the_shipped_table(run_script, jobs, shi
     code, out, _ = run_script(baselines, *flags)
     assert code == 0
     assert cells(out, "PPO, no memory")[:3] == ["3M", "3", "74.5%"]
-    assert cells(out, "LSTM (yours)")[:5] == ["300k", "3", "95.0%", "95.0 to 95.0", "124%"]
+    assert cells(out, "LSTM (yours)")[:5] == ["300k", "3", "95.0%", "95.0 to 95.0", "132%"]
     assert shipped.read_bytes() == SHIPPED.read_bytes()
 
 
@@ -274,7 +274,7 @@ def test_the_manual_shows_the_stored_results(run_script, monkeypatch, tmp_path):
         assert table in page
 
 
-@pytest.mark.parametrize("task", ["easy", "medium", "hard"])
+@pytest.mark.parametrize("task", baseline_runs.MAIN_TASKS)
 def test_the_stored_score_of_counter_is_what_it_scores_now(task, tmp_path):
     """The same deals give the same score, so this fails if a task's rules or opponent change."""
     [stored] = [one for one in read_results(SHIPPED) if (one.task, one.policy) == (task, "counter")]
