@@ -162,8 +162,9 @@ def test_only_publish_changes_the_shipped_results(run_script, jobs, shipped, no_
 
 
 def test_the_whole_benchmark_is_one_command_that_goes_on_where_it_was(
-    run_script, jobs, tmp_path, no_plot
+    run_script, jobs, shipped, tmp_path, no_plot
 ):
+    shipped.write_bytes(b"")  # so that the made-up scores set the gaps
     code, out, err = run_script(baselines, "--full", *MINE)
     assert code == 0, err
     tuning = [job for job in jobs if job.tuning]
