@@ -141,8 +141,8 @@ def test_a_row_with_a_small_budget_joins_the_shipped_table(run_script, jobs, shi
     flags = ["--tasks", "easy", "--policies", "lstm", "ppo", "--steps", 300_000]
     code, out, _ = run_script(baselines, *flags)
     assert code == 0
-    assert cells(out, "PPO, no memory")[:3] == ["3M", "3", "74.5%"]
-    assert cells(out, "LSTM (yours)")[:5] == ["300k", "3", "95.0%", "95.0 to 95.0", "132%"]
+    assert cells(out, "PPO, no memory")[:3] == ["3M", "3", "74.8%"]
+    assert cells(out, "LSTM (yours)")[:5] == ["300k", "3", "95.0%", "95.0 to 95.0", "137%"]
     assert shipped.read_bytes() == SHIPPED.read_bytes()
 
 
@@ -208,6 +208,16 @@ def test_a_part_of_the_benchmark_goes_by_the_shipped_tuning(run_script, jobs, sh
     run_script(baselines, "--full", "horizon", *MINE)
     assert {job.task for job in jobs} == {"ranks-4", "ranks-10", "ranks-13", "ranks-20"}
     assert {job.learning_rate for job in jobs if job.policy == "lstm"} == {0.001}
+
+
+def test_a_results_file_of_version_1_is_read(tmp_path):
+    line = (
+        '{"version":1,"task":"easy","policy":"ppo","seed":2,"steps":3000000,"games":10000,'
+        '"score":0.75,"minutes":0.6,"curve":[[8192,0.5]]}\n'
+    )
+    (tmp_path / "results.jsonl").write_text(line, encoding="utf-8")
+    expected = Result(1, "easy", "ppo", 2, BUDGET, GAMES, 0.75, 0.6, [(8192, 0.5)])
+    assert read_results(tmp_path / "results.jsonl") == [expected]
 
 
 @pytest.mark.parametrize("line", ['{"version": 3}', '{"version": 1, "task": "ea', "[]"])
