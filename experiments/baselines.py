@@ -188,7 +188,7 @@ def whole_benchmark(args: argparse.Namespace, shipped: list[Result]) -> list[Res
     usual = [*MEMORIES, with_forecast(best), *CONTROLS]
 
     if "table" in args.full:
-        policies = [*SCRIPTED, *SB3_ROWS, *usual, "gru-odds"]
+        policies = [*SCRIPTED, *SB3_ROWS, *usual, with_forecast("gru"), "gru-odds"]
         results += complete(args, jobs_for(args, MAIN_TASKS, policies, args.seeds, rates))
     if "horizon" in args.full:
         other_sizes = [task for task in SIZES.values() if task not in MAIN_TASKS]

@@ -173,7 +173,7 @@ def test_the_whole_benchmark_is_one_command_that_goes_on_where_it_was(
     assert not {job.seed for job in tuning} & {job.seed for job in others}
     assert {job.learning_rate for job in others if job.policy == "lstm"} == {0.001}
 
-    models = {"none", "gru", "lstm", "mingru", "transformer", "lstm-forecast"}
+    models = {"none", "gru", "lstm", "mingru", "transformer", "forecast", "lstm-forecast"}
     controls = {"none-forecast", "none-odds", "gru-odds"}
     for task in baseline_runs.MAIN_TASKS:
         runs = Counter(job.policy for job in others if (job.task, job.steps) == (task, BUDGET))
