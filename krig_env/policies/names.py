@@ -35,7 +35,7 @@ MASTER_WORLDS = 64
 
 SHORT_RULES = Rules(variant="choose", ranks=6)
 CHAMPION_FILES = {  # for each set of rules, the oldest first
-    CHOOSE: {"champion-v0": "champion-v0.safetensors"},
+    CHOOSE: {"champion-v0": "champion-v0.safetensors", "champion-v1": "champion-v1.safetensors"},
     replace(CHOOSE, players=3): {"champion-v0": "champion-v0-three.safetensors"},
     replace(CHOOSE, players=4): {"champion-v0": "champion-v0-four.safetensors"},
     SHORT_RULES: {
@@ -284,7 +284,7 @@ def _champion(name: str, rules: Rules) -> Network:
         wanted = champion_names(rules)[-1]
     if wanted not in files:
         raise KrigValueError(
-            f"{name} plays only the short game: give ranks=6 (--ranks 6), or leave out the version"
+            f"{name} plays only two seats: for {rules.players}, leave out the version"
         )
     network = read_network(Path(__file__).with_name(files[wanted]))
     network.source = name

@@ -60,8 +60,9 @@ def test_a_report_says_whose_critic_has_judged_the_policy():
 
 
 @pytest.mark.parametrize("name", ["champion-v0", "master-v0", "master-v1", "counter"])
-def test_the_critic_of_every_champion_of_the_rules_is_tried(name):
-    player = player_for(name, Rules(variant="choose", ranks=6))
+@pytest.mark.parametrize("ranks", [6, 13])
+def test_the_critic_of_every_champion_of_the_rules_is_tried(name, ranks):
+    player = player_for(name, Rules(variant="choose", ranks=ranks))
     plan = replies.plan_replies(player, seed=0, exploit="search", steps=None, critic=None)
     tried = [(one.network.source, one.worlds, one.both_sides) for one in plan.searches]
     assert tried == [("champion-v0", 64, True), ("champion-v1", 64, True)]

@@ -25,7 +25,7 @@ def test_a_duel_takes_the_rules_flags(run_script):
     code, out, _ = run_script(duel, "top", "champion-v0", "champion-v1", "--ranks", 6, *flags)
     assert code == 0
     assert [line.partition(":")[0] for line in out.splitlines()] == ["champion-v0", "champion-v1"]
-    assert run_script(duel, "top", "champion-v1", *flags)[0] == 2
+    assert run_script(duel, "top", "champion-v1", "--ranks", 5, *flags)[0] == 2
 
 
 def test_a_duel_prints_a_score_for_each_critic(run_script):

@@ -20,6 +20,7 @@ DIGESTS = {
     "champion-v0-three.safetensors": "bba72888bc78121d",
     "champion-v0-four.safetensors": "5973978b90cb6290",
     "champion-v0-short.safetensors": "c084260ce916d3cd",
+    "champion-v1.safetensors": "0230ec63703a4e69",
     "champion-v1-short.safetensors": "efb9fd180f940aea",
 }
 FOLDER = ROOT / "krig_env" / "policies"
@@ -41,8 +42,9 @@ def test_a_champion_with_a_version_is_picked_by_the_rules_and_never_changes(name
     [
         ("master-v0", CHOOSE, "champion-v0"),
         ("master-v0", SHORT_GAME, "champion-v0"),
+        ("master-v1", CHOOSE, "champion-v1"),
         ("master-v1", SHORT_GAME, "champion-v1"),
-        ("master", CHOOSE, "champion-v0"),
+        ("master", CHOOSE, "champion-v1"),
         ("master", SHORT_GAME, "champion-v1"),
     ],
 )
@@ -55,9 +57,10 @@ def test_a_master_keeps_its_settings_and_its_network(name, rules, network):
     np.testing.assert_equal(master.network.seeing_critic, champion.seeing_critic)
 
 
-def test_the_newest_champion_of_the_short_game_beats_the_one_before():
+@pytest.mark.parametrize("rules", [CHOOSE, SHORT_GAME])
+def test_the_newest_champion_beats_the_one_before(rules):
     """It scores about 54%, and 6,000 games have a standard error of 0.6 points. We allow four."""
-    standings = tournament(SHORT_GAME, ["champion", "champion-v0"], games=6000, seed=1)
+    standings = tournament(rules, ["champion", "champion-v0"], games=6000, seed=1)
     assert standings.scores[0][1] > 0.515
 
 
@@ -65,7 +68,7 @@ def test_the_newest_champion_of_the_short_game_beats_the_one_before():
     ("rules", "games", "least"), [(CHOOSE, 1000, 0.6), (SHORT_GAME, 4000, 0.55)]
 )
 def test_the_champion_beats_counter(rules, games, least):
-    """It scores about 66% and 59%. We allow four standard errors, of 1.5 and 0.8 points."""
+    """It scores about 67% and 61%. We allow four standard errors, of 1.5 and 0.8 points."""
     assert tournament(rules, ["champion", "counter"], games=games, seed=1).scores[0][1] > least
 
 
@@ -88,8 +91,7 @@ def test_the_champion_of_more_seats_beats_counter(players):
         ("champion", {"rules": SHORT_GAME, "players": 3}, "the rules are for 2"),
         ("champion", {"rules": {"ranks": 6}}, "must be a Rules"),
         ("master", {"deterministic": True}, "cannot be deterministic"),
-        ("master-v1", {}, "only the short game: give ranks=6"),
-        ("champion-v1", {"players": 3}, "only the short game"),
+        ("champion-v1", {"players": 3}, "only two seats: for 3, leave out the version"),
         (FOLDER / "champion-v0.safetensors", {"rules": SHORT_GAME}, "other rules"),
     ],
 )

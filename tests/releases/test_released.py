@@ -13,6 +13,7 @@ import released_04
 from pinning import STORED, Digest
 
 import krig_env
+from krig_env.policies.names import CHAMPION_FILES
 
 CASES = {
     "0.1": dict(released_01.cases()),
@@ -34,7 +35,9 @@ NAMES = {
     ("release", "name"), [(release, name) for release in CASES for name in CASES[release]]
 )
 @pytest.mark.constants
-def test_a_seed_gives_the_released_results(release, name):
+def test_a_seed_gives_the_released_results(release, name, monkeypatch):
+    if (release, name) == ("0.2", "score-champion"):  # a report's match is with the newest champion
+        monkeypatch.delitem(CHAMPION_FILES[krig_env.Rules(variant="choose")], "champion-v1")
     digest = Digest(CASES[release][name]())
     with np.load(STORED / f"released-{release}.npz") as stored:
         assert digest.exact == stored[name]

@@ -168,8 +168,9 @@ def test_the_default_adviser_plays_out_where_no_critic_was_fitted(rules, deal, n
 
 
 @pytest.mark.parametrize("name", ["champion-v0", "master-v0", "champion-v1", "master-v1"])
-def test_each_champion_of_the_short_game_advises_by_a_critic(name):
-    assert not Adviser(name, SHORT_GAME).plays_out(dealt(SHORT_GAME))
+@pytest.mark.parametrize("rules", [CHOOSE, SHORT_GAME])
+def test_each_two_seat_champion_advises_by_a_critic(name, rules):
+    assert not Adviser(name, rules).plays_out(dealt(rules))
 
 
 def test_a_critic_serves_only_a_policy_that_plays_as_the_champion():
