@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from krig_env.core.rules import CHOOSE
+from krig_env.core.rules import CHOOSE, Rules
 from krig_env.evaluation.replies import Progress, why_no_search
-from krig_env.policies.names import champion_for
+from krig_env.policies.names import champion_for, champion_names, load_policy
 from krig_env.policies.networks.network import Network
 from krig_env.policies.player import Player
 from krig_env.training.config import TrainConfig
@@ -26,10 +26,10 @@ def reply_config(player: Player) -> TrainConfig:
         player: The policy that is to be beaten.
 
     Returns:
-        The settings. They start from the champion if these rules have one.
+        The settings. They start from a champion if these rules have one.
     """
     rules = player.rules
-    champion = champion_for(rules)
+    champion = _champion_to_start_from(rules)
     can_search = why_no_search(player) is None
     if can_search or (champion is not None and rules.players == 2):
         # In a small deck a step decides more, and the actor would settle too soon.
@@ -45,6 +45,18 @@ def reply_config(player: Player) -> TrainConfig:
     if champion is None:
         return config
     return replace(config, start=champion, observation=champion.observation)
+
+
+def _champion_to_start_from(rules: Rules) -> Network | None:
+    """With the full deck that is not the newest, which is slower to learn a reply.
+
+    After 1.5 million steps against `counter`, two replies that began as champion-v0 scored 77% and
+    81%, and two that began as champion-v1 75.5% and 77.5%. In the short game the newest is better.
+    """
+    if rules.deck_size == CHOOSE.deck_size and champion_names(rules):
+        oldest: Network = load_policy("champion-v0", rules=rules)
+        return oldest
+    return champion_for(rules)
 
 
 def train_reply(player: Player, seed: int, steps: int | None, progress: Progress) -> Network:

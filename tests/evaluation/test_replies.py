@@ -104,5 +104,5 @@ def test_in_the_champions_game_a_reply_soon_beats_counter_by_more_than_the_champ
         player_for("counter"), seed=1, steps=600_000, progress=lambda unit, done, total: None
     )
     trained = evaluate(reply, opponent="counter")
-    untrained = evaluate("champion", opponent="counter")
+    untrained = evaluate("champion-v0", opponent="counter")  # which the reply began as
     assert trained.score > untrained.score + 0.06
