@@ -1,5 +1,6 @@
 """The review's page in a real browser. KRIG_SCREENSHOTS names a folder for pictures of it."""
 
+import math
 import os
 import re
 import shutil
@@ -406,13 +407,17 @@ def test_the_keys_and_buttons_step_and_stop_at_the_ends(open_page, duel):
 
 
 @pytest.mark.parametrize("offset", [0, -9, 9])
-def test_a_click_on_or_near_a_dot_snaps_to_it(open_page, duel, offset):
+def test_a_click_on_or_near_a_dot_snaps_to_the_nearest(open_page, duel, offset):
     page = open_page(duel)
-    for dot, move in zip(page.locator("#chart .dot").all(), duel.costliest(1000), strict=True):
+    dots = [middle_of(dot) for dot in page.locator("#chart .dot").all()]
+    layers = [move.layer for move in duel.costliest(1000)]
+    assert len(dots) == len(layers) > 1
+    for x, y in dots:
+        click = (x + offset, y + offset)
+        distances = [math.dist(click, dot) for dot in dots]
         page.keyboard.press("Home")
-        x, y = middle_of(dot)
-        page.mouse.click(x + offset, y + offset)
-        assert layer_of(page) == move.layer
+        page.mouse.click(*click)
+        assert layer_of(page) == layers[distances.index(min(distances))]
 
 
 def test_a_click_far_from_any_dot_goes_to_its_own_layer(open_page, duel):
