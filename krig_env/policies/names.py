@@ -284,7 +284,7 @@ def _champion(name: str, rules: Rules) -> Network:
         wanted = champion_names(rules)[-1]
     if wanted not in files:
         raise KrigValueError(
-            f"{name} plays only two seats: for {rules.players}, leave out the version"
+            f"{name} plays only two seats: for {rules.players} seats, give the name champion"
         )
     network = read_network(Path(__file__).with_name(files[wanted]))
     network.source = name

@@ -48,10 +48,11 @@ def reply_config(player: Player) -> TrainConfig:
 
 
 def _champion_to_start_from(rules: Rules) -> Network | None:
-    """With the full deck that is not the newest, which is slower to learn a reply.
+    """Return the champion that a trained reply begins as, or None if these rules have none.
 
-    After 1.5 million steps against `counter`, two replies that began as champion-v0 scored 77% and
-    81%, and two that began as champion-v1 75.5% and 77.5%. In the short game the newest is better.
+    That is the newest, except with the full deck, where champion-v0 learns a reply sooner. After
+    1.5 million steps against `counter`, two replies that began as champion-v0 scored 77% and 81%.
+    Two that began as champion-v1 scored 75.5% and 77.5%.
     """
     if rules.deck_size == CHOOSE.deck_size and champion_names(rules):
         oldest: Network = load_policy("champion-v0", rules=rules)

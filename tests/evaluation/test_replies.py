@@ -98,11 +98,11 @@ def test_false_turns_every_reply_off():
 
 
 @pytest.mark.learning
-def test_in_the_champions_game_a_reply_soon_beats_counter_by_more_than_the_champion_does():
+def test_a_reply_soon_beats_counter_by_more_than_the_champion_that_it_began_as():
     """It gains about 8 points, and that difference has a standard error of 1 in 4,000 games."""
     reply = train_reply(
         player_for("counter"), seed=1, steps=600_000, progress=lambda unit, done, total: None
     )
     trained = evaluate(reply, opponent="counter")
-    untrained = evaluate("champion-v0", opponent="counter")  # which the reply began as
+    untrained = evaluate("champion-v0", opponent="counter")
     assert trained.score > untrained.score + 0.06

@@ -65,7 +65,7 @@ def test_the_newest_champion_beats_the_one_before(rules):
 
 
 @pytest.mark.parametrize(
-    ("rules", "games", "least"), [(CHOOSE, 1000, 0.6), (SHORT_GAME, 4000, 0.55)]
+    ("rules", "games", "least"), [(CHOOSE, 1000, 0.61), (SHORT_GAME, 4000, 0.58)]
 )
 def test_the_champion_beats_counter(rules, games, least):
     """It scores about 67% and 61%. We allow four standard errors, of 1.5 and 0.8 points."""
@@ -91,7 +91,7 @@ def test_the_champion_of_more_seats_beats_counter(players):
         ("champion", {"rules": SHORT_GAME, "players": 3}, "the rules are for 2"),
         ("champion", {"rules": {"ranks": 6}}, "must be a Rules"),
         ("master", {"deterministic": True}, "cannot be deterministic"),
-        ("champion-v1", {"players": 3}, "only two seats: for 3, leave out the version"),
+        ("champion-v1", {"players": 3}, "only two seats: for 3 seats, give the name champion"),
         (FOLDER / "champion-v0.safetensors", {"rules": SHORT_GAME}, "other rules"),
     ],
 )

@@ -36,7 +36,8 @@ NAMES = {
 )
 @pytest.mark.constants
 def test_a_seed_gives_the_released_results(release, name, monkeypatch):
-    if (release, name) == ("0.2", "score-champion"):  # a report's match is with the newest champion
+    if (release, name) == ("0.2", "score-champion"):
+        # A report has a match against the newest champion, which in 0.2 was champion-v0.
         monkeypatch.delitem(CHAMPION_FILES[krig_env.Rules(variant="choose")], "champion-v1")
     digest = Digest(CASES[release][name]())
     with np.load(STORED / f"released-{release}.npz") as stored:
